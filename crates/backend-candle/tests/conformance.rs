@@ -1,0 +1,6 @@
+//! The conformance suite, on one thread and on several.
+
+use backend_candle::Candle;
+use rbm_core::Cpu;
+
+rbm_core::conformance_tests!([1, 3].map(Cpu::new).map(Candle::new));

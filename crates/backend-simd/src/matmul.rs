@@ -1,0 +1,55 @@
+//! The product of plain matrices.
+
+use rbm_core::{Backend, Cpu, Operand, Write};
+
+use crate::Simd;
+use crate::matrix::Matrix;
+use crate::panels::{PANEL, Panels, grid, panels_of};
+use crate::product::{Dense, Target, add_dense};
+use crate::transpose::transpose_panel;
+
+pub(crate) fn matmul(
+    backend: &Simd,
+    destination: &mut Matrix,
+    write: Write,
+    scale: f32,
+    left: Operand<Matrix>,
+    right: Operand<Matrix>,
+) {
+    let (cpu, kernels) = (backend.cpu(), backend.cpu().kernels());
+    let (rows, columns) = (destination.rows, destination.columns);
+    let inner = if left.transposed { left.matrix.rows } else { left.matrix.columns };
+    if write == Write::Replace {
+        cpu.for_each_row(destination.padded_view_mut(), 1, |_, row| row.fill(0.0));
+    }
+    if inner == 0 {
+        return;
+    }
+    // A panel would be fifteen parts padding.
+    if columns == 1 && !left.transposed && right.transposed {
+        let (matrix, vector) = (left.matrix.view(), right.matrix.view().row(0));
+        let add = |index, row: &mut [f32]| row[0] += scale * kernels.dot(matrix.row(index), vector);
+        return cpu.for_each_row(destination.view_mut(), left.matrix.width(), add);
+    }
+    // One row does not repay packing the other side.
+    if rows == 1 && !right.transposed {
+        let (mut sums, factors) = (destination.view_mut(), left.matrix.view().rows().flatten());
+        let add = |(factor, row)| kernels.add_scaled(sums.row_mut(0), Write::Add, scale * factor, row);
+        return factors.zip(right.matrix.view().rows()).for_each(add);
+    }
+    let panels = Panels::new(right.matrix, scale);
+    let [row_ranges, column_ranges] =
+        grid(rows, 1, columns, cpu.tasks_for(Cpu::cycles_of_product(rows, inner, columns)));
+    cpu.for_each(&mut destination.padded_view_mut().tiles(&row_ranges, &column_ranges), |tile| {
+        let left = Dense { matrix: left.matrix, transposed: left.transposed, first: tile.rows.start };
+        let mut transposed = Vec::new();
+        for number in panels_of(&tile.columns) {
+            let panel = match right.transposed {
+                true => transpose_panel(kernels.level(), &panels, number, &mut transposed),
+                false => panels.panel(number),
+            };
+            let target = &mut Target::Segments(&mut tile.segments, number * PANEL - tile.columns.start);
+            add_dense(kernels.level(), target, 0..tile.rows.len(), left, panel);
+        }
+    });
+}

@@ -1,0 +1,67 @@
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::{f32x16, prelude::*};
+use rbm_core::kernels::LANES;
+use rbm_core::{View, ViewMut};
+
+/// One vector in memory, on a cache line of its own.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub(crate) struct Line(pub [f32; LANES]);
+
+impl Line {
+    pub(crate) const ZERO: Self = Self([0.0; LANES]);
+
+    #[inline(always)]
+    pub(crate) fn load<S: Simd>(&self, simd: S) -> f32x16<S> {
+        f32x16::load_array_ref(simd, &self.0)
+    }
+}
+
+/// A row-major matrix whose rows are padded with zeros to whole vectors.
+#[derive(Clone, Debug)]
+pub struct Matrix {
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+    /// Lines from one row to the next.
+    stride: usize,
+    lines: Vec<Line>,
+}
+
+impl Matrix {
+    pub(crate) fn zeros(rows: usize, columns: usize) -> Self {
+        // An odd stride spreads a column over every set of the cache.
+        let stride = columns.div_ceil(LANES) | usize::from(columns > 4 * LANES);
+        Self { rows, columns, stride, lines: vec![Line::ZERO; rows * stride] }
+    }
+
+    /// Lines in a row.
+    pub(crate) fn width(&self) -> usize {
+        self.columns.div_ceil(LANES)
+    }
+
+    #[inline(always)]
+    pub(crate) fn row(&self, row: usize) -> &[Line] {
+        &self.lines[row * self.stride..][..self.width()]
+    }
+
+    /// Every value, and how many there are from one row to the next.
+    #[inline(always)]
+    pub(crate) fn strided(&self) -> (&[f32], usize) {
+        (bytemuck::cast_slice(&self.lines), self.stride * LANES)
+    }
+
+    pub(crate) fn view(&self) -> View<'_> {
+        let (values, stride) = self.strided();
+        View::padded(values, self.rows, self.columns, stride)
+    }
+
+    pub(crate) fn view_mut(&mut self) -> ViewMut<'_> {
+        ViewMut::padded(bytemuck::cast_slice_mut(&mut self.lines), self.rows, self.columns, self.stride * LANES)
+    }
+
+    /// A view whose rows take in their padding.
+    pub(crate) fn padded_view_mut(&mut self) -> ViewMut<'_> {
+        let columns = self.width() * LANES;
+        ViewMut::padded(bytemuck::cast_slice_mut(&mut self.lines), self.rows, columns, self.stride * LANES)
+    }
+}

@@ -1,0 +1,89 @@
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch, prelude::*};
+use rbm_core::kernels::LANES;
+use rbm_core::split_evenly;
+
+use crate::matrix::{Line, Matrix};
+
+/// Lines in a row of a full panel.
+pub(crate) const PANEL_LINES: usize = 4;
+/// Columns in a full panel, and so also the bits in a word of a state index.
+pub(crate) const PANEL: usize = PANEL_LINES * LANES;
+
+/// Up to [`PANEL`] columns of a matrix, their rows adjacent in memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Panel<'a> {
+    pub lines: &'a [Line],
+    /// Lines in a row.
+    pub width: usize,
+}
+
+/// Lines in a row of the given panel of a matrix with this many columns.
+pub(crate) fn panel_width(columns: usize, panel: usize) -> usize {
+    (columns - panel * PANEL).div_ceil(LANES).min(PANEL_LINES)
+}
+
+/// The panels that hold a range of columns which starts on a panel's edge.
+pub(crate) fn panels_of(columns: &Range<usize>) -> Range<usize> {
+    columns.start / PANEL..columns.end.div_ceil(PANEL)
+}
+
+/// Ranges of rows and of padded columns for `tasks` threads: by panels as far as there are enough.
+pub(crate) fn grid(rows: usize, row_step: usize, columns: usize, tasks: usize) -> [Vec<Range<usize>>; 2] {
+    let across = tasks.min(columns.div_ceil(PANEL)).max(1);
+    [split_evenly(rows, tasks.div_ceil(across), row_step), split_evenly(columns.next_multiple_of(LANES), across, PANEL)]
+}
+
+/// Appends `scale` times a panel of `matrix`.
+pub(crate) fn pack(level: Level, packed: &mut Vec<Line>, matrix: &Matrix, panel: usize, scale: f32) {
+    let width = panel_width(matrix.columns, panel);
+    dispatch!(level, simd => for row in 0..matrix.rows {
+        for line in &matrix.row(row)[panel * PANEL_LINES..][..width] {
+            packed.push(Line((line.load(simd) * scale).to_array()));
+        }
+    });
+}
+
+/// A matrix as panels, left to right.
+#[derive(Debug)]
+pub(crate) struct Panels {
+    pub rows: usize,
+    pub columns: usize,
+    lines: Vec<Line>,
+}
+
+impl Panels {
+    pub(crate) fn new(matrix: &Matrix, scale: f32) -> Self {
+        let mut lines = Vec::with_capacity(matrix.rows * matrix.width());
+        for panel in 0..matrix.columns.div_ceil(PANEL) {
+            pack(Level::new(), &mut lines, matrix, panel, scale);
+        }
+        Self { rows: matrix.rows, columns: matrix.columns, lines }
+    }
+
+    pub(crate) fn to_matrix(&self) -> Matrix {
+        let mut matrix = Matrix::zeros(self.rows, self.columns);
+        for (row, values) in matrix.padded_view_mut().rows_mut().enumerate() {
+            for (piece, Panel { lines, width }) in values.chunks_mut(PANEL).zip(self.iter()) {
+                piece.copy_from_slice(bytemuck::cast_slice(&lines[row * width..][..width]));
+            }
+        }
+        matrix
+    }
+
+    #[inline]
+    pub(crate) fn panel(&self, panel: usize) -> Panel<'_> {
+        let width = panel_width(self.columns, panel);
+        Panel { lines: &self.lines[panel * PANEL_LINES * self.rows..][..width * self.rows], width }
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Panel<'_>> {
+        (0..self.columns.div_ceil(PANEL)).map(|panel| self.panel(panel))
+    }
+
+    /// Every panel, one after the other.
+    pub(crate) fn lines_mut(&mut self) -> &mut [Line] {
+        &mut self.lines
+    }
+}

@@ -1,0 +1,112 @@
+//! The weight gradient, fused with the step that it drives: it never exists as a whole.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use rbm_core::kernels::{LANES, Step};
+use rbm_core::{Cpu, Factor, Parameter, Rule};
+
+use crate::lists::Lists;
+use crate::matrix::{Line, Matrix};
+use crate::panels::{PANEL, PANEL_LINES, Panel, grid, pack, panel_width, panels_of};
+use crate::product::{Dense, Target, add_dense, add_sparse};
+use crate::states::Index;
+use crate::{Simd, Weights};
+
+/// Rows of a panel's gradient that are summed and then applied, while they are in the nearest cache.
+const ROW_BLOCK: usize = 32;
+
+thread_local! {
+    static SCRATCH: RefCell<(Lists, Vec<Line>)> = RefCell::default();
+}
+
+/// One thread's rows of some panels.
+struct Task<'a> {
+    rows: Range<usize>,
+    panels: Vec<(usize, Parameter<&'a mut [Line]>)>,
+}
+
+/// The factors, sparse ones first: stacked, those make one product.
+struct Gradient<'a> {
+    factors: Vec<&'a Factor<'a, Simd>>,
+    sparse: Vec<(&'a Matrix, &'a Index)>,
+    scale: f32,
+    /// Absent when the gradient is simply added to the weights.
+    step: Option<Step>,
+}
+
+pub(crate) fn update(cpu: &Cpu, weights: &mut Parameter<Weights>, factors: &[Factor<Simd>], rule: &Rule) {
+    let step = (!rule.only_adds(weights)).then(|| cpu.kernels().step(rule));
+    let mut factors: Vec<_> = factors.iter().collect();
+    factors.sort_by_key(|factor| factor.left.sparse().is_none());
+    let sparse = factors.iter().map_while(|factor| Some((&factor.left.matrix, factor.left.sparse()?))).collect();
+    let gradient = Gradient { factors, sparse, scale: if step.is_some() { 1.0 } else { rule.rate }, step };
+
+    let panels = weights.as_mut().map(Weights::panels_mut);
+    let (rows, columns) = (panels.value.rows, panels.value.columns);
+    let cost: usize = gradient.factors.iter().map(|factor| factor.left.cost()).sum();
+    let tasks =
+        cpu.tasks_for(columns.div_ceil(LANES) * (cost + if step.is_some() { 4 * rows } else { 2 * cost.min(rows) }));
+    let [row_ranges, column_ranges] = grid(rows, PANEL, columns, tasks);
+
+    let mut rest = panels.map(|panels| panels.lines_mut());
+    let mut tasks = Vec::with_capacity(tasks);
+    for range in &column_ranges {
+        let first = tasks.len();
+        tasks.extend(
+            row_ranges
+                .iter()
+                .map(|rows| Task { rows: rows.clone(), panels: Vec::with_capacity(panels_of(range).len()) }),
+        );
+        for panel in panels_of(range) {
+            for task in &mut tasks[first..] {
+                task.panels.push((panel, take(&mut rest, task.rows.len() * panel_width(columns, panel))));
+            }
+        }
+    }
+    cpu.for_each(&mut tasks, |task| {
+        SCRATCH.with_borrow_mut(|(lists, packed)| gradient.run(cpu, columns, task, lists, packed))
+    });
+}
+
+fn take<'a>(rest: &mut Parameter<&'a mut [Line]>, count: usize) -> Parameter<&'a mut [Line]> {
+    rest.as_mut().map(|lines| lines.split_off_mut(..count).expect("the parts of a parameter have one shape"))
+}
+
+impl Gradient<'_> {
+    fn run(&self, cpu: &Cpu, columns: usize, task: &mut Task, lists: &mut Lists, packed: &mut Vec<Line>) {
+        let (level, rows) = (cpu.kernels().level(), task.rows.len());
+        lists.by_column(level, &self.sparse, task.rows.clone());
+        let sparse_rows: usize = self.sparse.iter().map(|(matrix, _)| matrix.rows).sum();
+        for (panel, parameter) in &mut task.panels {
+            let width = panel_width(columns, *panel);
+            packed.clear();
+            for factor in &self.factors {
+                pack(level, packed, &factor.right.matrix, *panel, self.scale * factor.weight);
+            }
+            let mut spans = &lists.spans[..];
+            let mut add_rows = |lines: &mut [Line], block: Range<usize>| {
+                let (target, mut rest) = (&mut Target::Panel(lines, block.start), &packed[..]);
+                let mut next =
+                    |rows| Panel { lines: rest.split_off(..rows * width).expect("every factor is packed"), width };
+                let own;
+                (own, spans) = spans.split_at(spans.partition_point(|span| span.target < block.end));
+                add_sparse(level, target, lists, own, next(sparse_rows));
+                for factor in &self.factors[self.sparse.len()..] {
+                    let left = Dense { matrix: &factor.left.matrix, transposed: true, first: task.rows.start };
+                    add_dense(level, target, block.clone(), left, next(left.matrix.rows));
+                }
+            };
+            let Some(step) = &self.step else {
+                add_rows(parameter.value, 0..rows);
+                continue;
+            };
+            for top in (0..rows).step_by(ROW_BLOCK) {
+                let block = top..rows.min(top + ROW_BLOCK);
+                let slopes = &mut [Line::ZERO; ROW_BLOCK * PANEL_LINES][..block.len() * width];
+                add_rows(slopes, block);
+                step.apply(take(parameter, slopes.len()).map(bytemuck::cast_slice_mut), bytemuck::cast_slice(slopes));
+            }
+        }
+    }
+}

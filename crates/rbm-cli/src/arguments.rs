@@ -1,0 +1,327 @@
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use rbm::{Data, Engine, Gibbs, Labels, Model, SampleOptions, Settings, Split, VisibleUnits};
+
+/// Fast Restricted Boltzmann Machines: generative, discriminative and hybrid
+#[derive(Parser)]
+#[command(name = "rbm", version)]
+pub enum Command {
+    /// Train a model and save it
+    #[command(allow_negative_numbers = true, after_help = "Example: rbm train datasets/mnist -o mnist.safetensors")]
+    Train(Box<Train>),
+    /// Give each row's most probable class
+    #[command(after_help = "Example: rbm predict mnist.safetensors datasets/mnist --probabilities")]
+    Predict(Predict),
+    /// Measure a model on data: its error and confusion matrix
+    #[command(after_help = "Example: rbm evaluate mnist.safetensors datasets/mnist")]
+    Evaluate(Evaluate),
+    /// Give each row's hidden probabilities, as features
+    #[command(after_help = "Example: rbm transform mnist.safetensors datasets/mnist -o features.npy")]
+    Transform(Pass),
+    /// Pass each row up to the hidden layer and down again
+    #[command(after_help = "Example: rbm reconstruct mnist.safetensors datasets/mnist --steps 5 -o cleaned.npy")]
+    Reconstruct(Pass),
+    /// Give each row's free energy: the higher, the more unusual
+    #[command(after_help = "Example: rbm score mnist.safetensors datasets/mnist -o scores.csv")]
+    Score(Score),
+    /// Draw new rows from a model
+    #[command(
+        allow_negative_numbers = true,
+        after_help = "Example: rbm sample mnist.safetensors -n 36 --class 7 -o sevens.png"
+    )]
+    Sample(Sample),
+    /// Draw a picture of a model
+    #[command(subcommand, after_help = "Example: rbm plot filters mnist.safetensors -o filters.png")]
+    Plot(Plot),
+    /// Make a model from weights that were trained elsewhere
+    #[command(
+        after_help = "Example: rbm import --weights W.npy --visible-bias b.npy --hidden-bias c.npy -o model.safetensors"
+    )]
+    Import(Import),
+    /// Describe a model
+    #[command(after_help = "Example: rbm info mnist.safetensors")]
+    Info(Info),
+    /// List the backends
+    #[command(after_help = "Example: rbm backends")]
+    Backends(Format),
+}
+
+#[derive(Args)]
+pub struct Format {
+    /// Print the results as one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Compute {
+    /// The backend to run on; `rbm backends` lists them
+    #[arg(long, value_name = "NAME")]
+    backend: Option<String>,
+    /// The number of threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    /// Print no progress or notes
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+impl Compute {
+    pub fn engine(&self) -> Result<Engine, rbm::Error> {
+        Engine::new(self.backend.as_deref(), self.threads.unwrap_or(0))
+    }
+}
+
+#[derive(Args)]
+pub struct ModelFile {
+    /// A model file
+    pub model: PathBuf,
+    #[command(flatten)]
+    pub compute: Compute,
+}
+
+impl ModelFile {
+    pub fn load(&self) -> Result<Model, rbm::Error> {
+        Ok(Model::load(&self.model)?.on(&self.compute.engine()?))
+    }
+}
+
+#[derive(Args)]
+pub struct Inputs {
+    #[command(flatten)]
+    pub model: ModelFile,
+    /// A data file, or a folder in MNIST's layout for its test half
+    pub data: PathBuf,
+}
+
+impl Inputs {
+    pub fn load(&self) -> Result<(Model, Data<'static>), rbm::Error> {
+        Ok((self.model.load()?, Data::open(&self.data, Split::Test)?))
+    }
+
+    pub fn paths(&self) -> [&PathBuf; 2] {
+        [&self.model.model, &self.data]
+    }
+}
+
+#[derive(Args)]
+pub struct LabelSource {
+    /// A file with a label for each row
+    #[arg(long, value_name = "FILE", id = "labels_file")]
+    pub labels: Option<PathBuf>,
+}
+
+impl LabelSource {
+    pub fn apply<'a>(&self, data: Data<'a>) -> Result<Data<'a>, rbm::Error> {
+        Ok(match &self.labels {
+            Some(path) => data.with_labels(Labels::open(path)?)?,
+            None => data,
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Destination {
+    /// Where to write; the extension picks the format [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE", conflicts_with = "json")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Train {
+    /// A data file, or a folder in MNIST's layout
+    pub data: PathBuf,
+    /// Where to save the model [default: a new file named after the data]
+    #[arg(short, long, value_name = "MODEL")]
+    pub output: Option<PathBuf>,
+    /// Settings from a TOML file; flags override them
+    #[arg(long, value_name = "FILE")]
+    pub recipe: Option<PathBuf>,
+    #[command(flatten)]
+    pub labels: LabelSource,
+    /// Ignore the labels, and model the features alone
+    #[arg(long, conflicts_with = "labels_file")]
+    pub no_labels: bool,
+    #[command(flatten)]
+    pub compute: Compute,
+    #[command(flatten)]
+    pub format: Format,
+    #[command(flatten)]
+    pub settings: Settings,
+    /// Rows to validate on: a share or a number of the training rows, or a file
+    #[arg(long, value_name = "FRACTION|COUNT|FILE", help_heading = "Validation")]
+    pub validation: Option<String>,
+    /// The labels of a validation file
+    #[arg(long, value_name = "FILE", requires = "validation", help_heading = "Validation")]
+    pub validation_labels: Option<PathBuf>,
+    /// Start from this model's parameters
+    #[arg(long, value_name = "MODEL", help_heading = "Start")]
+    pub init: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Predict {
+    #[command(flatten)]
+    pub inputs: Inputs,
+    /// Give the probability of every class
+    #[arg(long)]
+    pub probabilities: bool,
+    #[command(flatten)]
+    pub destination: Destination,
+}
+
+#[derive(Args)]
+pub struct Evaluate {
+    #[command(flatten)]
+    pub inputs: Inputs,
+    #[command(flatten)]
+    pub labels: LabelSource,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Cleaning {
+    /// Gibbs steps to run first, which clean up noisy rows
+    #[arg(long, value_name = "K", default_value_t = 0)]
+    steps: usize,
+    /// The seed of those steps
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+impl Cleaning {
+    pub fn gibbs(&self) -> Gibbs {
+        Gibbs { steps: self.steps, seed: self.seed }
+    }
+}
+
+#[derive(Args)]
+pub struct Pass {
+    #[command(flatten)]
+    pub inputs: Inputs,
+    #[command(flatten)]
+    pub cleaning: Cleaning,
+    #[command(flatten)]
+    pub destination: Destination,
+}
+
+#[derive(Args)]
+pub struct Score {
+    #[command(flatten)]
+    pub inputs: Inputs,
+    #[command(flatten)]
+    pub destination: Destination,
+}
+
+#[derive(Args)]
+pub struct Drawing {
+    #[command(flatten)]
+    pub model: ModelFile,
+    /// The number of samples
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 100)]
+    pub count: usize,
+    /// Draw from this class only
+    #[arg(long, value_name = "NAME")]
+    class: Option<String>,
+    /// The Gibbs steps behind each sample
+    #[arg(long, value_name = "K", default_value_t = SampleOptions::default().steps)]
+    steps: usize,
+    /// The seed of the random numbers
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+impl Drawing {
+    pub fn options(&self) -> SampleOptions<'_> {
+        SampleOptions { class: self.class.as_deref(), steps: self.steps, seed: self.seed, ..SampleOptions::default() }
+    }
+}
+
+#[derive(Args)]
+pub struct Sample {
+    #[command(flatten)]
+    pub drawing: Drawing,
+    #[command(flatten)]
+    pub destination: Destination,
+}
+
+#[derive(Args)]
+pub struct PictureFile {
+    /// Where to write the picture [default: a new PNG file named after it]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum Plot {
+    /// The weights of the strongest hidden units: red is positive, blue negative
+    Filters {
+        #[command(flatten)]
+        model: ModelFile,
+        /// The number of units
+        #[arg(short = 'n', long, value_name = "N", default_value_t = 100)]
+        count: usize,
+        #[command(flatten)]
+        file: PictureFile,
+    },
+    /// The first rows, each beside its reconstruction
+    Reconstructions {
+        #[command(flatten)]
+        inputs: Inputs,
+        /// The number of rows
+        #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
+        count: usize,
+        #[command(flatten)]
+        cleaning: Cleaning,
+        #[command(flatten)]
+        file: PictureFile,
+    },
+    /// New rows from the model
+    Samples {
+        #[command(flatten)]
+        drawing: Drawing,
+        #[command(flatten)]
+        file: PictureFile,
+    },
+    /// The learning curves, as PNG or SVG
+    Curves {
+        #[command(flatten)]
+        model: ModelFile,
+        #[command(flatten)]
+        file: PictureFile,
+    },
+}
+
+#[derive(Args)]
+pub struct Import {
+    /// An array of shape [visible, hidden]
+    #[arg(long, value_name = "FILE")]
+    pub weights: PathBuf,
+    /// An array with a value for each visible unit [default: zeros]
+    #[arg(long, value_name = "FILE")]
+    pub visible_bias: Option<PathBuf>,
+    /// An array with a value for each hidden unit [default: zeros]
+    #[arg(long, value_name = "FILE")]
+    pub hidden_bias: Option<PathBuf>,
+    /// The type of the visible units
+    #[arg(long, default_value = "binary")]
+    pub units: VisibleUnits,
+    /// Where to save the model [default: a new file named after the weights]
+    #[arg(short, long, value_name = "MODEL")]
+    pub output: Option<PathBuf>,
+    /// Print no notes
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+#[derive(Args)]
+pub struct Info {
+    /// A model file
+    pub model: PathBuf,
+    #[command(flatten)]
+    pub format: Format,
+}

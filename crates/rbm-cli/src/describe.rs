@@ -1,0 +1,81 @@
+//! The commands that print figures and facts.
+
+use anyhow::Result;
+use rbm::{Classification, Engine, Model};
+use serde_json::json;
+
+use crate::arguments::{Evaluate, Format, Info};
+use crate::output::{note, print, print_json};
+
+pub fn percent(share: f64) -> String {
+    format!("{:.2}%", 100.0 * share)
+}
+
+pub fn evaluate(Evaluate { inputs, labels, format }: &Evaluate) -> Result<()> {
+    let (model, data) = inputs.load()?;
+    let evaluation = model.evaluate(&labels.apply(data)?)?;
+    if evaluation.classification.is_none() && model.parameters().classes() > 0 && !inputs.model.compute.quiet {
+        note("the data has no labels, so there is no error to measure: give them with --labels");
+    }
+    if format.json {
+        return print_json(&evaluation);
+    }
+    print(format_args!("rows: {}\nfree energy: {:.2}", evaluation.rows, evaluation.free_energy))?;
+    if let Some(error) = evaluation.reconstruction_error {
+        print(format_args!("reconstruction error: {error:.2}"))?;
+    }
+    evaluation.classification.as_ref().map_or(Ok(()), print_classification)
+}
+
+fn print_classification(Classification { error, classes, confusion }: &Classification) -> Result<()> {
+    print(format_args!("error: {}\n\nconfusion matrix (a row for each true class):", percent(*error)))?;
+    let counts = confusion.iter().map(|row| row.iter().map(usize::to_string).collect());
+    let rows: Vec<Vec<String>> = std::iter::once(classes[..confusion[0].len()].to_vec()).chain(counts).collect();
+    let width = rows.iter().flatten().chain(classes).map(|cell| cell.chars().count()).max().unwrap_or(0);
+    for (name, row) in std::iter::once(&String::new()).chain(classes).zip(&rows) {
+        print(std::iter::once(name).chain(row).map(|cell| format!("{cell:>width$}")).collect::<Vec<_>>().join(" "))?;
+    }
+    Ok(())
+}
+
+pub fn info(Info { model, format }: &Info) -> Result<()> {
+    let model = Model::load(model)?;
+    let (rbm, schema, history) = (model.parameters(), model.schema(), model.history());
+    if format.json {
+        // Through text, so that 0.1 in single precision does not become 0.10000000149.
+        let settings: serde_json::Value = serde_json::from_str(&serde_json::to_string(model.settings())?)?;
+        let (visible, hidden) = (rbm.visible(), rbm.hidden());
+        return print_json(
+            &json!({ "visible": visible, "hidden": hidden, "schema": schema, "settings": settings, "history": history }),
+        );
+    }
+    print(format_args!("visible units: {}\nhidden units: {}", schema.summary(), rbm.hidden()))?;
+    if !schema.classes.is_empty() {
+        print(format_args!("classes: {}", schema.classes.join(", ")))?;
+    }
+    if history.epochs.is_empty() {
+        return print("imported: it has no training history");
+    }
+    let averaged = if history.averaged { ", averaged" } else { "" };
+    print(format_args!("epochs: {} (the model is from epoch {}{averaged})", history.epochs.len(), history.kept_epoch))?;
+    if let Some(error) = history.validation_error() {
+        print(format_args!("validation error: {}", percent(error)))?;
+    }
+    print(format_args!("\n# The settings, as a recipe\n{}", model.settings().to_toml().trim_end()))
+}
+
+pub fn backends(format: &Format) -> Result<()> {
+    let default = Engine::enabled().next();
+    if format.json {
+        return print_json(&json!({ "default": default, "backends": Engine::BACKENDS }));
+    }
+    for backend in Engine::BACKENDS {
+        let state = match backend.enabled {
+            true if Some(backend.name) == default => "default".into(),
+            true => "enabled".into(),
+            false => format!("needs --features {}", backend.name),
+        };
+        print(format_args!("{:<14}{state:<31}{}", backend.name, backend.about))?;
+    }
+    Ok(())
+}

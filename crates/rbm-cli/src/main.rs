@@ -1,0 +1,63 @@
+//! The `rbm` command: arguments and printing only.
+
+mod apply;
+mod arguments;
+mod describe;
+mod output;
+mod progress;
+mod train;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+use clap::error::ErrorKind;
+
+use arguments::Command;
+
+fn run(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::Train(arguments) => train::train(*arguments),
+        Command::Predict(arguments) => apply::predict(&arguments),
+        Command::Evaluate(arguments) => describe::evaluate(&arguments),
+        Command::Transform(arguments) => apply::transform(&arguments),
+        Command::Reconstruct(arguments) => apply::reconstruct(&arguments),
+        Command::Score(arguments) => apply::score(&arguments),
+        Command::Sample(arguments) => apply::sample(&arguments),
+        Command::Plot(plot) => apply::plot(&plot),
+        Command::Import(arguments) => train::import(&arguments),
+        Command::Info(arguments) => describe::info(&arguments),
+        Command::Backends(format) => describe::backends(&format),
+    }
+}
+
+fn fail(message: &str, code: u8) -> ExitCode {
+    output::note(format_args!("error: {}", message.split_whitespace().collect::<Vec<_>>().join(" ")));
+    ExitCode::from(code)
+}
+
+fn main() -> ExitCode {
+    let command = match Command::try_parse() {
+        Ok(command) => command,
+        Err(error) if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            error.exit()
+        }
+        Err(error) => {
+            let text = error.to_string();
+            let cause: Vec<_> = text
+                .split("\n\n")
+                .take_while(|part| !part.starts_with("Usage") && !part.starts_with("For more"))
+                .collect();
+            return fail(cause.join("; ").trim_start_matches("error: "), 2);
+        }
+    };
+    match run(command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => fail(&format!("{error:#}"), 1),
+    }
+}

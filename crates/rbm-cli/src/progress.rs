@@ -1,0 +1,63 @@
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use rbm::{Epoch, Observer, Plan};
+
+use crate::describe::percent;
+use crate::output::note;
+
+/// Short epochs get one line in this time, not one each.
+const LINE_INTERVAL: Duration = Duration::from_millis(250);
+
+/// Shows training on standard error: a line for each epoch, and a bar if that is a terminal.
+pub struct Progress {
+    bar: ProgressBar,
+    epochs: usize,
+    last_line: Option<Instant>,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        Self { bar: ProgressBar::hidden(), epochs: 0, last_line: None }
+    }
+}
+
+impl Observer for Progress {
+    fn start(&mut self, plan: &Plan) {
+        let recipe = plan.settings().to_toml().replace(" = ", " ").replace('"', "");
+        note(format_args!("settings: {}", recipe.lines().collect::<Vec<_>>().join(", ")));
+        let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {elapsed} gone, {eta} left")
+            .expect("a valid template");
+        (self.bar, self.epochs) =
+            (ProgressBar::new(plan.updates()).with_style(style), plan.settings().epochs.unwrap_or(0));
+    }
+
+    fn progress(&mut self, updates: u64) -> ControlFlow<()> {
+        self.bar.set_position(updates);
+        ControlFlow::Continue(())
+    }
+
+    fn epoch(&mut self, epoch: &Epoch) -> ControlFlow<()> {
+        if epoch.epoch == self.epochs || self.last_line.is_none_or(|last| last.elapsed() >= LINE_INTERVAL) {
+            let figures = [
+                Some(format!("epoch {:>width$}/{}", epoch.epoch, self.epochs, width = self.epochs.to_string().len())),
+                epoch.seconds.map(|seconds| format!("{seconds:.2} s")),
+                epoch.reconstruction_error.map(|error| format!("reconstruction {error:.2}")),
+                Some(format!("free energy {:.2}", epoch.free_energy)),
+                epoch.free_energy_gap.map(|gap| format!("gap {gap:+.2}")),
+                epoch.validation_error.map(|error| format!("validation error {}", percent(error))),
+                epoch.averaged_validation_error.map(|error| format!("averaged {}", percent(error))),
+            ];
+            self.bar.suspend(|| note(figures.into_iter().flatten().collect::<Vec<_>>().join("  ")));
+            self.last_line = Some(Instant::now());
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

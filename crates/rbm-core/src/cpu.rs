@@ -1,0 +1,141 @@
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::ViewMut;
+use crate::kernels::{Kernels, LANES};
+
+/// The least work, in rough processor cycles, that pays for handing a task to another thread.
+const CYCLES_PER_TASK: usize = 12_000;
+
+thread_local! {
+    /// Whether this thread runs one of enough tasks to occupy all, so that dividing it gains nothing.
+    static ALL_BUSY: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The threads and vector instructions that a backend may use.
+#[derive(Debug)]
+pub struct Cpu {
+    kernels: Kernels,
+    threads: usize,
+    // Started on first use, so that a one-row job never waits for threads.
+    pool: OnceLock<Option<ThreadPool>>,
+}
+
+impl Default for Cpu {
+    /// Every core, and the widest vectors.
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
+impl Cpu {
+    /// Uses this many threads, or one for each core if it is 0.
+    pub fn new(threads: usize) -> Self {
+        let threads = match threads {
+            0 => std::thread::available_parallelism().map_or(1, usize::from),
+            count => count,
+        };
+        Self { kernels: Kernels::widest(), threads, pool: OnceLock::new() }
+    }
+
+    /// The same threads with other vector instructions.
+    pub fn with_kernels(self, kernels: Kernels) -> Self {
+        Self { kernels, ..self }
+    }
+
+    /// Starts a pool even for one thread, so that [`Self::enter`] confines a library that uses rayon.
+    pub fn with_pool(self) -> Self {
+        self.pool.get_or_init(|| self.start_pool());
+        self
+    }
+
+    /// The vector kernels.
+    pub fn kernels(&self) -> Kernels {
+        self.kernels
+    }
+
+    /// The number of threads.
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Into how many tasks a job of about this many cycles is worth cutting.
+    pub fn tasks_for(&self, cycles: usize) -> usize {
+        if ALL_BUSY.get() { 1 } else { (cycles / CYCLES_PER_TASK).clamp(1, self.threads) }
+    }
+
+    /// About how many cycles a dense [rows, inner] · [inner, columns] product takes.
+    pub fn cycles_of_product(rows: usize, inner: usize, columns: usize) -> usize {
+        rows * inner * columns.div_ceil(LANES) / 2
+    }
+
+    /// Runs `job` on one of the threads, from where sharing work costs a microsecond, not a wake-up.
+    pub fn enter<R: Send>(&self, job: impl FnOnce() -> R + Send) -> R {
+        match self.pool() {
+            Some(pool) => pool.install(job),
+            None => job(),
+        }
+    }
+
+    /// Runs `job` on every task, in parallel.
+    pub fn for_each<T: Send>(&self, tasks: &mut [T], job: impl Fn(&mut T) + Sync) {
+        match if tasks.len() > 1 { self.pool() } else { None } {
+            Some(pool) => {
+                let all_busy = ALL_BUSY.get() || tasks.len() >= self.threads;
+                let marked = |task: &mut T| {
+                    let before = ALL_BUSY.replace(all_busy);
+                    job(task);
+                    ALL_BUSY.set(before);
+                };
+                pool.install(|| halve(tasks, &marked));
+            }
+            None => tasks.iter_mut().for_each(job),
+        }
+    }
+
+    /// Runs `job` on the index and values of every row, at about this cost for each vector.
+    pub fn for_each_row(&self, matrix: ViewMut, cycles_per_vector: usize, job: impl Fn(usize, &mut [f32]) + Sync) {
+        let (rows, columns) = matrix.shape();
+        self.for_each_band(matrix, rows * columns.div_ceil(LANES) * cycles_per_vector, |first, band| {
+            band.rows_mut().zip(first..).for_each(|(values, row)| job(row, values));
+        });
+    }
+
+    /// Runs `job` on bands of rows, each with the index of its first; `cycles` is the whole cost.
+    pub fn for_each_band(&self, matrix: ViewMut, cycles: usize, job: impl Fn(usize, ViewMut) + Sync) {
+        let tasks = self.tasks_for(cycles);
+        if tasks == 1 {
+            return job(0, matrix);
+        }
+        let ranges = split_evenly(matrix.shape().0, tasks, 1);
+        let mut bands: Vec<_> = ranges.iter().zip(matrix.bands(&ranges)).collect();
+        self.for_each(&mut bands, |(rows, band)| job(rows.start, band.reborrow()));
+    }
+
+    /// No pool means one thread: the results are the same if the system refuses more.
+    fn pool(&self) -> Option<&ThreadPool> {
+        self.pool.get_or_init(|| if self.threads > 1 { self.start_pool() } else { None }).as_ref()
+    }
+
+    fn start_pool(&self) -> Option<ThreadPool> {
+        ThreadPoolBuilder::new().num_threads(self.threads).build().ok()
+    }
+}
+
+// The calling thread keeps the left half, so a core meets the same weights step after step.
+fn halve<T: Send>(tasks: &mut [T], job: &(dyn Fn(&mut T) + Sync)) {
+    if let [task] = tasks {
+        return job(task);
+    }
+    let (left, right) = tasks.split_at_mut(tasks.len() / 2);
+    rayon::join(|| halve(left, job), || halve(right, job));
+}
+
+/// Cuts `0..length` into at most `parts` near-equal, non-empty ranges that start on multiples of `step`.
+pub fn split_evenly(length: usize, parts: usize, step: usize) -> Vec<Range<usize>> {
+    let edge = |part| if part == parts { length } else { length.min((length * part / parts + step / 2) / step * step) };
+    (0..parts).map(|part| edge(part)..edge(part + 1)).filter(|range| !range.is_empty()).collect()
+}

@@ -1,0 +1,109 @@
+//! Sums, products and copies.
+
+use fearless_simd::{dispatch, prelude::*};
+
+use super::math::{Vector, load, map, splat};
+use super::{Kernels, LANES};
+use crate::{Scaling, View, Write};
+
+impl Kernels {
+    /// `destination` = or += `scale` · `source`.
+    pub fn add_scaled(self, destination: &mut [f32], write: Write, scale: f32, source: &[f32]) {
+        assert_eq!(destination.len(), source.len(), "add_scaled: the rows differ in length");
+        dispatch!(self.0, simd => match write {
+            Write::Replace => for (to, from) in destination.iter_mut().zip(source) {
+                *to = scale * from;
+            },
+            Write::Add => map(simd, destination, #[inline(always)] |at, old| load(simd, &source[at..], 0.0).mul_add(scale, old)),
+        });
+    }
+
+    /// Multiplies every value.
+    pub fn scale(self, values: &mut [f32], factor: f32) {
+        dispatch!(self.0, simd => map(simd, values, #[inline(always)] |_, old| old * factor));
+    }
+
+    /// Copies the values of `clamp` that are not NaN.
+    pub fn clamp(self, destination: &mut [f32], clamp: &[f32]) {
+        dispatch!(self.0, simd => map(simd, destination, #[inline(always)] |at, free| {
+            let fixed = load(simd, &clamp[at..], 0.0);
+            fixed.is_nan().select(free, fixed)
+        }));
+    }
+
+    /// Σ aᵢ bᵢ.
+    pub fn dot(self, a: &[f32], b: &[f32]) -> f32 {
+        assert_eq!(a.len(), b.len(), "dot: the rows differ in length");
+        dispatch!(self.0, simd => {
+            let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+            let mut sum = splat(simd, 0.0);
+            for (a, b) in a.iter().zip(b) {
+                sum = Vector::load_array_ref(simd, a).mul_add(Vector::load_array_ref(simd, b), sum);
+            }
+            sum.reduce_sum() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+        })
+    }
+
+    pub(crate) fn widen(self, floats: &mut [f32], bytes: &[u8]) {
+        dispatch!(self.0, _simd => for (float, &byte) in floats.iter_mut().zip(bytes) {
+            *float = f32::from(byte);
+        });
+    }
+
+    pub(crate) fn rescale(self, values: &mut [f32], scaling: &Scaling) {
+        dispatch!(self.0, simd => map(simd, values, #[inline(always)] |at, value| {
+            (value - load(simd, &scaling.offsets[at..], 0.0)) * load(simd, &scaling.factors[at..], 0.0)
+        }));
+    }
+
+    /// `sums` = or += `scale` · the column sums of `source`, from column `first`.
+    pub(crate) fn column_sums(self, sums: &mut [f32], write: Write, scale: f32, source: View, first: usize) {
+        if write == Write::Replace {
+            sums.fill(0.0);
+        }
+        dispatch!(self.0, simd => add_down_columns(simd, sums, scale, source.shape().0, #[inline(always)] |row, at| {
+            load(simd, &source.row(row)[first + at..], 0.0)
+        }));
+    }
+
+    /// `sums` += the column sums of (`a` − `b`)², from column `first`.
+    pub(crate) fn add_squared_differences(self, sums: &mut [f32], a: View, b: View, first: usize) {
+        dispatch!(self.0, simd => add_down_columns(simd, sums, 1.0, a.shape().0, #[inline(always)] |row, at| {
+            let difference = load(simd, &a.row(row)[first + at..], 0.0) - load(simd, &b.row(row)[first + at..], 0.0);
+            difference * difference
+        }));
+    }
+}
+
+/// `sums` += `scale` · Σ over rows of `term(row, offset)`.
+#[inline(always)]
+fn add_down_columns<S: Simd>(
+    simd: S,
+    sums: &mut [f32],
+    scale: f32,
+    rows: usize,
+    term: impl Fn(usize, usize) -> Vector<S>,
+) {
+    // Several rows a pass: few stores, yet each row is still read from left to right.
+    const ROWS_PER_PASS: usize = 8;
+    for top in (0..rows).step_by(ROWS_PER_PASS) {
+        map(
+            simd,
+            sums,
+            #[inline(always)]
+            |at, old| {
+                let mut sum = term(top, at);
+                if top + ROWS_PER_PASS <= rows {
+                    for row in 1..ROWS_PER_PASS {
+                        sum += term(top + row, at);
+                    }
+                } else {
+                    for row in top + 1..rows {
+                        sum += term(row, at);
+                    }
+                }
+                sum.mul_add(scale, old)
+            },
+        );
+    }
+}

@@ -1,0 +1,156 @@
+//! Elementary functions of vectors, to f32 accuracy, and loops over slices of any length.
+
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, TAU};
+
+use fearless_simd::{f32x16, i32x16, prelude::*, u32x16};
+
+use super::LANES;
+use crate::RowKey;
+use crate::random::{MULTIPLIERS, UNIT_STEP};
+
+pub(super) type Vector<S> = f32x16<S>;
+
+/// Exponents are held within this. e⁻⁶⁰ is nothing beside 1, yet stays a normal number when it is
+/// multiplied by a learning rate; subnormal ones are slow.
+const EXPONENT_LIMIT: f32 = 60.0;
+const MANTISSA_BITS: u32 = 23;
+
+#[inline(always)]
+pub(super) fn splat<S: Simd>(simd: S, value: f32) -> Vector<S> {
+    Vector::splat(simd, value)
+}
+
+/// The first vector of `values`, filled up with `filler` if there are too few.
+#[inline(always)]
+pub(super) fn load<S: Simd>(simd: S, values: &[f32], filler: f32) -> Vector<S> {
+    match values.first_chunk() {
+        Some(chunk) => Vector::load_array_ref(simd, chunk),
+        None => {
+            let mut padded = [filler; LANES];
+            padded[..values.len()].copy_from_slice(values);
+            Vector::load_array(simd, padded)
+        }
+    }
+}
+
+/// Writes as much of `vector` as fits at the start of `values`.
+#[inline(always)]
+pub(super) fn store<S: Simd>(vector: Vector<S>, values: &mut [f32]) {
+    match values.first_chunk_mut() {
+        Some(chunk) => vector.store_array(chunk),
+        None => values.copy_from_slice(&vector.to_array()[..values.len()]),
+    }
+}
+
+/// Replaces each vector of `values` by a function of its offset and itself.
+///
+/// The last vector overlaps its neighbour rather than being partial, so `function` must treat lanes
+/// alike and have no side effect.
+#[inline(always)]
+pub(super) fn map<S: Simd>(simd: S, values: &mut [f32], function: impl Fn(usize, Vector<S>) -> Vector<S>) {
+    let last_offset = values.len().saturating_sub(LANES);
+    let last = function(last_offset, load(simd, &values[last_offset..], 0.0));
+    let leading = last_offset.div_ceil(LANES);
+    for (index, chunk) in values.as_chunks_mut::<LANES>().0[..leading].iter_mut().enumerate() {
+        function(index * LANES, Vector::load_array_ref(simd, chunk)).store_array(chunk);
+    }
+    store(last, &mut values[last_offset..]);
+}
+
+#[inline(always)]
+fn polynomial<S: Simd, const N: usize>(x: Vector<S>, highest_first: [f32; N]) -> Vector<S> {
+    let mut sum = splat(x.token(), highest_first[0]);
+    for &coefficient in &highest_first[1..] {
+        sum = sum.mul_add(x, coefficient);
+    }
+    sum
+}
+
+#[inline(always)]
+pub(super) fn exp<S: Simd>(x: Vector<S>) -> Vector<S> {
+    // Adding this leaves the nearest integer in the low bits of the mantissa.
+    const ROUNDER: f32 = 1.5 * (1 << MANTISSA_BITS) as f32;
+    const LN_2_HIGH: f32 = 355.0 / 512.0;
+    const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
+    let x = x.max(-EXPONENT_LIMIT).min(EXPONENT_LIMIT);
+    let rounded = x.mul_add(LOG2_E, ROUNDER);
+    let twos = rounded - ROUNDER;
+    let rest = twos.mul_add(-LN_2_LOW, twos.mul_add(-LN_2_HIGH, x));
+    let power = polynomial(rest, [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0]);
+    Vector::from_bits(power.to_bits() + (rounded.to_bits() << MANTISSA_BITS))
+}
+
+/// A positive normal number as a mantissa in [√½, √2) and a power of two.
+#[inline(always)]
+pub(super) fn split_exponent<S: Simd>(x: Vector<S>) -> (Vector<S>, i32x16<S>) {
+    let bits: i32x16<S> = x.bitcast();
+    let exponent = (bits - FRAC_1_SQRT_2.to_bits() as i32) >> MANTISSA_BITS;
+    ((bits - (exponent << MANTISSA_BITS)).bitcast(), exponent)
+}
+
+/// ln(mantissa · 2^exponent), for the results of [`split_exponent`].
+#[inline(always)]
+pub(super) fn ln_of_parts<S: Simd>(mantissa: Vector<S>, exponent: i32x16<S>) -> Vector<S> {
+    let s = (mantissa - 1.0) / (mantissa + 1.0);
+    let twice_atanh = s * polynomial(s * s, [2.0 / 9.0, 2.0 / 7.0, 2.0 / 5.0, 2.0 / 3.0, 2.0]);
+    exponent.to_float::<Vector<S>>().mul_add(LN_2, twice_atanh)
+}
+
+#[inline(always)]
+pub(super) fn ln<S: Simd>(x: Vector<S>) -> Vector<S> {
+    let (mantissa, exponent) = split_exponent(x);
+    ln_of_parts(mantissa, exponent)
+}
+
+#[inline(always)]
+pub(super) fn sigmoid<S: Simd>(x: Vector<S>) -> Vector<S> {
+    splat(x.token(), 1.0) / (exp(-x) + 1.0)
+}
+
+/// Σ softplus(z) over `length` values, given a vector at a time. Lanes past the end are ignored.
+///
+/// softplus(z) = max(z, 0) + ln(1 + e^−|z|), and the logarithms are taken once, of a product.
+#[inline(always)]
+pub(super) fn softplus_sum<S: Simd>(simd: S, length: usize, vector_at: impl Fn(usize) -> Vector<S>) -> f32 {
+    // Each term is at most 2.
+    const TERMS_PER_PRODUCT: usize = 64;
+    let mut sum = splat(simd, 0.0);
+    for start in (0..length).step_by(TERMS_PER_PRODUCT * LANES) {
+        let mut product = splat(simd, 1.0);
+        for offset in (start..length.min(start + TERMS_PER_PRODUCT * LANES)).step_by(LANES) {
+            let mut z = vector_at(offset);
+            if length - offset < LANES {
+                z = lane_numbers(simd).simd_lt((length - offset) as u32).select(z, splat(simd, -EXPONENT_LIMIT));
+            }
+            sum += z.max(0.0);
+            product = product.mul_add(exp(-z.abs()), product);
+        }
+        sum += ln(product);
+    }
+    sum.reduce_sum()
+}
+
+#[inline(always)]
+pub(super) fn lane_numbers<S: Simd>(simd: S) -> u32x16<S> {
+    u32x16::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15])
+}
+
+/// [`RowKey::uniform`] for the columns from `column`.
+#[inline(always)]
+pub(super) fn uniform<S: Simd>(simd: S, key: RowKey, column: usize) -> Vector<S> {
+    let first = (column as u32).wrapping_mul(MULTIPLIERS[0]).wrapping_add(key.low);
+    let mut x = lane_numbers(simd) * MULTIPLIERS[0] + first;
+    x = (x ^ (x >> 16)) * MULTIPLIERS[1];
+    x = (x ^ (x >> 15) ^ key.high) * MULTIPLIERS[2];
+    ((x ^ (x >> 15)) >> 8).cast_signed().to_float::<Vector<S>>() * UNIT_STEP
+}
+
+/// Standard normal numbers for the columns from `column`, by the Box–Muller transform.
+#[inline(always)]
+pub(super) fn normal<S: Simd>(simd: S, key: RowKey, column: usize) -> Vector<S> {
+    let radius = (ln(uniform(simd, key, column) + UNIT_STEP) * -2.0).sqrt();
+    // Half a turn of the sine has the distribution of a whole one, and suits its series.
+    let angle = (uniform(simd, key.twin(), column) - 0.5) * (TAU / 2.0);
+    let series = [-1.0 / 39_916_800.0, 1.0 / 362_880.0, -1.0 / 5040.0, 1.0 / 120.0, -1.0 / 6.0, 1.0];
+    radius * angle * polynomial(angle * angle, series)
+}

@@ -1,0 +1,49 @@
+//! Vector kernels on slices, shared by every CPU backend.
+//!
+//! A value's result never depends on where a slice starts or ends, so a row may be divided among
+//! threads anywhere but inside a categorical block.
+
+mod arithmetic;
+mod classes;
+mod math;
+mod step;
+mod units;
+
+use fearless_simd::Level;
+
+pub(crate) use classes::ClassOdds;
+pub use step::Step;
+
+/// The number of values in a vector. Narrower instruction sets use several registers for one.
+pub const LANES: usize = 16;
+
+/// The kernels for one instruction set.
+#[derive(Clone, Copy, Debug)]
+pub struct Kernels(Level);
+
+impl Kernels {
+    /// The widest instruction set of this processor.
+    pub fn widest() -> Self {
+        Self(Level::new())
+    }
+
+    /// Every instruction set of this processor, widest first.
+    pub fn available() -> Vec<Self> {
+        let widest = Level::new();
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        let levels = [
+            widest.as_avx512().map(Level::Avx512),
+            widest.as_avx2().map(Level::Avx2),
+            widest.as_sse4_2().map(Level::Sse4_2),
+            widest.as_sse2().map(Level::Sse2),
+        ];
+        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+        let levels = [Some(widest)];
+        levels.into_iter().flatten().map(Self).collect()
+    }
+
+    /// The instruction set, for a backend's own kernels to dispatch on.
+    pub fn level(self) -> Level {
+        self.0
+    }
+}

@@ -1,0 +1,190 @@
+//! The provided primitives of [`Backend`]: the shared kernels, spread over its threads.
+//!
+//! A sum over rows is divided by columns, and a sum over columns by rows, so the order of additions
+//! is the same at any thread count.
+
+use std::ops::Range;
+
+use crate::kernels::{ClassOdds, Kernels, LANES};
+use crate::{Backend, Classes, Parameter, Rule, Tile, ViewMut, Write, split_evenly};
+
+pub(crate) fn map_rows<B: Backend>(
+    backend: &B,
+    matrix: &mut B::Matrix,
+    cycles_per_vector: usize,
+    job: impl Fn(Kernels, usize, &mut [f32]) + Sync,
+) {
+    let cpu = backend.cpu();
+    backend
+        .write(matrix, |view| cpu.for_each_row(view, cycles_per_vector, |index, row| job(cpu.kernels(), index, row)));
+}
+
+pub(crate) fn add_scaled<B: Backend>(
+    backend: &B,
+    destination: &mut B::Matrix,
+    write: Write,
+    scale: f32,
+    source: &B::Matrix,
+) {
+    backend.read(source, |source| {
+        map_rows(backend, destination, 2, |kernels, index, row| {
+            kernels.add_scaled(row, write, scale, source.broadcast_row(index))
+        });
+    });
+}
+
+pub(crate) fn add_row_totals<B: Backend>(
+    backend: &B,
+    destination: &mut B::Matrix,
+    source: &B::Matrix,
+    cycles_per_vector: usize,
+    total: impl Fn(Kernels, &[f32]) -> f32 + Sync,
+) {
+    backend.read(source, |source| {
+        let cycles_per_row = source.shape().1.div_ceil(LANES) * cycles_per_vector;
+        map_rows(backend, destination, cycles_per_row, |kernels, index, row| {
+            row[0] += total(kernels, source.row(index))
+        });
+    });
+}
+
+/// Runs `job` on pieces of a one-row `destination` that sums `rows` rows.
+fn for_each_piece<B: Backend>(
+    backend: &B,
+    destination: &mut B::Matrix,
+    rows: usize,
+    job: impl Fn(Kernels, usize, &mut [f32]) + Sync,
+) {
+    let cpu = backend.cpu();
+    backend.write(destination, |mut view| {
+        let columns = view.shape().1;
+        match cpu.tasks_for(6 * rows * columns.div_ceil(LANES)) {
+            1 => job(cpu.kernels(), 0, view.row_mut(0)),
+            tasks => cpu
+                .for_each(&mut strips(view, tasks), |strip| job(cpu.kernels(), strip.columns.start, strip.segments[0])),
+        }
+    });
+}
+
+/// Cuts a matrix into strips of whole columns.
+fn strips(view: ViewMut, count: usize) -> Vec<Tile> {
+    let (rows, columns) = view.shape();
+    view.tiles(&[Range { start: 0, end: rows }], &split_evenly(columns, count, 4 * LANES))
+}
+
+pub(crate) fn column_sums<B: Backend>(
+    backend: &B,
+    destination: &mut B::Matrix,
+    write: Write,
+    scale: f32,
+    source: &B::Matrix,
+) {
+    backend.read(source, |source| {
+        for_each_piece(backend, destination, source.shape().0, |kernels, first, sums| {
+            kernels.column_sums(sums, write, scale, source, first);
+        });
+    });
+}
+
+pub(crate) fn add_squared_differences<B: Backend>(
+    backend: &B,
+    destination: &mut B::Matrix,
+    a: &B::Matrix,
+    b: &B::Matrix,
+) {
+    backend.read(a, |a| {
+        backend.read(b, |b| {
+            for_each_piece(backend, destination, a.shape().0, |kernels, first, sums| {
+                kernels.add_squared_differences(sums, a, b, first)
+            });
+        });
+    });
+}
+
+fn write_optional<B: Backend>(backend: &B, matrix: Option<&mut B::Matrix>, writer: impl FnOnce(Option<ViewMut>)) {
+    match matrix {
+        Some(matrix) => backend.write(matrix, |view| writer(Some(view))),
+        None => writer(None),
+    }
+}
+
+/// Lends all the parts of a parameter at once.
+fn write_parameter<B: Backend>(
+    backend: &B,
+    parameter: Parameter<&mut B::Matrix>,
+    writer: impl FnOnce(Parameter<ViewMut>),
+) {
+    backend.write(parameter.value, |value| {
+        write_optional(backend, parameter.velocity, |velocity| {
+            write_optional(backend, parameter.square, |square| {
+                write_optional(backend, parameter.mean, |mean| writer(Parameter { value, velocity, square, mean }));
+            });
+        });
+    });
+}
+
+pub(crate) fn apply<B: Backend>(backend: &B, parameter: Parameter<&mut B::Matrix>, gradient: &B::Matrix, rule: &Rule) {
+    let cpu = backend.cpu();
+    let step = cpu.kernels().step(rule);
+    backend.read(gradient, |gradient| {
+        let (rows, columns) = gradient.shape();
+        let ranges = split_evenly(rows, cpu.tasks_for(4 * rows * columns.div_ceil(LANES)), 1);
+        write_parameter(backend, parameter, |views| {
+            let mut bands = views.map(|view| view.bands(&ranges));
+            let next = |rows| (rows, bands.as_mut().map(|band| band.next().expect("a band for each range")));
+            let mut tasks: Vec<_> = ranges.iter().map(next).collect();
+            cpu.for_each(&mut tasks, |(rows, band)| {
+                for (index, row) in rows.clone().enumerate() {
+                    step.apply(band.as_mut().map(|view| view.row_mut(index)), gradient.row(row));
+                }
+            });
+        });
+    });
+}
+
+pub(crate) fn class_scores<B: Backend>(
+    backend: &B,
+    scores: &mut B::Matrix,
+    classes: Classes<B::Matrix>,
+    bias: &B::Matrix,
+) {
+    let cpu = backend.cpu();
+    backend.read(classes.inputs, |inputs| {
+        backend.read(classes.weights, |weights| {
+            let (rows, hidden) = inputs.shape();
+            let odds = ClassOdds::new(cpu.kernels(), weights, 0..hidden);
+            let cycles = rows * hidden.div_ceil(LANES) * (10 + 3 * weights.shape().0);
+            backend.write(scores, |scores| {
+                cpu.for_each_band(scores, cycles, |first, band| odds.scores(band, inputs, first))
+            });
+        });
+    });
+    backend.add_scaled(scores, Write::Add, 1.0, bias);
+}
+
+pub(crate) fn class_gradient<B: Backend>(
+    backend: &B,
+    by_row: &mut B::Matrix,
+    by_class: &mut B::Matrix,
+    classes: Classes<B::Matrix>,
+    coefficients: &B::Matrix,
+) {
+    let cpu = backend.cpu();
+    let (rows, hidden) = backend.shape(classes.inputs);
+    let tasks = cpu.tasks_for(rows * hidden.div_ceil(LANES) * (10 + 4 * backend.shape(classes.weights).0));
+    backend.write(by_row, |by_row| {
+        backend.write(by_class, |by_class| {
+            let mut tasks: Vec<_> = strips(by_row, tasks).into_iter().zip(strips(by_class, tasks)).collect();
+            backend.read(classes.inputs, |inputs| {
+                backend.read(classes.weights, |weights| {
+                    backend.read(coefficients, |coefficients| {
+                        cpu.for_each(&mut tasks, |(by_row, by_class)| {
+                            let odds = ClassOdds::new(cpu.kernels(), weights, by_row.columns.clone());
+                            odds.gradient(&mut by_row.segments, &mut by_class.segments, inputs, coefficients);
+                        });
+                    });
+                });
+            });
+        });
+    });
+}

@@ -1,0 +1,83 @@
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::path::Path;
+
+use crate::{Error, read};
+
+/// The class of each row, in the user's own words or numbers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Labels {
+    classes: Vec<String>,
+    codes: Vec<Option<u32>>,
+}
+
+impl Labels {
+    /// A label for every row.
+    pub fn new<T: Display>(labels: impl IntoIterator<Item = T>) -> Self {
+        Self::partial(labels.into_iter().map(Some))
+    }
+
+    /// Labels for some rows, and `None` for the others.
+    pub fn partial<T: Display>(labels: impl IntoIterator<Item = Option<T>>) -> Self {
+        let mut seen = HashMap::new();
+        let mut code = |label: T| {
+            let next = seen.len() as u32;
+            *seen.entry(label.to_string()).or_insert(next)
+        };
+        let codes = labels.into_iter().map(|label| label.map(&mut code)).collect();
+        let mut classes = vec![String::new(); seen.len()];
+        seen.into_iter().for_each(|(name, code)| classes[code as usize] = name);
+        let unsorted = Self { classes: classes.clone(), codes };
+        let number = |name: &str| name.parse().unwrap_or(f64::INFINITY);
+        classes.sort_by(|a, b| number(a).total_cmp(&number(b)).then_with(|| a.cmp(b)));
+        unsorted.in_terms_of(&classes)
+    }
+
+    /// Labels given as places in `classes`.
+    ///
+    /// # Panics
+    /// If a code is past the end of `classes`.
+    pub fn from_codes(classes: Vec<String>, codes: Vec<Option<u32>>) -> Self {
+        assert!(codes.iter().flatten().all(|&code| (code as usize) < classes.len()), "a label has no class");
+        Self { classes, codes }
+    }
+
+    /// Reads a file with one label for each row. NaN marks a row without one.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        read::labels(path.as_ref())
+    }
+
+    /// The distinct labels: numbers by value, then words.
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// Each row's place in [`Self::classes`].
+    pub fn codes(&self) -> &[Option<u32>] {
+        &self.codes
+    }
+
+    /// Each row's label.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Option<&str>> {
+        self.codes.iter().map(|code| code.map(|code| self.classes[code as usize].as_str()))
+    }
+
+    /// The labels of the given rows.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        Self { classes: self.classes.clone(), codes: rows.iter().map(|&row| self.codes[row]).collect() }
+    }
+
+    /// The same labels, with classes that start with `known`. Any others follow.
+    pub fn in_terms_of(&self, known: &[String]) -> Self {
+        let places: HashMap<&String, usize> = known.iter().zip(0..).collect();
+        let mut classes = known.to_vec();
+        let mut place = |name: &String| {
+            places.get(name).copied().unwrap_or_else(|| {
+                classes.push(name.clone());
+                classes.len() - 1
+            })
+        };
+        let renumbered: Vec<u32> = self.classes.iter().map(|name| place(name) as u32).collect();
+        Self { classes, codes: self.codes.iter().map(|code| code.map(|code| renumbered[code as usize])).collect() }
+    }
+}

@@ -1,0 +1,98 @@
+//! The model file: safetensors, with one JSON object under the metadata key `rbm`.
+
+use std::collections::HashMap;
+
+use rbm_core::{Layer, Unit};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Part, Rbm};
+
+/// The version of the format that this release writes.
+pub const FORMAT_VERSION: u64 = 1;
+
+const METADATA_KEY: &str = "rbm";
+const HIDDEN_BIAS: &str = "hidden_bias";
+/// The names of the weights, the bias and the base bias, of the features and then of the label.
+const PART_TENSORS: [[&str; 3]; 2] =
+    [["weights", "visible_bias", "visible_base_bias"], ["label_weights", "label_bias", "label_base_bias"]];
+
+#[derive(Serialize, Deserialize)]
+struct Header<T> {
+    format_version: u64,
+    units: Layer,
+    #[serde(flatten)]
+    about: T,
+}
+
+/// The bytes of a model file. The fields of `about` join its metadata.
+pub fn encode(rbm: &Rbm, about: &impl Serialize) -> Vec<u8> {
+    fn tensor(shape: Vec<usize>, values: &[f32]) -> TensorView<'_> {
+        TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values)).expect("the shapes of a model fit")
+    }
+    const { assert!(cfg!(target_endian = "little"), "safetensors are little-endian") };
+    let mut tensors = vec![(HIDDEN_BIAS, tensor(vec![rbm.hidden()], &rbm.hidden_bias))];
+    for (part, [weights, bias, base_bias]) in rbm.parts().zip(PART_TENSORS) {
+        let units = part.layer.width();
+        tensors.extend([
+            (weights, tensor(vec![units, rbm.hidden()], &part.weights)),
+            (bias, tensor(vec![units], &part.bias)),
+        ]);
+        tensors.extend(part.base_bias.as_ref().map(|values| (base_bias, tensor(vec![units], values))));
+    }
+    let header = Header { format_version: FORMAT_VERSION, units: rbm.features.layer.clone(), about };
+    let metadata =
+        HashMap::from([(METADATA_KEY.to_owned(), serde_json::to_string(&header).expect("metadata is plain data"))]);
+    safetensors::serialize(tensors, Some(metadata)).expect("the tensors are whole")
+}
+
+/// Reads what [`encode`] wrote.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<(Rbm, T), Error> {
+    let unreadable = |cause| Error::ModelFile(format!("not a model file, or one that is cut short ({cause})"));
+    let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
+    let Some(json) = metadata.metadata().as_ref().and_then(|entries| entries.get(METADATA_KEY)) else {
+        return Err(Error::ModelFile("a safetensors file, but not an rbm model".into()));
+    };
+    let header: serde_json::Value = serde_json::from_str(json).map_err(damaged)?;
+    if let Some(version) = header["format_version"].as_u64().filter(|&version| version > FORMAT_VERSION) {
+        return Err(Error::ModelFile(format!(
+            "the model has format {version}, and this release reads up to {FORMAT_VERSION}: upgrade rbm"
+        )));
+    }
+    let header: Header<T> = serde_json::from_value(header).map_err(damaged)?;
+    let tensors = SafeTensors::deserialize(bytes).map_err(unreadable)?;
+    let length = |name| tensors.tensor(name).map(|tensor| tensor.data().len() / size_of::<f32>());
+    let values = |name: &str, shape: &[usize]| match tensors.tensor(name).map_err(damaged)? {
+        tensor if tensor.dtype() == Dtype::F32 && tensor.shape() == shape => {
+            Ok(bytemuck::pod_collect_to_vec(tensor.data()))
+        }
+        _ => Err(damaged(format!("`{name}` is not an f32 tensor of shape {shape:?}"))),
+    };
+    let hidden = length(HIDDEN_BIAS).map_err(damaged)?;
+    let part = |layer: Layer, [weights, bias, base_bias]: [&'static str; 3]| {
+        let units = layer.width();
+        let base_bias = length(base_bias).is_ok().then(|| values(base_bias, &[units])).transpose()?;
+        Ok::<_, Error>(Part {
+            layer,
+            weights: values(weights, &[units, hidden])?,
+            bias: values(bias, &[units])?,
+            base_bias,
+        })
+    };
+    let labels =
+        length(PART_TENSORS[1][1]).ok().map(|classes| part(Layer::new(Unit::Categorical, classes), PART_TENSORS[1]));
+    let rbm = Rbm {
+        features: part(header.units, PART_TENSORS[0])?,
+        labels: labels.transpose()?,
+        hidden_bias: values(HIDDEN_BIAS, &[hidden])?,
+    };
+    rbm.check().map_err(damaged)?;
+    Ok((rbm, header.about))
+}
+
+/// The error for a model file whose contents contradict themselves.
+pub fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::ModelFile(format!("the model file is damaged: {cause}"))
+}

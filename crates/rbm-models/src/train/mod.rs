@@ -1,0 +1,108 @@
+//! The one training loop.
+
+mod centering;
+mod gradient;
+mod monitor;
+mod objectives;
+mod samplers;
+mod split;
+mod start;
+mod trainer;
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rbm_core::{Backend, Dataset, Layer};
+
+pub use monitor::{Epoch, History};
+pub use trainer::Trainer;
+
+use crate::{Error, Plan, Rbm, Settings};
+use monitor::Monitor;
+
+/// The time between reports of progress.
+const SLICE: Duration = Duration::from_millis(100);
+
+/// Rows of data, with their labels.
+#[derive(Clone, Copy, Debug)]
+pub struct Examples<'a> {
+    /// The features.
+    pub features: Dataset<'a>,
+    /// The class of each row that has one. Empty for a model without labels.
+    pub labels: &'a [Option<u32>],
+}
+
+/// What to train on, and how.
+#[derive(Clone, Copy, Debug)]
+pub struct Job<'a> {
+    /// The training rows, from which validation rows are held out unless some are given.
+    pub examples: Examples<'a>,
+    /// Validation rows of their own.
+    pub validation: Option<Examples<'a>>,
+    /// The units of the features.
+    pub layer: &'a Layer,
+    /// The number of classes: 0 for a model without labels.
+    pub classes: usize,
+    /// How to train.
+    pub settings: &'a Settings,
+    /// A model to start from. It gains or loses its label part to fit the job.
+    pub initial: Option<&'a Rbm>,
+}
+
+/// The result of training.
+#[derive(Clone, Debug)]
+pub struct Trained {
+    /// The model.
+    pub rbm: Rbm,
+    /// The settings that were used, defaults included.
+    pub settings: Settings,
+    /// The learning curves.
+    pub history: History,
+}
+
+/// Hears of the progress of training, on the thread that started it. `()` ignores everything.
+pub trait Observer {
+    /// Training is about to start.
+    fn start(&mut self, _plan: &Plan) {}
+
+    /// So many updates are done. Breaking ends the training with [`Error::Interrupted`].
+    fn progress(&mut self, _updates: u64) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    /// An epoch has ended. Breaking ends the training with the model so far.
+    fn epoch(&mut self, _epoch: &Epoch) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+}
+
+impl Observer for () {}
+
+/// Trains a model.
+pub fn train<B: Backend>(backend: Arc<B>, job: &Job, observer: &mut dyn Observer) -> Result<Trained, Error> {
+    let mut trainer = Trainer::new(Arc::clone(&backend), job)?;
+    let mut monitor = Monitor::new(&trainer);
+    observer.start(&trainer.plan);
+    for epoch in 1..=trainer.plan.epochs {
+        let (started, last_update) = (Instant::now(), epoch as u64 * trainer.plan.updates_per_epoch as u64);
+        while trainer.updates < last_update {
+            let slice_end = Instant::now() + SLICE;
+            backend.cpu().enter(|| {
+                trainer.step();
+                while trainer.updates < last_update && Instant::now() < slice_end {
+                    trainer.step();
+                }
+            });
+            if observer.progress(trainer.updates).is_break() {
+                return Err(Error::Interrupted);
+            }
+        }
+        let report = monitor.end_epoch(&mut trainer, started)?;
+        if observer.epoch(report).is_break() || monitor.has_lost_patience() {
+            break;
+        }
+    }
+    let (rbm, history) = monitor.finish(&trainer);
+    Ok(Trained { rbm, settings: trainer.plan.settings().clone(), history })
+}

@@ -1,0 +1,186 @@
+//! What is measured after each epoch, and which model is kept.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use rbm_core::{Backend, Form};
+use serde::{Deserialize, Serialize};
+
+use super::Trainer;
+use super::split::{Subset, shuffled};
+use super::trainer::Stream;
+use crate::{Error, Network, Rbm};
+
+/// The fewest training rows that are measured after an epoch, where there are that many.
+const MEASURED_ROWS: usize = 1000;
+/// No weight of a working model comes near this, though a bounded gradient may never make it infinite.
+const RUNAWAY_WEIGHT: f32 = 1000.0;
+
+/// The figures of one epoch. Those that do not apply are `None`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Epoch {
+    /// Its number, from 1.
+    pub epoch: usize,
+    /// How long it took. A model file leaves it out, so that a seed repeats the file byte for byte.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<f64>,
+    /// The squared error of a row's reconstruction, summed over columns and averaged over rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reconstruction_error: Option<f64>,
+    /// The mean free energy of a fixed sample of the training rows: F(x, y) where there are labels.
+    pub free_energy: f64,
+    /// How much higher it is on the validation rows. A growing gap is the sign of overfitting.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub free_energy_gap: Option<f64>,
+    /// The share of the validation rows that are classified wrongly.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub validation_error: Option<f64>,
+    /// The same for the running mean of the parameters, while there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub averaged_validation_error: Option<f64>,
+}
+
+/// The learning curves of a run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    /// Every epoch that ran.
+    pub epochs: Vec<Epoch>,
+    /// The epoch that the model is from.
+    pub kept_epoch: usize,
+    /// Whether the model is the running mean at that epoch.
+    pub averaged: bool,
+}
+
+impl History {
+    /// The validation error of the model that was kept.
+    pub fn validation_error(&self) -> Option<f64> {
+        let epoch = self.epochs.get(self.kept_epoch.checked_sub(1)?)?;
+        if self.averaged { epoch.averaged_validation_error } else { epoch.validation_error }
+    }
+}
+
+/// How a model does on some rows.
+#[derive(Clone, Copy)]
+struct Fit {
+    free_energy: f64,
+    error: Option<f64>,
+    /// −log p(y | x).
+    loss: f64,
+}
+
+fn mean(values: impl ExactSizeIterator<Item = impl Into<f64>>) -> f64 {
+    let count = values.len() as f64;
+    values.map(Into::into).sum::<f64>() / count
+}
+
+impl Fit {
+    fn new<B: Backend>(network: &Network<B>, subset: &Subset) -> Self {
+        let scores = network.scores(&subset.examples.features, &subset.rows);
+        let free_energy = mean(scores.joint_free_energies(subset.labels()).into_iter());
+        let wrong = scores
+            .predictions()
+            .into_iter()
+            .zip(subset.labels())
+            .filter(|&(predicted, label)| Some(predicted) != label);
+        let error = (network.classes() > 0).then(|| wrong.count() as f64 / subset.rows.len() as f64);
+        Self { free_energy, error, loss: free_energy - mean(scores.free_energies().into_iter()) }
+    }
+
+    /// What early stopping minimises: a classifier's error and then its loss.
+    fn rank<B: Backend>(self, network: &Network<B>, subset: &Subset) -> (f64, f64) {
+        match self.error {
+            Some(error) => (error, self.loss),
+            None => (mean(network.reconstruction_errors(&subset.examples.features, &subset.rows).into_iter()), 0.0),
+        }
+    }
+}
+
+pub(super) struct Monitor<'a> {
+    measured: Subset<'a>,
+    weight_limit: f32,
+    patience: Option<usize>,
+    history: History,
+    /// With early stopping: the best model so far, and its rank.
+    best: Option<(Rbm, (f64, f64))>,
+}
+
+/// NaN counts as the largest.
+fn largest_weight<B: Backend>(network: &Network<B>) -> f32 {
+    let bits = |row: &[f32]| row.iter().fold(0, |largest, weight| weight.abs().to_bits().max(largest));
+    let of_parts = network
+        .parts
+        .iter()
+        .map(|part| network.backend.read(part.weights.value.plain(), |view| view.rows().map(bits).max()));
+    f32::from_bits(of_parts.flatten().max().unwrap_or(0))
+}
+
+impl<'a> Monitor<'a> {
+    pub(super) fn new<B: Backend>(trainer: &Trainer<'a, B>) -> Self {
+        let (training, validation) = (&trainer.split.training, &trainer.split.validation);
+        let mut rows = shuffled(&training.rows, Stream::Monitor.of(trainer.key));
+        rows.truncate(validation.rows.len().max(MEASURED_ROWS));
+        Self {
+            measured: Subset { examples: training.examples, rows },
+            weight_limit: RUNAWAY_WEIGHT + largest_weight(&trainer.network),
+            patience: trainer.plan.settings().patience,
+            history: History::default(),
+            best: None,
+        }
+    }
+
+    pub(super) fn end_epoch<B: Backend>(
+        &mut self,
+        trainer: &mut Trainer<B>,
+        started: Instant,
+    ) -> Result<&Epoch, Error> {
+        let running_error = trainer.take_reconstruction_error();
+        let (network, settings, validation) = (&trainer.network, trainer.plan.settings(), &trainer.split.validation);
+        let one_step_error =
+            || mean(network.reconstruction_errors(&self.measured.examples.features, &self.measured.rows).into_iter());
+        let mut report = Epoch {
+            epoch: self.history.epochs.len() + 1,
+            reconstruction_error: running_error.or_else(|| settings.is_generative().then(one_step_error)),
+            free_energy: Fit::new(network, &self.measured).free_energy,
+            ..Epoch::default()
+        };
+        let finite = (report.free_energy + report.reconstruction_error.unwrap_or(0.0)).is_finite();
+        if !(finite && largest_weight(network) < self.weight_limit) {
+            return Err(Error::Diverged { epoch: report.epoch, rate: settings.learning_rate.unwrap_or(0.0) });
+        }
+        let averaging = network.hidden_bias.mean.is_some();
+        if self.patience.is_none() {
+            (self.history.kept_epoch, self.history.averaged) = (report.epoch, averaging);
+        }
+        if !validation.rows.is_empty() {
+            let fit = self.validate(network, validation, false);
+            (report.free_energy_gap, report.validation_error) = (Some(fit.free_energy - report.free_energy), fit.error);
+            if averaging {
+                let averaged = Network::new(Arc::clone(&network.backend), &network.download(true));
+                report.averaged_validation_error = self.validate(&averaged, validation, true).error;
+            }
+        }
+        report.seconds = Some(started.elapsed().as_secs_f64());
+        Ok(self.history.epochs.push_mut(report))
+    }
+
+    /// Measures a candidate, and with early stopping keeps it if it is the best so far.
+    fn validate<B: Backend>(&mut self, network: &Network<B>, validation: &Subset, averaged: bool) -> Fit {
+        let fit = Fit::new(network, validation);
+        if self.patience.is_some() {
+            let rank = fit.rank(network, validation);
+            if self.best.as_ref().is_none_or(|(_, best)| rank < *best) {
+                self.best = Some((network.download(false), rank));
+                (self.history.kept_epoch, self.history.averaged) = (self.history.epochs.len() + 1, averaged);
+            }
+        }
+        fit
+    }
+
+    pub(super) fn has_lost_patience(&self) -> bool {
+        self.patience.is_some_and(|patience| self.history.epochs.len() >= self.history.kept_epoch + patience)
+    }
+
+    pub(super) fn finish<B: Backend>(self, trainer: &Trainer<B>) -> (Rbm, History) {
+        (self.best.map_or_else(|| trainer.network.download(self.history.averaged), |(rbm, _)| rbm), self.history)
+    }
+}

@@ -1,0 +1,153 @@
+//! The positive phase of each objective: what a batch of data adds to the gradient.
+
+use rbm_core::{Backend, Dataset, Draw, Factor, Form, Key, Output, View, Write};
+
+use super::gradient::{Gradient, Statistics};
+use super::samplers::Contrast;
+use crate::chains::draw_label;
+use crate::network::{FEATURES, LABEL, Network};
+use crate::{Objective, Plan, Sampler};
+
+/// The workspace for batches of one size, of labelled or of unlabelled rows.
+pub(super) struct Batch<B: Backend> {
+    rows: usize,
+    /// The weight of the batch's generative term.
+    generative_weight: f32,
+    /// x⁰ and y⁰.
+    pub visible: Vec<B::States>,
+    /// x⁰ W + c, where a classifier needs it.
+    inputs: B::States,
+    /// ĥ⁰ = p(h | x⁰, y⁰).
+    hidden_means: B::States,
+    discriminative: Option<Discriminative<B>>,
+    /// The chains that start from this batch, under contrastive divergence.
+    pub contrast: Option<Contrast<B>>,
+}
+
+/// The exact gradient of log p(y | x) + α · (the positive phase of log p(x, y)).
+///
+/// With e_y = (1 + α) [y is the true class] − p(y | x), the gradients are
+/// ∇d = e, ∇U_y = e_y σ(o_y), ∇c = g = Σ_y e_y σ(o_y), ∇W = xᵀg and ∇b = α x.
+/// The α-terms come free, because σ(o_y) at the true class is ĥ⁰.
+struct Discriminative<B: Backend> {
+    errors: B::Matrix,
+    by_row: B::States,
+    by_class: B::States,
+    /// The left factor that makes `by_class` a gradient of U.
+    identity: B::States,
+}
+
+impl<B: Backend> Discriminative<B> {
+    fn new(network: &Network<B>, rows: usize) -> Self {
+        let classes = network.classes();
+        let identity: Vec<f32> = (0..classes * classes).map(|at| f32::from(at % (classes + 1) == 0)).collect();
+        Self {
+            errors: network.backend.zeros(rows, classes),
+            by_row: network.hidden_states(rows),
+            by_class: network.hidden_states(classes),
+            identity: network.backend.upload(View::new(&identity, classes, classes)).into(),
+        }
+    }
+
+    fn compute(&mut self, network: &Network<B>, inputs: &B::States, labels: &B::States, alpha: f32) {
+        let backend = &*network.backend;
+        network.posterior(inputs, &mut self.errors);
+        backend.scale(&mut self.errors, -1.0);
+        backend.add_scaled(&mut self.errors, Write::Add, 1.0 + alpha, labels.plain());
+        backend.class_gradient(
+            self.by_row.plain_mut(),
+            self.by_class.plain_mut(),
+            network.by_class(inputs),
+            &self.errors,
+        );
+    }
+
+    fn add_to<'a>(&'a self, gradient: &mut Gradient<'a, B>, features: &'a B::States, alpha: f32, weight: f32) {
+        gradient.weights[FEATURES].push(Factor { weight, left: features, right: &self.by_row });
+        gradient.weights[LABEL].push(Factor { weight, left: &self.identity, right: &self.by_class });
+        gradient.biases[LABEL].push((weight, &self.errors));
+        gradient.hidden_bias.push((weight, self.by_row.plain()));
+        if alpha > 0.0 {
+            gradient.biases[FEATURES].push((alpha * weight, features.plain()));
+        }
+    }
+}
+
+impl<B: Backend> Batch<B> {
+    /// For the rows that the objective is about.
+    pub(super) fn new(network: &Network<B>, plan: &Plan, rows: usize) -> Self {
+        let discriminative = (plan.objective != Objective::Generative).then(|| Discriminative::new(network, rows));
+        Self { discriminative, ..Self::generative(network, plan, rows, plan.generative_weight) }
+    }
+
+    /// For rows that take part through a generative term alone.
+    pub(super) fn generative(network: &Network<B>, plan: &Plan, rows: usize, weight: f32) -> Self {
+        let contrastive = weight > 0.0 && plan.settings().sampler == Some(Sampler::Cd);
+        Self {
+            rows,
+            generative_weight: weight,
+            visible: network.visible_states(rows),
+            inputs: network.hidden_states(if network.classes() > 0 { rows } else { 0 }),
+            hidden_means: network.hidden_states(if weight > 0.0 { rows } else { 0 }),
+            discriminative: None,
+            contrast: contrastive.then(|| Contrast::new(network, rows)),
+        }
+    }
+
+    /// Computes all that the given rows add to the gradient.
+    pub(super) fn run(&mut self, network: &Network<B>, plan: &Plan, parts: &[Dataset], rows: &[usize], key: Key) {
+        self.load(network, parts, rows, key.child(0).rows_from(0));
+        if let Some(contrast) = &mut self.contrast {
+            contrast.run(network, plan, key);
+        }
+    }
+
+    /// Takes in some rows. A classifier that is given no labels draws them from p(y | x).
+    fn load(&mut self, network: &Network<B>, parts: &[Dataset], rows: &[usize], draw: Draw) {
+        for (states, data) in self.visible.iter_mut().zip(parts) {
+            network.backend.gather(states, data, rows);
+        }
+        if parts.len() < self.visible.len() {
+            draw_label(network, &mut self.visible, &mut self.inputs, draw.child(0));
+        } else if network.classes() > 0 {
+            network.up(&self.visible[..LABEL], 1.0, Output::Inputs(&mut self.inputs));
+        }
+        if let Some(discriminative) = &mut self.discriminative {
+            discriminative.compute(network, &self.inputs, &self.visible[LABEL], self.generative_weight);
+        }
+        let output = match &mut self.contrast {
+            Some(contrast) => Output::Both {
+                means: &mut self.hidden_means,
+                samples: &mut contrast.chains.hidden,
+                draw: draw.child(1),
+            },
+            None if self.generative_weight > 0.0 => Output::Means(&mut self.hidden_means),
+            None => return,
+        };
+        match self.visible.get(LABEL) {
+            Some(label) => network.up_from(&self.inputs, Some(label), 1.0, output),
+            None => network.up(&self.visible, 1.0, output),
+        }
+    }
+
+    /// The positive phase of the generative term, if there is one.
+    pub(super) fn statistics(&self) -> Option<Statistics<'_, B>> {
+        let weight = self.generative_weight / self.rows as f32;
+        (weight > 0.0).then_some(Statistics { weight, visible: &self.visible, hidden: &self.hidden_means })
+    }
+
+    /// The negative phase, if its chains started from this batch.
+    pub(super) fn negative_statistics(&self, plan: &Plan) -> Option<Statistics<'_, B>> {
+        Some(self.contrast.as_ref()?.statistics(plan, -self.generative_weight / self.rows as f32))
+    }
+
+    /// Adds all but the negative phase.
+    pub(super) fn add_to<'a>(&'a self, gradient: &mut Gradient<'a, B>) {
+        match &self.discriminative {
+            Some(discriminative) => {
+                discriminative.add_to(gradient, &self.visible[FEATURES], self.generative_weight, 1.0 / self.rows as f32)
+            }
+            None => self.statistics().iter().for_each(|statistics| gradient.add(statistics)),
+        }
+    }
+}

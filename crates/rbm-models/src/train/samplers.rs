@@ -1,0 +1,169 @@
+//! The negative phase. The samplers differ only in where its states come from.
+
+use rbm_core::{Backend, Dataset, Draw, Form, Key, Output};
+
+use super::gradient::Statistics;
+use crate::chains::{Chains, HIDDEN, Tempered};
+use crate::network::{FEATURES, Network};
+use crate::{Negative, Plan};
+
+/// Contrastive divergence (Hinton 2002): chains that start again from each batch.
+pub(super) struct Contrast<B: Backend> {
+    pub chains: Chains<B>,
+    visible_means: Vec<B::States>,
+    hidden_means: B::States,
+}
+
+impl<B: Backend> Contrast<B> {
+    pub(super) fn new(network: &Network<B>, count: usize) -> Self {
+        Self {
+            chains: Chains::new(network, count),
+            visible_means: network.visible_states(count),
+            hidden_means: network.hidden_states(count),
+        }
+    }
+
+    /// Runs k Gibbs steps from the hidden states that the batch drew.
+    pub(super) fn run(&mut self, network: &Network<B>, plan: &Plan, key: Key) {
+        for step in 1..=plan.steps {
+            let (draw, last) = (key.child(step as u64).rows_from(0), step == plan.steps);
+            let Chains { visible, hidden } = &mut self.chains;
+            for (part, (samples, means)) in visible.iter_mut().zip(&mut self.visible_means).enumerate() {
+                let output = match plan.negative {
+                    Negative::Means => Output::Means(means),
+                    _ if last => Output::Both { means, samples, draw: draw.child(part as u64) },
+                    _ => Output::Samples(samples, draw.child(part as u64)),
+                };
+                network.down(part, hidden, 1.0, output);
+            }
+            let output =
+                if last { Output::Means(&mut self.hidden_means) } else { Output::Samples(hidden, draw.child(HIDDEN)) };
+            network.up(if plan.negative == Negative::Means { &self.visible_means } else { visible }, 1.0, output);
+        }
+    }
+
+    /// The mean of xᵏ.
+    pub(super) fn reconstruction(&self) -> &B::Matrix {
+        self.visible_means[FEATURES].plain()
+    }
+
+    pub(super) fn statistics(&self, plan: &Plan, weight: f32) -> Statistics<'_, B> {
+        let visible = if plan.negative == Negative::Samples { &self.chains.visible } else { &self.visible_means };
+        Statistics { weight, visible, hidden: &self.hidden_means }
+    }
+}
+
+/// Chains that go on from update to update: at one temperature (Tieleman 2008), or at several with
+/// swaps between neighbours (parallel tempering; Desjardins and others 2010).
+pub(super) struct Persistent<B: Backend> {
+    count: usize,
+    /// From β = 1 down.
+    replicas: Vec<Replica<B>>,
+    hidden_means: B::States,
+    sweeps: usize,
+}
+
+struct Replica<B: Backend> {
+    place: usize,
+    state: Tempered<B>,
+    /// What each chain's log-probability would gain at its partner's temperature.
+    gains: Vec<f32>,
+}
+
+impl<B: Backend> Persistent<B> {
+    /// Starts the chains at the given rows of the data, if the plan calls for them.
+    pub(super) fn new(network: &Network<B>, plan: &Plan, parts: &[Dataset], rows: &[usize], key: Key) -> Option<Self> {
+        let count = plan.settings().chains?;
+        let (rows, temperatures): (Vec<usize>, _) =
+            (rows.iter().copied().cycle().take(count).collect(), plan.settings().temperatures.unwrap_or(1));
+        let replica = |place| {
+            let mut state = Tempered::new(network, count);
+            for (states, data) in state.chains.visible.iter_mut().zip(parts) {
+                network.backend.gather(states, data, &rows);
+            }
+            state.chains.draw_hidden(network, beta(place, temperatures), key.rows_from(place * count));
+            Replica { place, state, gains: Vec::new() }
+        };
+        Some(Self {
+            count,
+            replicas: (0..temperatures).map(replica).collect(),
+            hidden_means: network.hidden_states(count),
+            sweeps: 0,
+        })
+    }
+
+    /// Runs k Gibbs steps.
+    pub(super) fn run(&mut self, network: &Network<B>, plan: &Plan, key: Key) {
+        for step in 1..=plan.steps {
+            let (key, last) = (key.child(step as u64), step == plan.steps);
+            if let [Replica { state: Tempered { chains, .. }, .. }] = &mut self.replicas[..] {
+                let draw = key.rows_from(0);
+                chains.draw_visible(network, 1.0, draw);
+                let (samples, draw) = (&mut chains.hidden, draw.child(HIDDEN));
+                let output = if last {
+                    Output::Both { means: &mut self.hidden_means, samples, draw }
+                } else {
+                    Output::Samples(samples, draw)
+                };
+                network.up(&chains.visible, 1.0, output);
+            } else {
+                self.temper(network, key);
+                if last {
+                    network.up_from(&self.replicas[0].state.inputs, None, 1.0, Output::Means(&mut self.hidden_means));
+                }
+            }
+        }
+    }
+
+    /// One Gibbs step at every temperature, with swaps between the even pairs or the odd ones in turn.
+    fn temper(&mut self, network: &Network<B>, key: Key) {
+        let (count, temperatures, parity) = (self.count, self.replicas.len(), self.sweeps % 2);
+        self.sweeps += 1;
+        network.backend.shards(&mut self.replicas, |Replica { place, state, gains }| {
+            let partner =
+                if *place % 2 == parity { (*place + 1).min(temperatures - 1) } else { place.saturating_sub(1) };
+            state.draw_visible(network, beta(*place, temperatures), key.rows_from(*place * count));
+            *gains = state.log_ratios(network, beta(*place, temperatures), beta(partner, temperatures));
+        });
+        for [colder, hotter] in self.replicas[parity..].as_chunks_mut().0 {
+            swap(&*network.backend, colder, hotter, key.child(HIDDEN + 1).rows_from(0));
+        }
+        network.backend.shards(&mut self.replicas, |Replica { place, state, .. }| {
+            state.draw_hidden(network, beta(*place, temperatures), key.rows_from(*place * count));
+        });
+    }
+
+    /// The chains at β = 1, with this total weight.
+    pub(super) fn statistics(&self, weight: f32) -> Statistics<'_, B> {
+        Statistics {
+            weight: weight / self.count as f32,
+            visible: &self.replicas[0].state.chains.visible,
+            hidden: &self.hidden_means,
+        }
+    }
+}
+
+/// Evenly spaced, from 1 to 0.
+fn beta(place: usize, temperatures: usize) -> f32 {
+    1.0 - place as f32 / (temperatures - 1).max(1) as f32
+}
+
+/// Exchanges each pair of chains with probability min(1, exp(F_i(v_i) + F_j(v_j) − F_i(v_j) − F_j(v_i))).
+fn swap<B: Backend>(backend: &B, colder: &mut Replica<B>, hotter: &mut Replica<B>, draw: Draw) {
+    let chance = draw.row(colder.place);
+    let accepted: Vec<usize> = (0..colder.gains.len())
+        .filter(|&chain| chance.uniform(chain) < (colder.gains[chain] + hotter.gains[chain]).exp())
+        .collect();
+    if accepted.is_empty() {
+        return;
+    }
+    let (colder, hotter) = (&mut colder.state, &mut hotter.state);
+    let visible = colder.chains.visible.iter_mut().zip(&mut hotter.chains.visible);
+    for (a, b) in visible.chain([(&mut colder.inputs, &mut hotter.inputs)]) {
+        backend.write(B::States::plain_mut(a), |mut a| {
+            backend.write(B::States::plain_mut(b), |mut b| {
+                accepted.iter().for_each(|&chain| a.row_mut(chain).swap_with_slice(b.row_mut(chain)))
+            });
+        });
+    }
+}

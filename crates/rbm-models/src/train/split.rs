@@ -1,0 +1,119 @@
+//! Which rows are trained on, and which validate.
+
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::SliceRandom;
+use rbm_core::{Cells, Dataset, Key};
+
+use super::{Examples, Job};
+use crate::{Amount, Error, Holdout, Settings, defaults};
+
+pub(super) fn generator(key: Key) -> Xoshiro256PlusPlus {
+    Xoshiro256PlusPlus::seed_from_u64(key.bits())
+}
+
+pub(super) fn shuffled(rows: &[usize], key: Key) -> Vec<usize> {
+    let mut rows = rows.to_vec();
+    rows.shuffle(&mut generator(key));
+    rows
+}
+
+/// Some rows of a data set.
+#[derive(Clone)]
+pub(super) struct Subset<'a> {
+    pub examples: Examples<'a>,
+    pub rows: Vec<usize>,
+}
+
+impl<'a> Subset<'a> {
+    /// The rows that have a label, or all of them in a model without labels; then the others.
+    fn partition(examples: Examples<'a>) -> (Self, Vec<usize>) {
+        let (rows, others) = (0..examples.features.rows).partition(|&row| examples.labels.get(row) != Some(&None));
+        (Self { examples, rows }, others)
+    }
+
+    pub(super) fn labels(&self) -> impl Iterator<Item = Option<u32>> {
+        self.rows.iter().map(|&row| self.examples.labels.get(row).copied().flatten())
+    }
+}
+
+/// The rows of a job, by their use.
+pub(super) struct Split<'a> {
+    pub training: Subset<'a>,
+    /// A classifier's training rows that have no label.
+    pub unlabelled: Vec<usize>,
+    pub validation: Subset<'a>,
+}
+
+impl<'a> Split<'a> {
+    /// Divides the rows, and notes in `settings` how.
+    pub(super) fn new(job: &Job<'a>, settings: &mut Settings, key: Key) -> Result<Self, Error> {
+        [job.examples].iter().chain(&job.validation).try_for_each(|examples| check(job, examples))?;
+        let (mut training, unlabelled) = Subset::partition(job.examples);
+        let available = training.rows.len();
+        if available == 0 {
+            return Err(Error::Data(format!(
+                "there are no {}rows to train on",
+                if job.classes > 0 { "labelled " } else { "" }
+            )));
+        }
+        if let Some(examples) = job.validation {
+            (settings.validation, settings.holdout) = (None, None);
+            return Ok(Self { training, unlabelled, validation: Subset::partition(examples).0 });
+        }
+        let count =
+            match *settings.validation.get_or_insert(defaults::validation(available, settings.patience.is_some())) {
+                Amount::Count(count) => count,
+                Amount::Fraction(share) => ((share * available as f64).round() as usize).max(usize::from(share > 0.0)),
+            };
+        if count >= available {
+            return Err(Error::Setting(format!(
+                "validation takes {count} rows of {available}, which leaves none to train on"
+            )));
+        }
+        if count == 0 {
+            settings.holdout = None;
+        } else if *settings.holdout.get_or_insert(Holdout::Random) == Holdout::Random {
+            training.rows = shuffled(&training.rows, key);
+        }
+        let validation = Subset { examples: job.examples, rows: training.rows.split_off(available - count) };
+        Ok(Self { training, unlabelled, validation })
+    }
+}
+
+fn check(job: &Job, Examples { features, labels }: &Examples) -> Result<(), Error> {
+    let fault = if features.columns != job.layer.width() || features.columns == 0 {
+        format!("the data has {} columns, and the model {} visible units", features.columns, job.layer.width())
+    } else if labels.len() != if job.classes > 0 { features.rows } else { 0 } {
+        format!("there are {} labels for {} rows and {} classes", labels.len(), features.rows, job.classes)
+    } else if let Some(label) = labels.iter().flatten().find(|&&label| label as usize >= job.classes) {
+        format!("there is no class {label} among {}", job.classes)
+    } else {
+        return Ok(());
+    };
+    Err(Error::Data(fault))
+}
+
+/// Labels as sparse one-hot rows, for a backend to gather.
+pub(super) struct OneHot {
+    classes: usize,
+    starts: Vec<usize>,
+    columns: Vec<u32>,
+    ones: Vec<f32>,
+}
+
+impl OneHot {
+    pub(super) fn new(labels: &[Option<u32>], classes: usize) -> Self {
+        let (mut starts, mut columns) = (vec![0], Vec::new());
+        for label in labels {
+            columns.extend(label);
+            starts.push(columns.len());
+        }
+        Self { classes, starts, ones: vec![1.0; columns.len()], columns }
+    }
+
+    pub(super) fn dataset(&self) -> Dataset<'_> {
+        let cells = Cells::Sparse { starts: &self.starts, columns: &self.columns, values: &self.ones };
+        Dataset { rows: self.starts.len() - 1, columns: self.classes, cells, scaling: None }
+    }
+}

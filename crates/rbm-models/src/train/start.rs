@@ -1,0 +1,74 @@
+//! The model that training starts from.
+
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use rbm_core::kernels::Kernels;
+use rbm_core::{Dataset, Key, Layer, Unit, Write};
+
+use super::Job;
+use super::split::generator;
+use crate::{Error, InitialBiases, InitialWeights, Part, Plan, Rbm};
+
+/// Rows enough for a column's mean to serve as a start.
+const ROWS_FOR_MEANS: usize = 10_000;
+
+/// The means of a layer's columns in some data.
+pub(crate) struct BaseRates {
+    pub means: Vec<f32>,
+    rows: f32,
+}
+
+impl BaseRates {
+    pub(crate) fn new(data: &Dataset, rows: &[usize]) -> Self {
+        let (kernels, rows) = (Kernels::widest(), rows.iter().step_by(rows.len().div_ceil(ROWS_FOR_MEANS).max(1)));
+        let (mut means, mut states, count) = (vec![0.0; data.columns], vec![0.0; data.columns], rows.len() as f32);
+        for &row in rows {
+            data.expand(kernels, row, &mut states);
+            kernels.add_scaled(&mut means, Write::Add, 1.0 / count, &states);
+        }
+        Self { means, rows: count }
+    }
+
+    /// The biases that give independent units these means, as if each value had been seen once more.
+    pub(crate) fn biases(&self, layer: &Layer) -> Vec<f32> {
+        let log_count = |share: f32| (share.clamp(0.0, 1.0) * self.rows + 1.0).ln();
+        let bias = |unit, mean: f32| match unit {
+            Unit::Binary => log_count(mean) - log_count(1.0 - mean),
+            Unit::Gaussian => mean,
+            Unit::Categorical => log_count(mean) - log_count(1.0),
+        };
+        layer
+            .blocks()
+            .iter()
+            .flat_map(|block| self.means[block.columns.clone()].iter().map(|&mean| bias(block.unit, mean)))
+            .collect()
+    }
+}
+
+/// `rates` has an entry for each part, or none when nothing generative is trained.
+pub(super) fn initial_model(job: &Job, plan: &Plan, rates: &[BaseRates], key: Key) -> Result<Rbm, Error> {
+    let (settings, mut generator) = (plan.settings(), generator(key));
+    let scale = settings.initial_scale.unwrap_or(0.01);
+    let mut weight = || match settings.initial_weights {
+        Some(InitialWeights::Uniform) => scale * generator.random_range(-1.0..1.0),
+        _ => scale * generator.sample::<f32, _>(StandardNormal),
+    };
+    let mut part = |layer: Layer, given: Option<&Part>, rates: Option<&BaseRates>| {
+        let base_bias = rates.map(|rates| rates.biases(&layer));
+        match given {
+            Some(given) if given.layer == layer => Ok(Part { base_bias, ..given.clone() }),
+            Some(_) => Err(Error::Data("the initial model has other columns or classes than the data".into())),
+            None => {
+                let from_data = base_bias.clone().filter(|_| settings.initial_biases != Some(InitialBiases::Zero));
+                let weights = (0..layer.width() * plan.hidden).map(|_| weight()).collect();
+                Ok(Part { weights, bias: from_data.unwrap_or_else(|| vec![0.0; layer.width()]), base_bias, layer })
+            }
+        }
+    };
+    let features = part(job.layer.clone(), job.initial.map(|rbm| &rbm.features), rates.first())?;
+    let given_labels = job.initial.and_then(|rbm| rbm.labels.as_ref());
+    let labels =
+        (job.classes > 0).then(|| part(Layer::new(Unit::Categorical, job.classes), given_labels, rates.get(1)));
+    let hidden_bias = job.initial.map_or_else(|| vec![0.0; plan.hidden], |rbm| rbm.hidden_bias.clone());
+    Ok(Rbm { features, labels: labels.transpose()?, hidden_bias })
+}

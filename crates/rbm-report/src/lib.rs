@@ -1,0 +1,27 @@
+//! Pictures of models: grids of images, and learning curves.
+
+mod curves;
+mod grid;
+
+pub use curves::{Chart, Curve, Curves};
+pub use grid::{Grid, Shading};
+
+/// A picture could not be drawn.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot draw the picture: {0}")]
+pub struct Error(String);
+
+impl Error {
+    fn new(cause: impl std::fmt::Display) -> Self {
+        Self(cause.to_string())
+    }
+}
+
+fn encode_png(pixels: &[u8], width: usize, height: usize) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, width as u32, height as u32);
+    encoder.set_color(png::ColorType::Rgb);
+    let mut writer = encoder.write_header().map_err(Error::new)?;
+    writer.write_image_data(pixels).and_then(|()| writer.finish()).map_err(Error::new)?;
+    Ok(bytes)
+}

@@ -1,0 +1,147 @@
+//! Picks a backend by name, once. Generic code runs from there on.
+
+use std::sync::Arc;
+
+use rbm_core::{Backend, Cpu, Dataset, Key};
+use rbm_models::{Job, Network, Observer, Rbm, Sampling, Scores, Trained};
+use serde::Serialize;
+
+use crate::Error;
+
+/// More threads than any machine has cores would only exhaust the system.
+const MAX_THREADS: usize = 1024;
+
+/// A backend that comes with rbm.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct BackendInfo {
+    /// Its name, which is also that of its Cargo feature.
+    pub name: &'static str,
+    /// What it is.
+    pub about: &'static str,
+    /// Whether it is compiled in.
+    pub enabled: bool,
+}
+
+/// Generic code to run on a backend that is chosen by name: see [`Engine::visit`].
+pub trait BackendVisitor {
+    /// What it returns.
+    type Output;
+
+    /// Runs on the chosen backend.
+    fn visit<B: Backend + 'static>(self, backend: B) -> Self::Output;
+}
+
+/// A backend with its threads, to train and run models on. Clones share it.
+#[derive(Clone)]
+pub struct Engine(Arc<dyn Runner>);
+
+impl Engine {
+    /// The backends that come with rbm. The first that is enabled is the default.
+    pub const BACKENDS: [BackendInfo; 4] = [
+        BackendInfo {
+            name: "simd",
+            about: "tuned for RBMs: sparse states, fused steps",
+            enabled: cfg!(feature = "simd"),
+        },
+        BackendInfo {
+            name: "ndarray-blas",
+            about: "ndarray on OpenBLAS",
+            enabled: cfg!(feature = "ndarray-blas-source"),
+        },
+        BackendInfo { name: "nalgebra", about: "nalgebra", enabled: cfg!(feature = "nalgebra") },
+        BackendInfo { name: "candle", about: "candle, on the CPU", enabled: cfg!(feature = "candle") },
+    ];
+
+    /// The names of the backends that are compiled in.
+    pub fn enabled() -> impl Iterator<Item = &'static str> {
+        Self::BACKENDS.iter().filter(|backend| backend.enabled).map(|backend| backend.name)
+    }
+
+    /// The named backend, or the default one, on this many threads; 0 means one for each core.
+    pub fn new(backend: Option<&str>, threads: usize) -> Result<Self, Error> {
+        struct Wrap;
+        impl BackendVisitor for Wrap {
+            type Output = Engine;
+
+            fn visit<B: Backend + 'static>(self, backend: B) -> Engine {
+                Engine::custom(backend)
+            }
+        }
+        if threads > MAX_THREADS {
+            return Err(Error::Unsupported(format!("threads must be at most {MAX_THREADS}, not {threads}")));
+        }
+        Self::visit(backend.or(Self::enabled().next()).unwrap_or("simd"), Cpu::new(threads), Wrap)
+    }
+
+    /// Any implementation of [`Backend`].
+    pub fn custom(backend: impl Backend + 'static) -> Self {
+        Self(Arc::new(Arc::new(backend)))
+    }
+
+    /// Gives the named backend to generic code.
+    pub fn visit<V: BackendVisitor>(name: &str, cpu: Cpu, visitor: V) -> Result<V::Output, Error> {
+        match name {
+            #[cfg(feature = "simd")]
+            "simd" => Ok(visitor.visit(backend_simd::Simd::new(cpu))),
+            #[cfg(feature = "ndarray-blas-source")]
+            "ndarray-blas" => Ok(visitor.visit(backend_ndarray_blas::NdarrayBlas::new(cpu))),
+            #[cfg(feature = "nalgebra")]
+            "nalgebra" => Ok(visitor.visit(backend_nalgebra::Nalgebra::new(cpu))),
+            #[cfg(feature = "candle")]
+            "candle" => Ok(visitor.visit(backend_candle::Candle::new(cpu))),
+            _ => {
+                // A build with no backend has no other use for them.
+                let _ = (cpu, visitor);
+                let names = Self::BACKENDS.map(|backend| backend.name);
+                Err(Error::Unsupported(match names.contains(&name) {
+                    true => format!("the {name} backend is not compiled in: build with `--features {name}`"),
+                    false => format!("there is no backend `{name}`: choose from {}", names.join(", ")),
+                }))
+            }
+        }
+    }
+
+    pub(crate) fn runner(&self) -> &dyn Runner {
+        &*self.0
+    }
+}
+
+/// A backend, with its type hidden.
+pub(crate) trait Runner: Send + Sync {
+    fn train(&self, job: &Job, observer: &mut dyn Observer) -> Result<Trained, rbm_models::Error>;
+    fn load(&self, rbm: &Rbm) -> Box<dyn Loaded>;
+}
+
+impl<B: Backend + 'static> Runner for Arc<B> {
+    fn train(&self, job: &Job, observer: &mut dyn Observer) -> Result<Trained, rbm_models::Error> {
+        rbm_models::train(Arc::clone(self), job, observer)
+    }
+
+    fn load(&self, rbm: &Rbm) -> Box<dyn Loaded> {
+        Box::new(Network::new(Arc::clone(self), rbm))
+    }
+}
+
+/// Defines [`Loaded`] from methods of [`Network`].
+macro_rules! loaded {
+    ($(fn $method:ident($($argument:ident: $kind:ty),*) -> $result:ty;)*) => {
+        /// A [`Network`], with its backend's type hidden.
+        pub(crate) trait Loaded: Send + Sync {
+            $(fn $method(&self, $($argument: $kind),*) -> $result;)*
+        }
+
+        impl<B: Backend> Loaded for Network<B> {
+            $(fn $method(&self, $($argument: $kind),*) -> $result {
+                Network::$method(self, $($argument),*)
+            })*
+        }
+    };
+}
+
+loaded! {
+    fn scores(data: &Dataset, rows: &[usize]) -> Scores;
+    fn transform(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32>;
+    fn reconstruct(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32>;
+    fn reconstruction_errors(data: &Dataset, rows: &[usize]) -> Vec<f32>;
+    fn sample(sampling: &Sampling) -> Vec<f32>;
+}

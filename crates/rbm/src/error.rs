@@ -1,0 +1,17 @@
+/// Why a call failed. Its message is one line that names the cause.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file could not be read or written, or its data does not fit.
+    #[error(transparent)]
+    Data(#[from] rbm_data::Error),
+    /// A setting is wrong, or training failed.
+    #[error(transparent)]
+    Model(#[from] rbm_models::Error),
+    /// A picture could not be drawn.
+    #[error(transparent)]
+    Picture(#[from] rbm_report::Error),
+    /// This model, or this build, cannot do what was asked.
+    #[error("{0}")]
+    Unsupported(String),
+}

@@ -1,0 +1,36 @@
+//! Fast Restricted Boltzmann Machines: generative, discriminative and hybrid.
+//!
+//! ```
+//! use rbm::{Data, Labels, Model, Settings, Table};
+//!
+//! let features = Table::from_floats(vec![0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 1.0], 2)?;
+//! let data = Data::from(features).with_labels(Labels::new(["off", "off", "on", "on"]))?;
+//! let model = Model::fit(&data, &Settings::default())?;
+//! assert_eq!(model.predict(&data.features)?, data.labels.unwrap());
+//! # Ok::<(), rbm::Error>(())
+//! ```
+//!
+//! Cargo features choose the backends that are compiled in: `simd` (the default), `nalgebra`,
+//! `ndarray-blas` and `candle`. An [`Engine`] is one of them, or one of your own.
+
+mod apply;
+mod engine;
+mod error;
+mod evaluation;
+mod fit;
+mod model;
+mod pictures;
+
+pub use apply::{Gibbs, SampleOptions};
+pub use engine::{BackendInfo, BackendVisitor, Engine};
+pub use error::Error;
+pub use evaluation::{Classification, Evaluation};
+pub use fit::FitOptions;
+pub use model::Model;
+pub use rbm_core::{Backend, Cpu, Unit};
+pub use rbm_data::{Column, Data, Labels, OutputFile, Schema, Split, Table, TableFormat};
+pub use rbm_models::{
+    Amount, Epoch, History, Holdout, InitialBiases, InitialWeights, Negative, Objective, Observer, Optimizer, Part,
+    Plan, Rbm, Sampler, Schedule, Settings, VisibleUnits,
+};
+pub use rbm_report::{Curves, Grid};

@@ -1,0 +1,160 @@
+use std::fmt;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use rbm_core::Unit;
+use rbm_data::{OutputFile, Schema, Table};
+use rbm_models::{History, Part, Rbm, Settings, file};
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Loaded;
+use crate::{Engine, Error};
+
+/// All that a model knows besides its parameters.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct About {
+    pub schema: Schema,
+    pub settings: Settings,
+    pub history: History,
+}
+
+/// A trained RBM, with the meaning of its columns and classes.
+pub struct Model {
+    rbm: Rbm,
+    about: About,
+    engine: Option<Engine>,
+    /// The parameters on the engine's backend, from their first use on.
+    loaded: OnceLock<Box<dyn Loaded>>,
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            formatter,
+            "Model({} visible, {} hidden, {} classes)",
+            self.rbm.visible(),
+            self.rbm.hidden(),
+            self.rbm.classes()
+        )
+    }
+}
+
+impl Model {
+    pub(crate) fn new(rbm: Rbm, about: About) -> Self {
+        Self { rbm, about, engine: None, loaded: OnceLock::new() }
+    }
+
+    /// The same model, to run on this engine instead of the default one.
+    pub fn on(self, engine: &Engine) -> Self {
+        Self { engine: Some(engine.clone()), loaded: OnceLock::new(), ..self }
+    }
+
+    /// Makes a model from weights [visible, hidden] that were trained elsewhere. Absent biases are zero.
+    pub fn import(
+        weights: &Table,
+        visible_bias: Option<&Table>,
+        hidden_bias: Option<&Table>,
+        unit: Unit,
+    ) -> Result<Self, Error> {
+        let (visible, hidden) = (weights.rows(), weights.columns());
+        let bias = |given: Option<&Table>, length: usize| match given {
+            None => Ok(vec![0.0; length]),
+            Some(table) if table.rows() * table.columns() == length => Ok(table.to_floats().into_owned()),
+            Some(table) => {
+                let count = table.rows() * table.columns();
+                let cause = format!(
+                    "there are {count} biases, but weights of shape [{visible} visible, {hidden} hidden] need {length}"
+                );
+                Err(rbm_data::Error::about(&table.source, cause))
+            }
+        };
+        let schema = Schema::unscaled(unit, visible);
+        let features = Part {
+            layer: schema.layer(),
+            weights: weights.to_floats().into_owned(),
+            bias: bias(visible_bias, visible)?,
+            base_bias: None,
+        };
+        let rbm = Rbm { features, labels: None, hidden_bias: bias(hidden_bias, hidden)? };
+        rbm.check().map_err(rbm_models::Error::Data)?;
+        Ok(Self::new(rbm, About { schema, settings: Settings::default(), history: History::default() }))
+    }
+
+    /// Reads a model file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let bytes = std::fs::read(path).map_err(|cause| rbm_data::Error::in_file(path, cause))?;
+        Ok(Self::from_bytes(&bytes).map_err(|cause| rbm_data::Error::in_file(path, cause))?)
+    }
+
+    /// Writes a model file. An older file of that name stays whole until the new one is.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        Ok(OutputFile::new(path)?.write(|file| file.write_all(&self.to_bytes()))?)
+    }
+
+    /// Reads the bytes of a model file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        let (rbm, about): (Rbm, About) = file::decode(bytes)?;
+        let schema = &about.schema;
+        if !schema.is_whole() || schema.layer() != rbm.features.layer || schema.classes.len() != rbm.classes() {
+            return Err(file::damaged("its columns or classes do not fit its weights").into());
+        }
+        Ok(Self::new(rbm, about))
+    }
+
+    /// The bytes of a model file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut about = self.about.clone();
+        about.history.epochs.iter_mut().for_each(|epoch| epoch.seconds = None);
+        file::encode(&self.rbm, &about)
+    }
+
+    /// The weights and biases.
+    pub fn parameters(&self) -> &Rbm {
+        &self.rbm
+    }
+
+    /// The meaning of the columns and classes.
+    pub fn schema(&self) -> &Schema {
+        &self.about.schema
+    }
+
+    /// The settings that it was trained with, defaults included.
+    pub fn settings(&self) -> &Settings {
+        &self.about.settings
+    }
+
+    /// The learning curves.
+    pub fn history(&self) -> &History {
+        &self.about.history
+    }
+
+    pub(crate) fn network(&self) -> Result<&dyn Loaded, Error> {
+        if let Some(loaded) = self.loaded.get() {
+            return Ok(&**loaded);
+        }
+        let engine = self.engine.clone().map_or_else(|| Engine::new(None, 0), Ok)?;
+        Ok(&**self.loaded.get_or_init(|| engine.runner().load(&self.rbm)))
+    }
+
+    /// Whether it has learned p(x), as all but a purely discriminative model have.
+    pub fn is_generative(&self) -> bool {
+        self.rbm.labels.is_none() || self.settings().is_generative()
+    }
+
+    pub(crate) fn require_generative(&self, task: &str) -> Result<(), Error> {
+        let refusal = || {
+            format!(
+                "a discriminative model has learned nothing of p(x), so it cannot {task}: train with the hybrid objective"
+            )
+        };
+        self.is_generative().then_some(()).ok_or_else(|| Error::Unsupported(refusal()))
+    }
+
+    pub(crate) fn require_classifier(&self) -> Result<&[String], Error> {
+        match &self.schema().classes[..] {
+            [] => Err(Error::Unsupported("the model was trained without labels, so it has no classes".into())),
+            classes => Ok(classes),
+        }
+    }
+}
