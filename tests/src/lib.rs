@@ -1,1 +1,29 @@
+//! Tests that span the crates and the backends.
+#![cfg(test)]
 
+/// Runs a generic function on every backend that is compiled in, and on the minimal one.
+macro_rules! on_every_backend {
+    ($check:ident) => {{
+        struct Check;
+        impl rbm::BackendVisitor for Check {
+            type Output = ();
+
+            fn visit<B: rbm::Backend + 'static>(self, backend: B) {
+                println!("on {}", std::any::type_name::<B>());
+                $check(&std::sync::Arc::new(backend));
+            }
+        }
+        rbm::Engine::enabled().for_each(|name| rbm::Engine::visit(name, rbm::Cpu::new(2), Check).unwrap());
+        rbm::BackendVisitor::visit(Check, backend_minimal::Minimal);
+    }};
+}
+
+mod exact;
+mod fixtures;
+mod gradients;
+mod inference;
+mod likelihood;
+mod model_file;
+mod readers;
+mod samplers;
+mod training;

@@ -74,7 +74,11 @@ impl Backend for Nalgebra {
                 let left_t = left_t.columns(first, count);
                 match (small || count <= SMALL_SIDE, right.transposed) {
                     (false, _) => product.gemm(scale, &right_t, &left_t, 1.0),
-                    (true, false) => product.gemm(scale, right.matrix, &left_t.clone_owned(), 1.0),
+                    (true, false) if inner <= SMALL_SIDE => {
+                        product.gemm(scale, right.matrix, &left_t.clone_owned(), 1.0)
+                    }
+                    // Summed apart, or many small terms would each be rounded away against the old values.
+                    (true, false) => product += right.matrix * (left_t * scale),
                     (true, true) => product.gemm_tr(scale, right.matrix, &left_t.clone_owned(), 1.0),
                 }
             });

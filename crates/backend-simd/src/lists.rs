@@ -130,7 +130,7 @@ fn transpose_bits<S: Simd>(simd: S, rows: impl Iterator<Item = u64>, columns: &m
         }
         row_bit += row_bit;
     }
-    for (words, columns) in words.into_iter().zip(columns.as_chunks_mut::<LANES>().0) {
+    for (words, columns) in words.iter().zip(columns.as_chunks_mut::<LANES>().0) {
         words.store_array(columns);
     }
     union

@@ -82,7 +82,7 @@ fn sparse<S: Simd, const WIDTH: usize>(
                 )
             }
         };
-        add_to(target.row::<WIDTH>(span.target), sums);
+        add_to(target.row::<WIDTH>(span.target), &sums);
     }
 }
 
@@ -120,9 +120,9 @@ fn sum_rows<S: Simd, T: Copy, const WIDTH: usize>(
 }
 
 #[inline(always)]
-fn add_to<S: Simd, const COUNT: usize>(target: &mut [[f32; LANES]], sums: [f32x16<S>; COUNT]) {
+fn add_to<S: Simd, const COUNT: usize>(target: &mut [[f32; LANES]], sums: &[f32x16<S>; COUNT]) {
     for (target, sum) in target.iter_mut().zip(sums) {
-        (f32x16::load_array_ref(sum.token(), target) + sum).store_array(target);
+        (f32x16::load_array_ref(sum.token(), target) + *sum).store_array(target);
     }
 }
 
@@ -169,12 +169,12 @@ fn band<S: Simd, const WIDTH: usize, const HEIGHT: usize>(
     left: Dense,
 ) -> usize {
     if is_widest(simd) {
-        for (row, sums) in tile::<S, WIDTH, HEIGHT, WIDTH>(simd, panel, 0, left, top).into_iter().enumerate() {
+        for (row, sums) in tile::<S, WIDTH, HEIGHT, WIDTH>(simd, panel, 0, left, top).iter().enumerate() {
             add_to(target.row::<WIDTH>(top + row), sums);
         }
     } else {
         for line in 0..WIDTH {
-            for (row, sums) in tile::<S, WIDTH, HEIGHT, 1>(simd, panel, line, left, top).into_iter().enumerate() {
+            for (row, sums) in tile::<S, WIDTH, HEIGHT, 1>(simd, panel, line, left, top).iter().enumerate() {
                 add_to(&mut target.row::<WIDTH>(top + row)[line..], sums);
             }
         }

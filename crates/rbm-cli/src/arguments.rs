@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use rbm::{Data, Engine, Gibbs, Labels, Model, SampleOptions, Settings, Split, VisibleUnits};
+use rbm::{Data, Engine, Gibbs, Labels, LikelihoodOptions, Model, SampleOptions, Settings, Split, VisibleUnits};
 
 /// Fast Restricted Boltzmann Machines: generative, discriminative and hybrid
 #[derive(Parser)]
@@ -13,7 +13,7 @@ pub enum Command {
     /// Give each row's most probable class
     #[command(after_help = "Example: rbm predict mnist.safetensors datasets/mnist --probabilities")]
     Predict(Predict),
-    /// Measure a model on data: its error and confusion matrix
+    /// Measure a model on data: its error, confusion matrix and likelihood
     #[command(after_help = "Example: rbm evaluate mnist.safetensors datasets/mnist")]
     Evaluate(Evaluate),
     /// Give each row's hidden probabilities, as features
@@ -181,6 +181,38 @@ pub struct Evaluate {
     pub labels: LabelSource,
     #[command(flatten)]
     pub format: Format,
+    #[command(flatten)]
+    pub likelihood: Measuring,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Likelihood")]
+pub struct Measuring {
+    /// Also measure the log-likelihood: exactly for a small model, and by annealing (AIS) otherwise
+    #[arg(long)]
+    likelihood: bool,
+    /// Anneal even if the exact sum is possible
+    #[arg(long, requires = "likelihood")]
+    anneal: bool,
+    /// The number of annealing runs
+    #[arg(long, value_name = "N", requires = "likelihood", default_value_t = LikelihoodOptions::default().runs)]
+    runs: usize,
+    /// The number of temperatures in each run
+    #[arg(long, value_name = "K", requires = "likelihood", default_value_t = LikelihoodOptions::default().steps)]
+    steps: usize,
+    /// Draw 0 or 1 for each grey value on a binary unit
+    #[arg(long, requires = "likelihood")]
+    binarize: bool,
+    /// The seed of the random numbers
+    #[arg(long, value_name = "N", requires = "likelihood", default_value_t = 0)]
+    seed: u64,
+}
+
+impl Measuring {
+    pub fn options(&self) -> Option<LikelihoodOptions> {
+        let &Self { likelihood, anneal, runs, steps, binarize, seed } = self;
+        likelihood.then_some(LikelihoodOptions { always_anneal: anneal, runs, steps, binarize, seed })
+    }
 }
 
 #[derive(Args)]

@@ -1,30 +1,57 @@
 //! The commands that print figures and facts.
 
 use anyhow::Result;
-use rbm::{Classification, Engine, Model};
+use rbm::{Classification, Engine, Evaluation, Likelihood, LikelihoodMethod, Model};
+use serde::Serialize;
 use serde_json::json;
 
 use crate::arguments::{Evaluate, Format, Info};
 use crate::output::{note, print, print_json};
 
+#[derive(Serialize)]
+struct Figures {
+    #[serde(flatten)]
+    evaluation: Evaluation,
+    #[serde(flatten)]
+    likelihood: Option<Likelihood>,
+}
+
 pub fn percent(share: f64) -> String {
     format!("{:.2}%", 100.0 * share)
 }
 
-pub fn evaluate(Evaluate { inputs, labels, format }: &Evaluate) -> Result<()> {
+pub fn evaluate(Evaluate { inputs, labels, format, likelihood }: &Evaluate) -> Result<()> {
     let (model, data) = inputs.load()?;
-    let evaluation = model.evaluate(&labels.apply(data)?)?;
+    let data = labels.apply(data)?;
+    let evaluation = model.evaluate(&data)?;
+    let likelihood = likelihood.options().map(|options| model.likelihood(&data, options)).transpose()?;
     if evaluation.classification.is_none() && model.parameters().classes() > 0 && !inputs.model.compute.quiet {
         note("the data has no labels, so there is no error to measure: give them with --labels");
     }
     if format.json {
-        return print_json(&evaluation);
+        return print_json(&Figures { evaluation, likelihood });
     }
     print(format_args!("rows: {}\nfree energy: {:.2}", evaluation.rows, evaluation.free_energy))?;
     if let Some(error) = evaluation.reconstruction_error {
         print(format_args!("reconstruction error: {error:.2}"))?;
     }
+    likelihood.as_ref().map_or(Ok(()), print_likelihood)?;
     evaluation.classification.as_ref().map_or(Ok(()), print_classification)
+}
+
+fn print_likelihood(likelihood: &Likelihood) -> Result<()> {
+    let method = if likelihood.method == LikelihoodMethod::Exact { "exact" } else { "AIS" };
+    let lines = [
+        (format!("log Z ({method})"), Some(likelihood.log_z), likelihood.log_z_margin),
+        (format!("log-likelihood ({method})"), Some(likelihood.log_likelihood), likelihood.log_z_margin),
+        ("log-likelihood (reverse AIS)".into(), likelihood.reverse_log_likelihood, likelihood.reverse_margin),
+        (format!("log-likelihood with the label ({method})"), likelihood.joint_log_likelihood, likelihood.log_z_margin),
+        ("pseudo-log-likelihood".into(), likelihood.pseudo_log_likelihood, None),
+    ];
+    lines.into_iter().try_for_each(|(name, value, margin)| {
+        let margin = margin.map(|margin| format!(" ± {margin:.3}")).unwrap_or_default();
+        value.map_or(Ok(()), |value| print(format_args!("{name}: {value:.3}{margin}")))
+    })
 }
 
 fn print_classification(Classification { error, classes, confusion }: &Classification) -> Result<()> {

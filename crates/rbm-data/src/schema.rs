@@ -1,5 +1,6 @@
 //! How a table's columns become visible units, and back.
 
+use rbm_core::kernels::Kernels;
 use rbm_core::{Dataset, Layer, Scaling, Unit};
 use serde::{Deserialize, Serialize};
 
@@ -93,12 +94,7 @@ enum Extent {
 fn extent(table: &Table) -> Result<Extent, Error> {
     let largest = match &table.storage {
         Storage::Bytes(values) => f32::from(values.iter().fold(0, |largest, &value| value.max(largest))),
-        // Read as integers, positive floats keep their order, and negative ones and NaN come above them all.
-        Storage::Floats(values)
-            if values.iter().fold(0, |largest, value| (value + 0.0).to_bits().max(largest)) <= 1_f32.to_bits() =>
-        {
-            1.0
-        }
+        Storage::Floats(values) if Kernels::widest().are_probabilities(values) => 1.0,
         Storage::Floats(values) => {
             if let Some(at) = values.iter().position(|value| !value.is_finite()) {
                 let (row, column) = (at / table.columns + 1, at % table.columns + 1);
@@ -252,6 +248,12 @@ impl Schema {
             row.iter_mut().zip(&axes).for_each(|(state, (zero, unit))| *state = (*state * unit + zero) * white);
         }
         Table { image: self.image, ..Table::from_floats(states, axes.len()).expect("whole rows") }
+    }
+
+    /// The logarithm of the volume, in the user's units, of a unit cube of the Gaussian states.
+    pub fn log_volume(&self, white: f32) -> f64 {
+        let gaussians = self.columns.iter().filter(|column| matches!(column, Column::Gaussian { .. }));
+        gaussians.map(|column| f64::from(column.axis().1 * white).ln()).sum()
     }
 
     /// The units in a few words, such as "784 binary (0–255)".

@@ -9,29 +9,30 @@ use crate::chains::Chains;
 use crate::network::{FEATURES, LABEL, Network};
 
 /// Rows handled at once. It is fixed, so that no result depends on the number of threads.
-const BLOCK: usize = 256;
+pub(crate) const BLOCK: usize = 256;
 /// More shards than threads, so that a slow core holds up less.
 const SHARDS_PER_THREAD: usize = 4;
 
 impl<B: Backend> Network<B> {
-    /// Computes `width` values for each of `count` rows, block by block on every thread.
+    /// Computes `width` values for each of `count` rows, `block` rows at a time on every thread.
     pub(crate) fn map_blocks<T: Clone + Default + Send, W>(
         &self,
         count: usize,
+        block: usize,
         width: usize,
         workspace: impl Fn(usize) -> W + Sync,
         job: impl Fn(&mut W, Range<usize>, &mut [T]) + Sync,
     ) -> Vec<T> {
         let mut results = vec![T::default(); count * width];
         let rows_per_shard =
-            count.div_ceil(SHARDS_PER_THREAD * self.backend.cpu().threads()).max(1).next_multiple_of(BLOCK);
+            count.div_ceil(SHARDS_PER_THREAD * self.backend.cpu().threads()).max(1).next_multiple_of(block);
         let mut shards: Vec<_> =
             (0..).step_by(rows_per_shard).zip(results.chunks_mut(rows_per_shard * width)).collect();
         self.backend.shards(&mut shards, |(first, results)| {
             let mut kept = None;
-            for (first, results) in (*first..).step_by(BLOCK).zip(results.chunks_mut(BLOCK * width)) {
+            for (first, results) in (*first..).step_by(block).zip(results.chunks_mut(block * width)) {
                 let rows = results.len() / width;
-                kept.take_if(|_| rows < BLOCK);
+                kept.take_if(|_| rows < block);
                 job(kept.get_or_insert_with(|| workspace(rows)), first..first + rows, results);
             }
         });
@@ -58,8 +59,12 @@ impl<B: Backend> Network<B> {
                 backend.zeros(rows, classes),
             )
         };
-        let values =
-            self.map_blocks(rows.len(), 1 + classes, workspace, |(batch, inputs, energies, scores), block, results| {
+        let values = self.map_blocks(
+            rows.len(),
+            BLOCK,
+            1 + classes,
+            workspace,
+            |(batch, inputs, energies, scores), block, results| {
                 backend.gather(&mut batch[FEATURES], data, &rows[block]);
                 let states = B::States::plain(&batch[FEATURES]);
                 backend.matmul(
@@ -79,7 +84,8 @@ impl<B: Backend> Network<B> {
                 }
                 self.copy_out(energies, results, 1 + classes, 0);
                 self.copy_out(scores, results, 1 + classes, 1);
-            });
+            },
+        );
         Scores { classes, values }
     }
 
@@ -88,6 +94,7 @@ impl<B: Backend> Network<B> {
         let width = self.hidden.width();
         self.map_blocks(
             rows.len(),
+            BLOCK,
             width,
             |rows| Encoder::new(self, rows),
             |encoder, block, results| {
@@ -101,6 +108,7 @@ impl<B: Backend> Network<B> {
     pub fn reconstruct(&self, data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32> {
         self.map_blocks(
             rows.len(),
+            BLOCK,
             data.columns,
             |rows| Encoder::new(self, rows),
             |encoder, block, results| {
@@ -115,7 +123,7 @@ impl<B: Backend> Network<B> {
     /// The squared distance of each row from its reconstruction.
     pub fn reconstruction_errors(&self, data: &Dataset, rows: &[usize]) -> Vec<f32> {
         let workspace = |rows| (Encoder::new(self, rows), self.states(rows, data.columns));
-        self.map_blocks(rows.len(), 1, workspace, |(encoder, means), block, errors| {
+        self.map_blocks(rows.len(), BLOCK, 1, workspace, |(encoder, means), block, errors| {
             encoder.encode(self, data, rows, block, 0, Key::new(0));
             self.down(FEATURES, &encoder.chains.hidden, 1.0, Output::Means(means));
             self.backend.add_scaled(

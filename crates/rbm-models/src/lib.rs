@@ -10,6 +10,7 @@ mod defaults;
 mod error;
 pub mod file;
 mod inference;
+mod likelihood;
 mod network;
 mod plan;
 mod rbm;
@@ -19,6 +20,7 @@ mod settings;
 mod train;
 
 pub use error::Error;
+pub use likelihood::{Annealing, Estimate};
 pub use network::Network;
 pub use plan::Plan;
 pub use rbm::{Part, Rbm};

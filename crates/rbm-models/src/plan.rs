@@ -79,6 +79,7 @@ impl Settings {
         for (name, value) in [("momentum", self.momentum), ("initial-momentum", self.initial_momentum)] {
             require(name, value, "at least 0 and below 1", |value| (0.0..1.0).contains(&value))?;
         }
+        require("initial-hidden-bias", self.initial_hidden_bias, "a number", f32::is_finite)?;
         if let Some(Amount::Fraction(share)) = self.validation {
             require("validation", Some(share), "a whole number of rows or a fraction below 1", |share| {
                 (0.0..1.0).contains(&share)
@@ -120,6 +121,7 @@ impl Settings {
             ("patience", self.patience.is_some(), shape.validation_rows > 0, "validation rows"),
             ("initial-weights", self.initial_weights.is_some(), shape.initial_hidden.is_none(), fresh),
             ("initial-scale", self.initial_scale.is_some(), shape.initial_hidden.is_none(), fresh),
+            ("initial-hidden-bias", self.initial_hidden_bias.is_some(), shape.initial_hidden.is_none(), fresh),
             ("initial-biases", self.initial_biases.is_some(), shape.initial_hidden.is_none(), fresh),
         ];
         match needs.into_iter().find(|&(_, set, met, _)| set && !met) {

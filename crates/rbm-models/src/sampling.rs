@@ -3,6 +3,9 @@ use rbm_core::{Backend, Dataset, Form, Key, Output};
 use crate::chains::Chains;
 use crate::network::{FEATURES, LABEL, Network};
 
+/// Chains that one thread takes through all their steps.
+const CHAINS_PER_SHARD: usize = 50;
+
 /// How to draw samples.
 #[derive(Clone, Copy, Debug)]
 pub struct Sampling {
@@ -25,6 +28,7 @@ impl<B: Backend> Network<B> {
         let width = features + self.classes();
         self.map_blocks(
             sampling.count,
+            CHAINS_PER_SHARD,
             width,
             |rows| Chains::new(self, rows),
             |chains, block, results| {

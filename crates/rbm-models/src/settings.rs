@@ -240,6 +240,9 @@ settings! {
     /// The first visible biases
     #[arg(long, help_heading = "Start")]
     initial_biases: InitialBiases,
+    /// The first hidden biases; below 0 the hidden units start sparse
+    #[arg(long, value_name = "C", help_heading = "Start")]
+    initial_hidden_bias: f32,
     /// The seed of every random choice
     #[arg(long, value_name = "N", help_heading = "Start")]
     seed: u64,

@@ -91,7 +91,7 @@ impl Chart {
             .x_labels(8)
             .y_labels(7)
             .label_style((FONT, 16))
-            .max_light_lines(0)
+            .light_line_style(TRANSPARENT)
             .bold_line_style(BLACK.mix(0.1))
             .draw()?;
         for (curve, colour) in self.curves.iter().zip(COLOURS) {

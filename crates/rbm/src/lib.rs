@@ -18,6 +18,7 @@ mod engine;
 mod error;
 mod evaluation;
 mod fit;
+mod likelihood;
 mod model;
 mod pictures;
 
@@ -26,6 +27,7 @@ pub use engine::{BackendInfo, BackendVisitor, Engine};
 pub use error::Error;
 pub use evaluation::{Classification, Evaluation};
 pub use fit::FitOptions;
+pub use likelihood::{Likelihood, LikelihoodMethod, LikelihoodOptions};
 pub use model::Model;
 pub use rbm_core::{Backend, Cpu, Unit};
 pub use rbm_data::{Column, Data, Labels, OutputFile, Schema, Split, Table, TableFormat};

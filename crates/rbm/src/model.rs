@@ -133,8 +133,13 @@ impl Model {
         if let Some(loaded) = self.loaded.get() {
             return Ok(&**loaded);
         }
-        let engine = self.engine.clone().map_or_else(|| Engine::new(None, 0), Ok)?;
-        Ok(&**self.loaded.get_or_init(|| engine.runner().load(&self.rbm)))
+        let loaded = self.load_variant(&self.rbm)?;
+        Ok(&**self.loaded.get_or_init(|| loaded))
+    }
+
+    /// Puts any parameters on this model's engine.
+    pub(crate) fn load_variant(&self, rbm: &Rbm) -> Result<Box<dyn Loaded>, Error> {
+        Ok(self.engine.clone().map_or_else(|| Engine::new(None, 0), Ok)?.runner().load(rbm))
     }
 
     /// Whether it has learned p(x), as all but a purely discriminative model have.

@@ -44,6 +44,18 @@ impl Kernels {
         })
     }
 
+    /// Whether every value is a number from 0 to 1.
+    pub fn are_probabilities(self, values: &[f32]) -> bool {
+        // Read as integers, positive floats keep their order, and negative ones and NaN come above them all.
+        dispatch!(self.0, _simd => {
+            let mut largest = 0;
+            for value in values {
+                largest = (value + 0.0).to_bits().max(largest);
+            }
+            largest <= 1_f32.to_bits()
+        })
+    }
+
     pub(crate) fn widen(self, floats: &mut [f32], bytes: &[u8]) {
         dispatch!(self.0, _simd => for (float, &byte) in floats.iter_mut().zip(bytes) {
             *float = f32::from(byte);

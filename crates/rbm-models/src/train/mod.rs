@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 use rbm_core::{Backend, Dataset, Layer};
 
 pub use monitor::{Epoch, History};
+pub(crate) use start::BaseRates;
 pub use trainer::Trainer;
 
 use crate::{Error, Plan, Rbm, Settings};

@@ -13,8 +13,8 @@ use crate::{Error, Network, Rbm};
 
 /// The fewest training rows that are measured after an epoch, where there are that many.
 const MEASURED_ROWS: usize = 1000;
-/// No weight of a working model comes near this, though a bounded gradient may never make it infinite.
-const RUNAWAY_WEIGHT: f32 = 1000.0;
+/// No working model's weights or biases grow by these factors, and a diverging one's may never overflow.
+const RUNAWAY_GROWTH: [f32; 2] = [1e3, 1e6];
 
 /// The figures of one epoch. Those that do not apply are `None`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -86,32 +86,34 @@ impl Fit {
         Self { free_energy, error, loss: free_energy - mean(scores.free_energies().into_iter()) }
     }
 
-    /// What early stopping minimises: a classifier's error and then its loss.
+    /// What early stopping minimises: a classifier's error and then its loss; otherwise the negative
+    /// pseudo-likelihood, or the reconstruction error where there is none.
     fn rank<B: Backend>(self, network: &Network<B>, subset: &Subset) -> (f64, f64) {
-        match self.error {
-            Some(error) => (error, self.loss),
-            None => (mean(network.reconstruction_errors(&subset.examples.features, &subset.rows).into_iter()), 0.0),
-        }
+        let (data, rows) = (&subset.examples.features, &subset.rows);
+        let unlabelled = || match network.pseudo_log_likelihoods(data, rows) {
+            Some(likelihoods) => -mean(likelihoods.into_iter()),
+            None => mean(network.reconstruction_errors(data, rows).into_iter()),
+        };
+        (self.error.unwrap_or_else(unlabelled), self.loss)
     }
 }
 
 pub(super) struct Monitor<'a> {
     measured: Subset<'a>,
-    weight_limit: f32,
+    initial_magnitudes: [f32; 2],
     patience: Option<usize>,
     history: History,
     /// With early stopping: the best model so far, and its rank.
     best: Option<(Rbm, (f64, f64))>,
 }
 
-/// NaN counts as the largest.
-fn largest_weight<B: Backend>(network: &Network<B>) -> f32 {
-    let bits = |row: &[f32]| row.iter().fold(0, |largest, weight| weight.abs().to_bits().max(largest));
-    let of_parts = network
-        .parts
-        .iter()
-        .map(|part| network.backend.read(part.weights.value.plain(), |view| view.rows().map(bits).max()));
-    f32::from_bits(of_parts.flatten().max().unwrap_or(0))
+/// The largest weight and the largest visible bias, where NaN counts as larger than any number.
+fn magnitudes<B: Backend>(network: &Network<B>) -> [f32; 2] {
+    let bits = |row: &[f32]| row.iter().fold(0, |largest, value| value.abs().to_bits().max(largest));
+    let largest = |matrix: &B::Matrix| network.backend.read(matrix, |view| view.rows().map(bits).max());
+    let weights = network.parts.iter().filter_map(|part| largest(part.weights.value.plain())).max();
+    let biases = network.parts.iter().filter_map(|part| largest(&part.bias.value)).max();
+    [weights, biases].map(|bits| f32::from_bits(bits.unwrap_or(0)))
 }
 
 impl<'a> Monitor<'a> {
@@ -121,7 +123,7 @@ impl<'a> Monitor<'a> {
         rows.truncate(validation.rows.len().max(MEASURED_ROWS));
         Self {
             measured: Subset { examples: training.examples, rows },
-            weight_limit: RUNAWAY_WEIGHT + largest_weight(&trainer.network),
+            initial_magnitudes: magnitudes(&trainer.network),
             patience: trainer.plan.settings().patience,
             history: History::default(),
             best: None,
@@ -144,7 +146,8 @@ impl<'a> Monitor<'a> {
             ..Epoch::default()
         };
         let finite = (report.free_energy + report.reconstruction_error.unwrap_or(0.0)).is_finite();
-        if !(finite && largest_weight(network) < self.weight_limit) {
+        let mut growth = magnitudes(network).into_iter().zip(self.initial_magnitudes).zip(RUNAWAY_GROWTH);
+        if !(finite && growth.all(|((now, initial), limit)| now < initial.max(1.0) * limit)) {
             return Err(Error::Diverged { epoch: report.epoch, rate: settings.learning_rate.unwrap_or(0.0) });
         }
         let averaging = network.hidden_bias.mean.is_some();

@@ -69,6 +69,8 @@ pub(super) fn initial_model(job: &Job, plan: &Plan, rates: &[BaseRates], key: Ke
     let given_labels = job.initial.and_then(|rbm| rbm.labels.as_ref());
     let labels =
         (job.classes > 0).then(|| part(Layer::new(Unit::Categorical, job.classes), given_labels, rates.get(1)));
-    let hidden_bias = job.initial.map_or_else(|| vec![0.0; plan.hidden], |rbm| rbm.hidden_bias.clone());
+    let hidden_bias = job
+        .initial
+        .map_or_else(|| vec![settings.initial_hidden_bias.unwrap_or(0.0); plan.hidden], |rbm| rbm.hidden_bias.clone());
     Ok(Rbm { features, labels: labels.transpose()?, hidden_bias })
 }

@@ -1,0 +1,125 @@
+//! Every enabled backend side by side: the four primitives, and a training step of each objective.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use criterion::Criterion;
+use rbm::{Backend, BackendVisitor, Cpu, Data, Engine, Objective, Schedule, Settings, Split, Unit};
+use rbm_core::{Dataset, Key, Layer, Operand, View, Write};
+use rbm_models::{Examples, Job, Trainer};
+
+const BATCH: usize = 100;
+const VISIBLE: usize = 784;
+const HIDDEN: usize = 500;
+
+#[derive(Clone, Copy)]
+enum Case {
+    Matmul,
+    Sigmoid,
+    Sample,
+    ColumnSums,
+    Step(Objective),
+}
+
+const CASES: [(&str, Case); 7] = [
+    ("matmul", Case::Matmul),
+    ("sigmoid", Case::Sigmoid),
+    ("sample", Case::Sample),
+    ("column-sums", Case::ColumnSums),
+    ("generative-step", Case::Step(Objective::Generative)),
+    ("discriminative-step", Case::Step(Objective::Discriminative)),
+    ("hybrid-step", Case::Step(Objective::Hybrid)),
+];
+
+struct Bench<'a> {
+    criterion: &'a mut Criterion,
+    id: String,
+    case: Case,
+    digits: Examples<'a>,
+}
+
+impl Bench<'_> {
+    /// Times `job` from inside the backend's threads, as training runs it.
+    fn time(&mut self, cpu: &Cpu, mut job: impl FnMut() + Send) {
+        self.criterion.bench_function(&self.id, |bencher| {
+            bencher.iter_custom(|count| {
+                cpu.enter(|| {
+                    let start = Instant::now();
+                    (0..count).for_each(|_| job());
+                    start.elapsed()
+                })
+            });
+        });
+    }
+}
+
+impl BackendVisitor for Bench<'_> {
+    type Output = ();
+
+    fn visit<B: Backend + 'static>(mut self, backend: B) {
+        let (backend, draw) = (Arc::new(backend), Key::new(0).rows_from(0));
+        let uniform = |rows, columns| {
+            let values: Vec<f32> = (0..rows * columns).map(|at| draw.row(0).uniform(at)).collect();
+            backend.upload(View::new(&values, rows, columns))
+        };
+        let (visible, weights, mut hidden) =
+            (uniform(BATCH, VISIBLE), uniform(VISIBLE, HIDDEN), uniform(BATCH, HIDDEN));
+        let (cpu, layer, mut sums) = (backend.cpu(), Layer::new(Unit::Binary, HIDDEN), backend.zeros(1, HIDDEN));
+        match self.case {
+            Case::Matmul => self.time(cpu, || {
+                backend.matmul(&mut hidden, Write::Replace, 1.0, Operand::plain(&visible), Operand::plain(&weights))
+            }),
+            Case::Sigmoid => self.time(cpu, || backend.sigmoid(&mut hidden)),
+            Case::Sample => self.time(cpu, || backend.sample(&mut hidden, &layer, draw)),
+            Case::ColumnSums => self.time(cpu, || backend.column_sums(&mut sums, Write::Replace, 1.0, &hidden)),
+            Case::Step(objective) => {
+                let recipe = "optimizer = 'sgd'\nlearning-rate = 0.05\nmomentum = 0.5\nvalidation = 0";
+                let chains = if objective == Objective::Discriminative {
+                    ""
+                } else {
+                    "sampler = 'cd'\nsteps = 1\ncentered = false"
+                };
+                let settings = Settings {
+                    objective: Some(objective),
+                    hidden: Some(HIDDEN),
+                    batch_size: Some(BATCH),
+                    schedule: Some(Schedule::Constant),
+                    ..Settings::from_toml(&format!("{recipe}\n{chains}")).expect("a valid recipe")
+                };
+                let layer = &Layer::new(Unit::Binary, VISIBLE);
+                let job = Job {
+                    examples: self.digits,
+                    validation: None,
+                    layer,
+                    classes: 10,
+                    settings: &settings,
+                    initial: None,
+                };
+                let mut trainer = Trainer::new(Arc::clone(&backend), &job).expect("a valid job");
+                self.time(cpu, || trainer.step());
+            }
+        }
+    }
+}
+
+fn main() -> Result<(), rbm::Error> {
+    let data = Data::open(rbm_benches::repository("datasets/mnist"), Split::Test)?;
+    let pixels: Vec<f32> = data.features.to_floats().iter().map(|value| value / 255.0).collect();
+    let digits = Examples {
+        features: Dataset::floats(&pixels, VISIBLE),
+        labels: data.labels.as_ref().map_or(&[], |labels| labels.codes()),
+    };
+    let quick = Criterion::default().warm_up_time(Duration::from_millis(500)).measurement_time(Duration::from_secs(2));
+    let mut criterion = quick.sample_size(20).configure_from_args();
+    for (name, case) in CASES {
+        for backend in Engine::enabled() {
+            Engine::visit(
+                backend,
+                Cpu::default(),
+                Bench { criterion: &mut criterion, id: format!("{name}/{backend}"), case, digits },
+            )?;
+        }
+    }
+    criterion.final_summary();
+    Ok(())
+}

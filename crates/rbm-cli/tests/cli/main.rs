@@ -1,0 +1,5 @@
+//! The `rbm` command, run as a user runs it.
+
+mod commands;
+mod failures;
+mod shell;

@@ -1,0 +1,91 @@
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::LazyLock;
+
+use rbm::{Data, Split};
+use tempfile::TempDir;
+
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+/// An empty working folder to run commands in.
+pub struct Shell(TempDir);
+
+impl Shell {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With a folder `digits` in MNIST's layout, of 600 training and 200 test images.
+    pub fn with_digits() -> Self {
+        static ALL: LazyLock<Data> = LazyLock::new(|| Data::open(repository("datasets/mnist"), Split::Test).unwrap());
+        let shell = Self::new();
+        std::fs::create_dir(shell.path("digits")).unwrap();
+        for (half, rows) in [("train", 0..600), ("t10k", 600..800)] {
+            let data = ALL.select(&rows.collect::<Vec<_>>());
+            let count = (data.features.rows() as u32).to_be_bytes();
+            let pixels: Vec<u8> = data.features.to_floats().iter().map(|&value| value as u8).collect();
+            let labels: Vec<u8> = data.labels.unwrap().codes().iter().map(|code| code.unwrap() as u8).collect();
+            shell.write(
+                &format!("digits/{half}-images-idx3-ubyte"),
+                [&[0, 0, 8, 3], &count[..], &[0, 0, 0, 28, 0, 0, 0, 28], &pixels].concat(),
+            );
+            shell.write(&format!("digits/{half}-labels-idx1-ubyte"), [&[0, 0, 8, 1], &count[..], &labels].concat());
+        }
+        shell
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_rbm"));
+        command.args(line.split_whitespace()).current_dir(self.0.path());
+        command
+    }
+
+    /// Standard output and standard error, of a command that must succeed.
+    #[track_caller]
+    pub fn run_both(&self, line: &str) -> (String, String) {
+        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
+        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(status.success(), "rbm {line}: {stderr}");
+        (stdout, stderr)
+    }
+
+    #[track_caller]
+    pub fn run(&self, line: &str) -> String {
+        self.run_both(line).0
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> serde_json::Value {
+        serde_json::from_str(&self.run(&format!("{line} --json"))).unwrap()
+    }
+
+    /// Asserts that a command fails with one line that names `cause`, and no panic.
+    #[track_caller]
+    pub fn fails(&self, line: &str, cause: &str) {
+        let output = self.command(&format!("{line} --quiet")).output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            matches!(output.status.code(), Some(1 | 2)) && output.stdout.is_empty(),
+            "rbm {line}: {}: {message}",
+            output.status
+        );
+        assert!(
+            message.starts_with("error: ") && message.lines().count() == 1 && message.contains(cause),
+            "rbm {line}: {message}"
+        );
+    }
+}

@@ -1,0 +1,149 @@
+use rbm_core::kernels::Kernels;
+use rbm_core::{Cells, Dataset, Key, Unit};
+use rbm_data::Data;
+use rbm_models::{Annealing, Estimate};
+use serde::Serialize;
+
+use crate::apply::all_rows;
+use crate::{Error, Model};
+
+/// How log Z was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LikelihoodMethod {
+    /// By summing over every state of the smaller layer.
+    Exact,
+    /// By annealed importance sampling, forwards and in reverse.
+    Ais,
+}
+
+/// How to measure a likelihood.
+#[derive(Clone, Copy, Debug)]
+pub struct LikelihoodOptions {
+    /// Anneal even if the model is small enough for the exact sum.
+    pub always_anneal: bool,
+    /// The number of forward annealing runs.
+    pub runs: usize,
+    /// The number of temperatures in each.
+    pub steps: usize,
+    /// Draw 0 or 1 for each grey value on a binary unit, which otherwise has no likelihood.
+    pub binarize: bool,
+    /// The seed of the random numbers.
+    pub seed: u64,
+}
+
+impl Default for LikelihoodOptions {
+    fn default() -> Self {
+        Self { always_anneal: false, runs: 100, steps: 14_500, binarize: false, seed: 0 }
+    }
+}
+
+/// Mean log-likelihoods of a row, in nats. Figures that do not apply are `None`.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Likelihood {
+    /// How log Z was found.
+    pub method: LikelihoodMethod,
+    /// log Z.
+    pub log_z: f64,
+    /// log p(x). By annealing, it tends to be too high.
+    pub log_likelihood: f64,
+    /// Three standard errors of the annealed log Z, and so of the likelihoods that use it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_z_margin: Option<f64>,
+    /// log p(x) by reverse annealing, which tends to be too low.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reverse_log_likelihood: Option<f64>,
+    /// Three standard errors of that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reverse_margin: Option<f64>,
+    /// log p(x, y), of the rows with a label that the model knows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub joint_log_likelihood: Option<f64>,
+    /// Σᵢ log p(xᵢ | the rest), where there are no Gaussian units.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pseudo_log_likelihood: Option<f64>,
+}
+
+fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let (count, sum) = values.into_iter().fold((0_u64, 0.0), |(count, sum), value| (count + 1, sum + value));
+    (count > 0).then(|| sum / count as f64)
+}
+
+impl Model {
+    /// How probable the model finds some data. Numeric columns count in their own units.
+    pub fn likelihood(&self, data: &Data, options: LikelihoodOptions) -> Result<Likelihood, Error> {
+        self.require_generative("give a likelihood")?;
+        if !(2..=1_000_000).contains(&options.runs) || options.steps == 0 {
+            return Err(rbm_models::Error::Setting(
+                "annealing needs from 2 to 1000000 runs, and at least 1 step".into(),
+            )
+            .into());
+        }
+        let (encoded, rows, key) =
+            (self.schema().encode(&data.features)?, all_rows(&data.features), Key::new(options.seed));
+        let fault = |cause| Error::from(rbm_data::Error::about(&data.features.source, cause));
+        let drawn = options.binarize.then(|| self.binarize(&encoded.dataset(), key.child(0)));
+        let states = drawn.as_ref().map_or(encoded.dataset(), |drawn| Dataset {
+            cells: Cells::Floats(drawn),
+            scaling: None,
+            ..encoded.dataset()
+        });
+        if !self.network()?.are_states(&states, &rows) {
+            return Err(fault(
+                "values between 0 and 1 on binary units have no likelihood: --binarize draws 0 or 1 from them",
+            ));
+        }
+        let imported = self.parameters().features.base_bias.is_none();
+        let rebased = imported
+            .then(|| self.load_variant(&self.parameters().clone().with_base_rates(&states, &rows)))
+            .transpose()?;
+        let network = rebased.as_deref().map_or_else(|| self.network(), Ok)?;
+
+        let scores = network.scores(&states, &rows);
+        let log_weight = -mean(scores.free_energies()).ok_or_else(|| fault("there are no rows"))?;
+        let annealing = Annealing { runs: options.runs, steps: options.steps, key: key.child(1) };
+        let exact = if options.always_anneal { None } else { network.exact_log_z() };
+        let annealed =
+            exact.is_none().then(|| [network.ais(&annealing), network.reverse_ais(&states, &rows, &annealing)]);
+        let [forward, reverse]: [Option<Estimate>; 2] = annealed.map_or([None; 2], |both| both.map(Some));
+        let log_z = exact.or(forward.map(|estimate| estimate.value)).expect("one of the two ran");
+        let log_density = |log_weight: f64, log_z: f64| log_weight - log_z - self.schema().log_volume(encoded.white);
+
+        let classes = &self.schema().classes;
+        let joint_log_weight = data.labels.as_ref().and_then(|labels| {
+            let labels = labels.in_terms_of(classes);
+            let known = labels.codes().iter().map(|code| code.filter(|&code| (code as usize) < classes.len()));
+            mean(
+                scores
+                    .joint_free_energies(known.clone())
+                    .into_iter()
+                    .zip(known)
+                    .filter_map(|(energy, label)| label.map(|_| -energy)),
+            )
+        });
+        Ok(Likelihood {
+            method: if exact.is_some() { LikelihoodMethod::Exact } else { LikelihoodMethod::Ais },
+            log_z,
+            log_likelihood: log_density(log_weight, log_z),
+            log_z_margin: forward.map(|estimate| estimate.margin),
+            reverse_log_likelihood: reverse.map(|estimate| log_density(log_weight, estimate.value)),
+            reverse_margin: reverse.map(|estimate| estimate.margin),
+            joint_log_likelihood: joint_log_weight.map(|log_weight| log_density(log_weight, log_z)),
+            pseudo_log_likelihood: network.pseudo_log_likelihoods(&states, &rows).and_then(mean),
+        })
+    }
+
+    /// The unit states of every row, with a draw for each binary unit.
+    fn binarize(&self, data: &Dataset, key: Key) -> Vec<f32> {
+        let (mut states, layer) = (vec![0.0; data.rows * data.columns], &self.parameters().features.layer);
+        for (row, states) in states.chunks_exact_mut(data.columns).enumerate() {
+            data.expand(Kernels::widest(), row, states);
+            let (chance, binary) =
+                (key.rows_from(0).row(row), layer.blocks().iter().filter(|block| block.unit == Unit::Binary));
+            binary
+                .flat_map(|block| block.columns.clone())
+                .for_each(|unit| states[unit] = f32::from(chance.uniform(unit) < states[unit]));
+        }
+        states
+    }
+}

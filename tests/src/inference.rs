@@ -1,0 +1,127 @@
+use std::sync::Arc;
+
+use rbm::{Backend, Gibbs, SampleOptions, Table, Unit};
+use rbm_core::{Key, Layer};
+use rbm_models::{Network, Sampling};
+
+use crate::exact::Exact;
+use crate::fixtures::{Rows, assert_close, assert_fails, digits, fit, random_rbm};
+use crate::gradients::classifier;
+
+#[test]
+fn probabilities_free_energies_and_hidden_means_match_enumeration() {
+    fn check<B: Backend>(backend: &Arc<B>) {
+        let rows = Rows::new(&[[1., 0., 0.7, -2.], [0., 0., 0., 0.], [1., 1., 3., 0.25]], &[2, 0, 1]);
+        let layer = Layer::from(vec![(Unit::Binary, 2), (Unit::Gaussian, 2)]);
+        for (classes, spread) in [(0, 1.0), (3, 1.0), (3, 100.0), (0, 1000.0), (3, 1000.0)] {
+            let rbm = random_rbm(layer.clone(), classes, 5, spread);
+            let (network, exact, tolerance) =
+                (Network::new(Arc::clone(backend), &rbm), Exact::new(&rbm), 3e-6 * f64::from(spread));
+            for row in 0..3 {
+                let (scores, labelled) =
+                    (network.scores(&rows.dataset(), &[row]), exact.any_label(&rows.features(row)));
+                assert_close(&scores.free_energies(), &[exact.free_energy(&labelled)], tolerance);
+                let hidden = network.transform(&rows.dataset(), &[row], 0, Key::new(0));
+                assert_close(&hidden, &exact.mean(&labelled, |state| state.hidden.clone()), tolerance);
+                if classes > 0 {
+                    assert_close(
+                        &scores.probabilities(),
+                        &exact.mean(&labelled, |state| state.visible[4..].to_vec()),
+                        tolerance,
+                    );
+                    assert_close(
+                        &scores.joint_free_energies([rows.labels[row]]),
+                        &[exact.free_energy(&[rows.visible(row, 3)])],
+                        tolerance,
+                    );
+                }
+                let input = |unit: usize| {
+                    rbm.features.bias[unit]
+                        + (0..5).map(|j| hidden[j] * rbm.features.weights[5 * unit + j]).sum::<f32>()
+                };
+                let wanted = [1.0 / (1.0 + (-input(0)).exp()), 1.0 / (1.0 + (-input(1)).exp()), input(2), input(3)];
+                assert_close(&network.reconstruct(&rows.dataset(), &[row], 0, Key::new(0)), &wanted, tolerance);
+            }
+        }
+    }
+    on_every_backend!(check);
+}
+
+/// The share of `rows` that is in each of `states`.
+pub fn shares(rows: &[f32], states: &[Vec<f64>]) -> Vec<f64> {
+    let rows = rows.chunks_exact(states[0].len());
+    let count =
+        |state: &Vec<f64>| rows.clone().filter(|row| row.iter().zip(state).all(|(&a, &b)| f64::from(a) == b)).count();
+    states.iter().map(|state| count(state) as f64 / rows.len() as f64).collect()
+}
+
+#[test]
+fn samples_follow_the_model_overall_and_within_a_class() {
+    fn check<B: Backend>(backend: &Arc<B>) {
+        let rbm = classifier().0;
+        let (network, exact) = (Network::new(Arc::clone(backend), &rbm), Exact::new(&rbm));
+        for class in [None, Some(1)] {
+            let mut states = exact.all_visible();
+            states.retain(|state| class.is_none() || state[5] == 1.0);
+            let wanted =
+                exact.mean(&states, |state| states.iter().map(|other| f64::from(*other == state.visible)).collect());
+            let rows = network.sample(&Sampling { count: 20_000, steps: 24, class, means: false, key: Key::new(1) });
+            assert_close(&shares(&rows, &states), &wanted, 0.012);
+        }
+    }
+    on_every_backend!(check);
+}
+
+#[test]
+fn a_row_scores_the_same_alone_and_in_a_batch() {
+    let data = digits(0..600);
+    let model = fit(&data, "hidden = 70; epochs = 2").unwrap();
+    let together = model.free_energies(&data.features).unwrap();
+    for row in [0, 255, 256, 599] {
+        assert_close(&model.free_energies(&data.features.select(&[row])).unwrap(), &[together[row]], 1e-3);
+    }
+}
+
+#[test]
+fn pixels_may_come_as_bytes_or_from_zero_to_one() {
+    let bytes = digits(0..200);
+    let floats =
+        Table::from_floats(bytes.features.to_floats().iter().map(|value| value / 255.0).collect::<Vec<_>>(), 784)
+            .unwrap();
+    for training in [bytes.features.clone(), floats.clone()] {
+        let model = fit(&training.into(), "hidden = 20; epochs = 2").unwrap();
+        assert_close(&model.free_energies(&floats).unwrap(), &model.free_energies(&bytes.features).unwrap(), 1e-3);
+        let reconstruct = |table| model.reconstruct(table, Gibbs::default()).unwrap().row(0);
+        assert_close(
+            &reconstruct(&floats).iter().map(|value| 255.0 * value).collect::<Vec<_>>(),
+            &reconstruct(&bytes.features),
+            1e-2,
+        );
+    }
+}
+
+#[test]
+fn gibbs_steps_differ_from_each_other_and_repeat_under_a_seed() {
+    let data = digits(0..100);
+    let model = fit(&data, "hidden = 20; epochs = 2").unwrap();
+    let run = |steps, seed| model.reconstruct(&data.features, Gibbs { steps, seed }).unwrap();
+    assert!(run(2, 0) == run(2, 0) && run(2, 0) != run(3, 0) && run(2, 0) != run(2, 1));
+}
+
+#[test]
+fn a_model_refuses_what_it_cannot_answer() {
+    let data = digits(0..100);
+    let discriminative = fit(&data, "objective = 'discriminative'; hidden = 5; epochs = 1").unwrap();
+    assert_fails(discriminative.sample(1, SampleOptions::default()), "hybrid objective");
+    assert_fails(
+        discriminative.predict(&Table::from_floats(vec![0.0; 10], 10).unwrap()),
+        "10 columns, but the model has 784",
+    );
+    assert_fails(discriminative.predict(&Table::from_floats(vec![-3.0; 784], 784).unwrap()), "row 1, column 1 is -3");
+    assert_fails(
+        fit(&data, "labels = false; hidden = 5; epochs = 1").unwrap().predict(&data.features),
+        "without labels",
+    );
+    let hybrid = fit(&data, "hidden = 5; epochs = 1").unwrap();
+    assert_fails(hybrid.sample(1, SampleOptions { class: Some("cat"), ..SampleOptions::default() }), "no class `cat`");
+}
