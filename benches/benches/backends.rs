@@ -87,14 +87,7 @@ impl BackendVisitor for Bench<'_> {
                     ..Settings::from_toml(&format!("{recipe}\n{chains}")).expect("a valid recipe")
                 };
                 let layer = &Layer::new(Unit::Binary, VISIBLE);
-                let job = Job {
-                    examples: self.digits,
-                    validation: None,
-                    layer,
-                    classes: 10,
-                    settings: &settings,
-                    initial: None,
-                };
+                let job = Job::new(self.digits, layer, 10, &settings);
                 let mut trainer = Trainer::new(Arc::clone(&backend), &job).expect("a valid job");
                 self.time(cpu, || trainer.step());
             }

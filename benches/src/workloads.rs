@@ -77,7 +77,9 @@ impl Workload {
             data.features.columns(),
         )?;
         let labels = data.labels.filter(|_| matches!(self.task, Task::Classify | Task::Predict));
-        Ok(Data { features, labels, shuffled: false })
+        let mut data = Data::from(features);
+        data.labels = labels;
+        Ok(data)
     }
 
     fn settings(&self) -> Settings {

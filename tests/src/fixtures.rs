@@ -84,13 +84,19 @@ impl Rows {
             settings = settings.or(&recipe("sampler = 'cd'; centered = false"));
         }
         let plain = "epochs = 1; batch-size = 1000000; learning-rate = 1.0; schedule = 'constant'; weight-decay = 0.0; validation = 0";
+        let incomplete: Vec<bool> =
+            self.features.chunks(self.columns).map(|row| row.iter().any(|state| state.is_nan())).collect();
+        let features =
+            Dataset { incomplete: if incomplete.contains(&true) { &incomplete } else { &[] }, ..self.dataset() };
+        let settings = settings.or(&recipe(plain));
         let job = Job {
-            examples: Examples { features: self.dataset(), labels: &self.labels },
-            validation: None,
-            layer: &initial.features.layer,
-            classes: initial.classes(),
-            settings: &settings.or(&recipe(plain)),
             initial: Some(initial),
+            ..Job::new(
+                Examples { features, labels: &self.labels },
+                &initial.features.layer,
+                initial.classes(),
+                &settings,
+            )
         };
         run(&job)
     }
@@ -125,4 +131,26 @@ pub fn fit(data: &Data, settings: &str) -> Result<Model, rbm::Error> {
 pub fn assert_fails<T: std::fmt::Debug, E: std::fmt::Display>(result: Result<T, E>, cause: &str) {
     let message = result.map_err(|error| error.to_string()).unwrap_err();
     assert!(message.contains(cause) && !message.contains('\n'), "`{message}` should be one line that says `{cause}`");
+}
+
+pub fn penguins() -> Data<'static> {
+    let options = rbm::ReadOptions { label: rbm::LabelColumn::Named("species".into()), ..rbm::ReadOptions::default() };
+    Data::open_with(
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../datasets/penguins/penguins.csv"),
+        Split::Train,
+        &options,
+    )
+    .unwrap()
+}
+
+pub fn parse(text: impl AsRef<[u8]>) -> Result<Data<'static>, rbm::Error> {
+    Ok(Data::parse(text.as_ref().to_vec(), &rbm::ReadOptions::default())?)
+}
+
+/// Reads text as it would be read for this model.
+pub fn parse_for(model: &Model, text: impl AsRef<[u8]>) -> Result<Data<'static>, rbm::Error> {
+    Ok(Data::parse(
+        text.as_ref().to_vec(),
+        &rbm::ReadOptions { schema: Some(model.schema()), ..rbm::ReadOptions::default() },
+    )?)
 }

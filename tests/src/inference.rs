@@ -65,7 +65,14 @@ fn samples_follow_the_model_overall_and_within_a_class() {
             states.retain(|state| class.is_none() || state[5] == 1.0);
             let wanted =
                 exact.mean(&states, |state| states.iter().map(|other| f64::from(*other == state.visible)).collect());
-            let rows = network.sample(&Sampling { count: 20_000, steps: 24, class, means: false, key: Key::new(1) });
+            let rows = network.sample(&Sampling {
+                chains: 0..20_000,
+                given: None,
+                steps: 24,
+                class,
+                means: false,
+                key: Key::new(1),
+            });
             assert_close(&shares(&rows, &states), &wanted, 0.012);
         }
     }

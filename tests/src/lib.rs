@@ -18,12 +18,17 @@ macro_rules! on_every_backend {
     }};
 }
 
+mod checkpoints;
 mod exact;
 mod fixtures;
 mod gradients;
 mod inference;
 mod likelihood;
+mod missing;
 mod model_file;
+mod properties;
 mod readers;
 mod samplers;
+mod sparse;
+mod tables;
 mod training;

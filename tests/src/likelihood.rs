@@ -79,7 +79,7 @@ fn ais_and_its_reverse_come_within_a_tenth_of_a_nat_of_the_exact_value() {
     let pixel = |(row, at): (Vec<f32>, usize)| u8::from(row[(6 + at / 8 * 2) * 28 + 6 + at % 8 * 2] > 127.0);
     let pixels: Vec<u8> =
         (0..300).flat_map(|row| std::iter::repeat_n(grey.features.row(row), 64).zip(0..).map(pixel)).collect();
-    let data = Data { features: Table::from_bytes(pixels, 64).unwrap(), ..grey };
+    let data = Data::from(Table::from_bytes(pixels, 64).unwrap()).with_labels(grey.labels.unwrap()).unwrap();
     for settings in ["labels = false", "objective = 'generative'", "labels = false; units = 'gaussian'"] {
         let model = fit(&data, &format!("{settings}; hidden = 12; epochs = 40")).unwrap();
         let exact = model.likelihood(&data, LikelihoodOptions::default()).unwrap();

@@ -1,7 +1,7 @@
 use std::io::Write;
 
 use flate2::write::GzEncoder;
-use rbm::{Data, Labels, Split, Table, TableFormat};
+use rbm::{Data, Format, Labels, Split, Table};
 
 use crate::fixtures::assert_fails;
 
@@ -12,7 +12,7 @@ pub fn open(bytes: &[u8]) -> Result<Data<'static>, rbm::Error> {
 }
 
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::default());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
 }
@@ -93,6 +93,18 @@ fn a_folder_may_spell_its_names_either_way() {
 #[test]
 fn a_written_array_reads_back() {
     let (table, mut bytes) = (Table::from_floats(vec![0.1, -2.0, 3e-20, 4.0], 2).unwrap(), Vec::new());
-    table.write(TableFormat::Npy, &mut bytes).unwrap();
-    assert_eq!(open(&bytes).unwrap().features.to_floats(), table.to_floats());
+    table.write(Format::Npy, &mut bytes).unwrap();
+    assert_eq!(open(&bytes).unwrap().features, table);
+}
+
+#[test]
+fn a_gzip_bomb_is_refused() {
+    assert_fails(open(&gzip(&vec![0; 1 << 24]).repeat(1000)), "unpacks to over 200 times its size");
+}
+
+#[test]
+fn a_large_array_is_mapped_and_reads_the_same() {
+    let values: Vec<u8> = (0..3_000_000).flat_map(|value| f64::from(value).to_le_bytes()).collect();
+    let table = open(&npy("<f8", "False", "(1000000, 3)", &values)).unwrap().features;
+    assert_eq!(table.row(999_999), [2_999_997.0, 2_999_998.0, 2_999_999.0]);
 }

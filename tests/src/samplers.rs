@@ -61,7 +61,10 @@ fn the_centred_gradient_matches_its_definition() {
             weighted_sum((0..5).map(|row| (0.2, exact.mean(&[rows.visible(row, 3)], figures))))
         };
         let mu = of_data(&|state| state.visible.clone());
-        let lambda = weighted_sum([(0.99, vec![0.5; 3]), (0.01, of_data(&|state| state.hidden.clone()))]);
+        let lambda = weighted_sum([
+            (0.99, rbm.hidden_bias.iter().map(|&bias| 1.0 / (1.0 + f64::from(-bias).exp())).collect()),
+            (0.01, of_data(&|state| state.hidden.clone())),
+        ]);
         let centred = |state: &State| {
             let less =
                 |values: &[f64], offsets: &[f64]| weighted_sum([(1.0, values.to_vec()), (-1.0, offsets.to_vec())]);
@@ -79,12 +82,13 @@ fn the_centred_gradient_matches_its_definition() {
             &wanted,
             SAMPLING_ERROR,
         );
-        let hybrid = weighted_sum([(1.0, enumerated(&rbm, &rows, 1.0, 0.0)), (0.5, wanted)]);
-        assert_close(
-            &movement(backend, &rbm, &rows, &format!("objective = 'hybrid'; alpha = 0.5; {chains}")),
-            &hybrid,
-            SAMPLING_ERROR / 2.0,
-        );
+        // Under any optimiser, the biases make up for the step that the weights really took.
+        let adam = movement(backend, &rbm, &rows, &format!("objective = 'generative'; optimizer = 'adam'; {chains}"));
+        for hidden in 0..3 {
+            let own_step =
+                adam[28 + hidden] + (0..7).map(|visible| mu[visible] * adam[3 * visible + hidden]).sum::<f64>();
+            assert_close(&[own_step.abs()], &[1.0], 1e-3);
+        }
     }
     on_every_backend!(check);
 }

@@ -49,8 +49,12 @@ fn every_objective_learns_digits_on_every_backend() {
     let engines = Engine::enabled().map(|name| Engine::new(Some(name), 2).unwrap());
     for engine in engines {
         for objective in ["generative", "discriminative", "hybrid"] {
-            let model =
-                fit_on(&engine, &training, &format!("objective = '{objective}'; hidden = 100; epochs = 30")).unwrap();
+            let model = fit_on(
+                &engine,
+                &training,
+                &format!("objective = '{objective}'; hidden = 100; epochs = 20; batch-size = 20"),
+            )
+            .unwrap();
             assert!(error(&model, &test) < 0.25, "{objective}: {}", error(&model, &test));
         }
     }

@@ -6,6 +6,7 @@
 //!
 //! Every sum is added up in an order that the number of threads does not change.
 
+mod index;
 mod lists;
 mod matmul;
 mod matrix;
@@ -66,6 +67,10 @@ impl Backend for Simd {
 
     fn cpu(&self) -> &Cpu {
         &self.cpu
+    }
+
+    fn states(&self, rows: usize, columns: usize) -> States {
+        States::zeros(rows, columns)
     }
 
     fn gather(&self, batch: &mut States, data: &Dataset, rows: &[usize]) {

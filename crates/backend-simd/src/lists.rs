@@ -5,10 +5,11 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch, mask8x64, mask32x16, prelude::*, u8x64, u32x16};
 use rbm_core::kernels::LANES;
 
+use crate::index::Index;
 use crate::matrix::Matrix;
 use crate::panels::{PANEL, PANEL_LINES, panels_of};
 use crate::product::is_widest;
-use crate::states::Index;
+use crate::states::Entry;
 
 /// One list: it says which rows of a panel to sum, and into which row of the target.
 #[derive(Clone, Copy)]
@@ -43,6 +44,45 @@ impl Lists {
         if !binary && self.values.len() < entries + PANEL {
             self.values.resize(entries + PANEL, 0.0);
         }
+    }
+
+    /// Lists from (target, index, value), in ascending order of target.
+    fn fill(&mut self, entries: impl Iterator<Item = (usize, u32, f32)>) {
+        self.reset(0, false);
+        self.indices.clear();
+        self.values.clear();
+        for (at, (target, index, value)) in entries.enumerate() {
+            match self.spans.last_mut() {
+                Some(span) if span.target == target => span.end += 1,
+                _ => self.spans.push(Span { target, start: at, end: at + 1 }),
+            }
+            self.indices.push(index);
+            self.values.push(value);
+        }
+    }
+
+    /// Like [`Self::by_row`], for listed states.
+    pub(crate) fn by_listed_row(&mut self, entries: &[Entry], rows: Range<usize>) {
+        let [start, end] =
+            [rows.start, rows.end].map(|row| entries.partition_point(|entry| (entry.row as usize) < row));
+        self.fill(entries[start..end].iter().map(|entry| (entry.row as usize - rows.start, entry.column, entry.value)));
+    }
+
+    /// Like [`Self::by_column`], for one matrix of listed states.
+    pub(crate) fn by_listed_column(&mut self, entries: &[Entry], columns: Range<usize>) {
+        let wanted = entries.iter().zip(0..).filter(|(entry, _)| columns.contains(&(entry.column as usize)));
+        let mut order: Vec<u64> =
+            wanted.map(|(entry, place): (_, u64)| u64::from(entry.column) << 32 | place).collect();
+        order.sort_unstable();
+        let entries = order.into_iter().map(|key| entries[key as u32 as usize]);
+        self.fill(entries.map(|entry| (entry.column as usize - columns.start, entry.row, entry.value)));
+    }
+
+    /// The spans whose targets are in a range.
+    pub(crate) fn spans_in(&self, targets: &Range<usize>) -> &[Span] {
+        let [start, end] =
+            [targets.start, targets.end].map(|target| self.spans.partition_point(|span| span.target < target));
+        &self.spans[start..end]
     }
 
     /// A list for each of `rows`, with targets counted from the first.

@@ -5,11 +5,12 @@ use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rbm_core::kernels::{Kernels, LANES};
 use rbm_core::{Cpu, Direction, Draw, Form, Output, Propagation, Source, Tile, Unit, ViewMut, Write, split_evenly};
 
+use crate::index::Index;
 use crate::lists::Lists;
 use crate::matrix::{Line, Matrix};
 use crate::panels::{PANEL, PANEL_LINES, Panels, grid, panels_of};
 use crate::product::{Dense, Target, add_dense, add_sparse};
-use crate::states::Index;
+use crate::states::Left;
 use crate::transpose::transpose_panel;
 use crate::{Simd, States};
 
@@ -68,7 +69,7 @@ pub(crate) fn propagate(cpu: &Cpu, propagation: &Propagation<Simd>, output: Outp
     let routes: Vec<Route> = propagation.sources.iter().map(route).collect();
     let cost = |(source, route): (&Source<Simd>, &Route)| match route {
         Route::Up | Route::TransposeAndKeep => source.states.cost(),
-        Route::DotProducts | Route::TransposeAndDiscard => source.states.cost() + 2 * source.states.matrix.columns,
+        Route::DotProducts | Route::TransposeAndDiscard => source.states.cost() + 2 * source.states.columns,
     };
     let finishing = rows * if activate { 16 } else { 2 };
     let tasks =
@@ -105,13 +106,15 @@ fn add_inputs(kernels: Kernels, propagation: &Propagation<Simd>, routes: &[Route
             for (Source { states, weights, .. }, &route) in propagation.sources.iter().zip(routes) {
                 if route == Route::DotProducts {
                     for (row, segment) in (first..).zip(&mut *segments) {
-                        add_dot_products(level, segment, &tile.columns, states.matrix.row(row), weights.panels());
+                        add_dot_products(level, segment, &tile.columns, states.matrix().row(row), weights.panels());
                     }
                     continue;
                 }
-                let (sparse, count) = (states.sparse(), segments.len());
-                if let Some(index) = sparse {
-                    lists.by_row(level, &states.matrix, index, first..first + count);
+                let (left, count) = (states.left(), segments.len());
+                match left {
+                    Left::Listed(entries) => lists.by_listed_row(entries, first..first + count),
+                    Left::Indexed(matrix, index) => lists.by_row(level, matrix, index, first..first + count),
+                    Left::Dense(_) => {}
                 }
                 for number in panels_of(&tile.columns) {
                     let panel = match route {
@@ -120,15 +123,11 @@ fn add_inputs(kernels: Kernels, propagation: &Propagation<Simd>, routes: &[Route
                         _ => weights.panels().panel(number),
                     };
                     let target = &mut Target::Segments(segments, number * PANEL - tile.columns.start);
-                    match sparse {
-                        Some(_) => add_sparse(level, target, lists, &lists.spans, panel),
-                        None => add_dense(
-                            level,
-                            target,
-                            0..count,
-                            Dense { matrix: &states.matrix, transposed: false, first },
-                            panel,
-                        ),
+                    match left {
+                        Left::Dense(matrix) => {
+                            add_dense(level, target, 0..count, Dense { matrix, transposed: false, first }, panel)
+                        }
+                        _ => add_sparse(level, target, lists, &lists.spans, panel),
                     }
                 }
             }

@@ -6,18 +6,19 @@ use std::ops::Range;
 use rbm_core::kernels::{LANES, Step};
 use rbm_core::{Cpu, Factor, Parameter, Rule};
 
+use crate::index::Index;
 use crate::lists::Lists;
 use crate::matrix::{Line, Matrix};
 use crate::panels::{PANEL, PANEL_LINES, Panel, grid, pack, panel_width, panels_of};
 use crate::product::{Dense, Target, add_dense, add_sparse};
-use crate::states::Index;
+use crate::states::Left;
 use crate::{Simd, Weights};
 
 /// Rows of a panel's gradient that are summed and then applied, while they are in the nearest cache.
 const ROW_BLOCK: usize = 32;
 
 thread_local! {
-    static SCRATCH: RefCell<(Lists, Vec<Line>)> = RefCell::default();
+    static SCRATCH: RefCell<(Vec<Lists>, Vec<Line>)> = RefCell::default();
 }
 
 /// One thread's rows of some panels.
@@ -26,10 +27,10 @@ struct Task<'a> {
     panels: Vec<(usize, Parameter<&'a mut [Line]>)>,
 }
 
-/// The factors, sparse ones first: stacked, those make one product.
+/// The factors, indexed ones first: stacked, those make one product.
 struct Gradient<'a> {
     factors: Vec<&'a Factor<'a, Simd>>,
-    sparse: Vec<(&'a Matrix, &'a Index)>,
+    indexed: Vec<(&'a Matrix, &'a Index)>,
     scale: f32,
     /// Absent when the gradient is simply added to the weights.
     step: Option<Step>,
@@ -38,9 +39,9 @@ struct Gradient<'a> {
 pub(crate) fn update(cpu: &Cpu, weights: &mut Parameter<Weights>, factors: &[Factor<Simd>], rule: &Rule) {
     let step = (!rule.only_adds(weights)).then(|| cpu.kernels().step(rule));
     let mut factors: Vec<_> = factors.iter().collect();
-    factors.sort_by_key(|factor| factor.left.sparse().is_none());
-    let sparse = factors.iter().map_while(|factor| Some((&factor.left.matrix, factor.left.sparse()?))).collect();
-    let gradient = Gradient { factors, sparse, scale: if step.is_some() { 1.0 } else { rule.rate }, step };
+    factors.sort_by_key(|factor| indexed(factor).is_none());
+    let indexed = factors.iter().map_while(|factor| indexed(factor)).collect();
+    let gradient = Gradient { factors, indexed, scale: if step.is_some() { 1.0 } else { rule.rate }, step };
 
     let panels = weights.as_mut().map(Weights::panels_mut);
     let (rows, columns) = (panels.value.rows, panels.value.columns);
@@ -69,32 +70,51 @@ pub(crate) fn update(cpu: &Cpu, weights: &mut Parameter<Weights>, factors: &[Fac
     });
 }
 
+fn indexed<'a>(factor: &Factor<'a, Simd>) -> Option<(&'a Matrix, &'a Index)> {
+    if let Left::Indexed(matrix, index) = factor.left.left() { Some((matrix, index)) } else { None }
+}
+
 fn take<'a>(rest: &mut Parameter<&'a mut [Line]>, count: usize) -> Parameter<&'a mut [Line]> {
     rest.as_mut().map(|lines| lines.split_off_mut(..count).expect("the parts of a parameter have one shape"))
 }
 
 impl Gradient<'_> {
-    fn run(&self, cpu: &Cpu, columns: usize, task: &mut Task, lists: &mut Lists, packed: &mut Vec<Line>) {
-        let (level, rows) = (cpu.kernels().level(), task.rows.len());
-        lists.by_column(level, &self.sparse, task.rows.clone());
-        let sparse_rows: usize = self.sparse.iter().map(|(matrix, _)| matrix.rows).sum();
+    /// `lists` has one set for the indexed factors together, then one for each listed factor.
+    fn run(&self, cpu: &Cpu, columns: usize, task: &mut Task, lists: &mut Vec<Lists>, packed: &mut Vec<Line>) {
+        let (level, rows, others) = (cpu.kernels().level(), task.rows.len(), &self.factors[self.indexed.len()..]);
+        lists.resize_with(lists.len().max(1 + others.len()), Lists::default);
+        lists[0].by_column(level, &self.indexed, task.rows.clone());
+        for (factor, lists) in others.iter().zip(&mut lists[1..]) {
+            if let Left::Listed(entries) = factor.left.left() {
+                lists.by_listed_column(entries, task.rows.clone());
+            }
+        }
+        let indexed_rows: usize = self.indexed.iter().map(|(matrix, _)| matrix.rows).sum();
         for (panel, parameter) in &mut task.panels {
             let width = panel_width(columns, *panel);
             packed.clear();
             for factor in &self.factors {
-                pack(level, packed, &factor.right.matrix, *panel, self.scale * factor.weight);
+                pack(level, packed, factor.right.matrix(), *panel, self.scale * factor.weight);
             }
-            let mut spans = &lists.spans[..];
-            let mut add_rows = |lines: &mut [Line], block: Range<usize>| {
+            let add_rows = |lines: &mut [Line], block: Range<usize>| {
                 let (target, mut rest) = (&mut Target::Panel(lines, block.start), &packed[..]);
                 let mut next =
                     |rows| Panel { lines: rest.split_off(..rows * width).expect("every factor is packed"), width };
-                let own;
-                (own, spans) = spans.split_at(spans.partition_point(|span| span.target < block.end));
-                add_sparse(level, target, lists, own, next(sparse_rows));
-                for factor in &self.factors[self.sparse.len()..] {
-                    let left = Dense { matrix: &factor.left.matrix, transposed: true, first: task.rows.start };
-                    add_dense(level, target, block.clone(), left, next(left.matrix.rows));
+                add_sparse(level, target, &lists[0], lists[0].spans_in(&block), next(indexed_rows));
+                for (factor, lists) in others.iter().zip(&lists[1..]) {
+                    let right = next(factor.left.rows);
+                    match factor.left.left() {
+                        Left::Dense(matrix) => {
+                            add_dense(
+                                level,
+                                target,
+                                block.clone(),
+                                Dense { matrix, transposed: true, first: task.rows.start },
+                                right,
+                            );
+                        }
+                        _ => add_sparse(level, target, lists, lists.spans_in(&block), right),
+                    }
                 }
             };
             let Some(step) = &self.step else {

@@ -1,7 +1,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use rbm::{Data, Engine, Gibbs, Labels, LikelihoodOptions, Model, SampleOptions, Settings, Split, VisibleUnits};
+use rbm::{Data, Engine, Gibbs, LikelihoodOptions, Model, ReadOptions, SampleOptions, Settings, VisibleUnits};
+
+use crate::output::note;
+use crate::reading::{ColumnChoices, Dialect, LabelSource};
 
 /// Fast Restricted Boltzmann Machines: generative, discriminative and hybrid
 #[derive(Parser)]
@@ -24,7 +27,10 @@ pub enum Command {
     Reconstruct(Pass),
     /// Give each row's free energy: the higher, the more unusual
     #[command(after_help = "Example: rbm score mnist.safetensors datasets/mnist -o scores.csv")]
-    Score(Score),
+    Score(Rows),
+    /// Fill the missing cells, and leave all others as they are
+    #[command(after_help = "Example: rbm impute penguins.safetensors datasets/penguins/penguins.csv -o filled.csv")]
+    Impute(Impute),
     /// Draw new rows from a model
     #[command(
         allow_negative_numbers = true,
@@ -68,6 +74,10 @@ pub struct Compute {
 }
 
 impl Compute {
+    pub fn tell(&self, notes: &[String]) {
+        notes.iter().filter(|_| !self.quiet).for_each(note);
+    }
+
     pub fn engine(&self) -> Result<Engine, rbm::Error> {
         Engine::new(self.backend.as_deref(), self.threads.unwrap_or(0))
     }
@@ -91,13 +101,18 @@ impl ModelFile {
 pub struct Inputs {
     #[command(flatten)]
     pub model: ModelFile,
-    /// A data file, or a folder in MNIST's layout for its test half
+    /// A data file, `-` for standard input, or a folder in MNIST's layout for its test half
     pub data: PathBuf,
+    #[command(flatten)]
+    pub dialect: Dialect,
 }
 
 impl Inputs {
-    pub fn load(&self) -> Result<(Model, Data<'static>), rbm::Error> {
-        Ok((self.model.load()?, Data::open(&self.data, Split::Test)?))
+    pub fn load(&self, options: ReadOptions) -> Result<(Model, Data<'static>), rbm::Error> {
+        let model = self.model.load()?;
+        let data = model.open(&self.data, self.dialect.over(options))?;
+        self.model.compute.tell(&data.notes);
+        Ok((model, data))
     }
 
     pub fn paths(&self) -> [&PathBuf; 2] {
@@ -106,24 +121,8 @@ impl Inputs {
 }
 
 #[derive(Args)]
-pub struct LabelSource {
-    /// A file with a label for each row
-    #[arg(long, value_name = "FILE", id = "labels_file")]
-    pub labels: Option<PathBuf>,
-}
-
-impl LabelSource {
-    pub fn apply<'a>(&self, data: Data<'a>) -> Result<Data<'a>, rbm::Error> {
-        Ok(match &self.labels {
-            Some(path) => data.with_labels(Labels::open(path)?)?,
-            None => data,
-        })
-    }
-}
-
-#[derive(Args)]
 pub struct Destination {
-    /// Where to write; the extension picks the format [default: CSV on standard output]
+    /// Where to write; the extension picks the format [default: text on standard output]
     #[arg(short, long, value_name = "FILE", conflicts_with = "json")]
     pub output: Option<PathBuf>,
     #[command(flatten)]
@@ -132,7 +131,7 @@ pub struct Destination {
 
 #[derive(Args)]
 pub struct Train {
-    /// A data file, or a folder in MNIST's layout
+    /// A data file, `-` for standard input, or a folder in MNIST's layout
     pub data: PathBuf,
     /// Where to save the model [default: a new file named after the data]
     #[arg(short, long, value_name = "MODEL")]
@@ -143,14 +142,24 @@ pub struct Train {
     #[command(flatten)]
     pub labels: LabelSource,
     /// Ignore the labels, and model the features alone
-    #[arg(long, conflicts_with = "labels_file")]
+    #[arg(long, conflicts_with_all = ["labels_file", "label"])]
     pub no_labels: bool,
+    /// Go on from the checkpoint beside the model, with the same data and settings
+    #[arg(long)]
+    pub resume: bool,
+    /// Also write a page with the curves, filters, samples and confusion matrix
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
     #[command(flatten)]
     pub compute: Compute,
     #[command(flatten)]
     pub format: Format,
     #[command(flatten)]
     pub settings: Settings,
+    #[command(flatten)]
+    pub columns: ColumnChoices,
+    #[command(flatten)]
+    pub dialect: Dialect,
     /// Rows to validate on: a share or a number of the training rows, or a file
     #[arg(long, value_name = "FRACTION|COUNT|FILE", help_heading = "Validation")]
     pub validation: Option<String>,
@@ -163,14 +172,32 @@ pub struct Train {
 }
 
 #[derive(Args)]
-pub struct Predict {
+pub struct Rows {
     #[command(flatten)]
     pub inputs: Inputs,
+    #[command(flatten)]
+    pub destination: Destination,
+}
+
+#[derive(Args)]
+pub struct Predict {
+    #[command(flatten)]
+    pub rows: Rows,
     /// Give the probability of every class
     #[arg(long)]
     pub probabilities: bool,
+}
+
+#[derive(Args)]
+pub struct Impute {
     #[command(flatten)]
-    pub destination: Destination,
+    pub rows: Rows,
+    /// Give one random draw for each cell, instead of the best guess
+    #[arg(long)]
+    pub draw: bool,
+    /// The seed of the random numbers
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
 }
 
 #[derive(Args)]
@@ -234,19 +261,9 @@ impl Cleaning {
 #[derive(Args)]
 pub struct Pass {
     #[command(flatten)]
-    pub inputs: Inputs,
+    pub rows: Rows,
     #[command(flatten)]
     pub cleaning: Cleaning,
-    #[command(flatten)]
-    pub destination: Destination,
-}
-
-#[derive(Args)]
-pub struct Score {
-    #[command(flatten)]
-    pub inputs: Inputs,
-    #[command(flatten)]
-    pub destination: Destination,
 }
 
 #[derive(Args)]
@@ -259,17 +276,31 @@ pub struct Drawing {
     /// Draw from this class only
     #[arg(long, value_name = "NAME")]
     class: Option<String>,
-    /// The Gibbs steps behind each sample
-    #[arg(long, value_name = "K", default_value_t = SampleOptions::default().steps)]
-    steps: usize,
+    /// Hold a column at a value; this may be repeated
+    #[arg(long, value_name = "COLUMN=VALUE", value_parser = assignment)]
+    given: Vec<(String, String)>,
+    /// The Gibbs steps behind each sample [default: 1000, and up to 4000 for a small model]
+    #[arg(long, value_name = "K")]
+    steps: Option<usize>,
     /// The seed of the random numbers
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 }
 
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(column, value)| (column.trim().into(), value.trim().into())).ok_or("it needs an `=`")
+}
+
 impl Drawing {
-    pub fn options(&self) -> SampleOptions<'_> {
-        SampleOptions { class: self.class.as_deref(), steps: self.steps, seed: self.seed, ..SampleOptions::default() }
+    pub fn with_options<R>(&self, job: impl FnOnce(SampleOptions) -> R) -> R {
+        let given: Vec<_> = self.given.iter().map(|(column, value)| (&**column, &**value)).collect();
+        job(SampleOptions {
+            class: self.class.as_deref(),
+            given: &given,
+            steps: self.steps,
+            means: false,
+            seed: self.seed,
+        })
     }
 }
 

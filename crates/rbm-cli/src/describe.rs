@@ -1,7 +1,7 @@
 //! The commands that print figures and facts.
 
 use anyhow::Result;
-use rbm::{Classification, Engine, Evaluation, Likelihood, LikelihoodMethod, Model};
+use rbm::{Classification, Engine, Evaluation, Likelihood, LikelihoodMethod, Model, Question, ReadOptions};
 use serde::Serialize;
 use serde_json::json;
 
@@ -21,12 +21,13 @@ pub fn percent(share: f64) -> String {
 }
 
 pub fn evaluate(Evaluate { inputs, labels, format, likelihood }: &Evaluate) -> Result<()> {
-    let (model, data) = inputs.load()?;
+    let (model, data) = inputs.load(ReadOptions { label: labels.column(), ..ReadOptions::default() })?;
     let data = labels.apply(data)?;
+    inputs.model.compute.tell(model.query(&data.features, Question::FreeEnergy)?.notes());
     let evaluation = model.evaluate(&data)?;
     let likelihood = likelihood.options().map(|options| model.likelihood(&data, options)).transpose()?;
     if evaluation.classification.is_none() && model.parameters().classes() > 0 && !inputs.model.compute.quiet {
-        note("the data has no labels, so there is no error to measure: give them with --labels");
+        note("the data has no labels, so there is no error to measure: give them with --label or --labels");
     }
     if format.json {
         return print_json(&Figures { evaluation, likelihood });
@@ -48,6 +49,12 @@ fn print_likelihood(likelihood: &Likelihood) -> Result<()> {
         (format!("log-likelihood with the label ({method})"), likelihood.joint_log_likelihood, likelihood.log_z_margin),
         ("pseudo-log-likelihood".into(), likelihood.pseudo_log_likelihood, None),
     ];
+    if likelihood.incomplete_rows > 0 {
+        print(format_args!(
+            "rows left out of the likelihood, for their missing cells: {}",
+            likelihood.incomplete_rows
+        ))?;
+    }
     lines.into_iter().try_for_each(|(name, value, margin)| {
         let margin = margin.map(|margin| format!(" ± {margin:.3}")).unwrap_or_default();
         value.map_or(Ok(()), |value| print(format_args!("{name}: {value:.3}{margin}")))
@@ -76,7 +83,7 @@ pub fn info(Info { model, format }: &Info) -> Result<()> {
             &json!({ "visible": visible, "hidden": hidden, "schema": schema, "settings": settings, "history": history }),
         );
     }
-    print(format_args!("visible units: {}\nhidden units: {}", schema.summary(), rbm.hidden()))?;
+    print(format_args!("columns: {}\nhidden units: {}", schema.summary(), rbm.hidden()))?;
     if !schema.classes.is_empty() {
         print(format_args!("classes: {}", schema.classes.join(", ")))?;
     }

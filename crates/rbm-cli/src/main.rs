@@ -4,7 +4,9 @@ mod apply;
 mod arguments;
 mod describe;
 mod output;
+mod plot;
 mod progress;
+mod reading;
 mod train;
 
 use std::io;
@@ -12,19 +14,28 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use clap::error::ErrorKind;
+use rbm::Question;
 
 use arguments::Command;
 
 fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Train(arguments) => train::train(*arguments),
-        Command::Predict(arguments) => apply::predict(&arguments),
+        Command::Predict(arguments) if arguments.probabilities => {
+            apply::answer(&arguments.rows, Question::Probabilities)
+        }
+        Command::Predict(arguments) => apply::answer(&arguments.rows, Question::Class),
         Command::Evaluate(arguments) => describe::evaluate(&arguments),
-        Command::Transform(arguments) => apply::transform(&arguments),
-        Command::Reconstruct(arguments) => apply::reconstruct(&arguments),
-        Command::Score(arguments) => apply::score(&arguments),
+        Command::Transform(arguments) => {
+            apply::answer(&arguments.rows, Question::Transform(arguments.cleaning.gibbs()))
+        }
+        Command::Reconstruct(arguments) => {
+            apply::answer(&arguments.rows, Question::Reconstruct(arguments.cleaning.gibbs()))
+        }
+        Command::Score(arguments) => apply::answer(&arguments, Question::FreeEnergy),
+        Command::Impute(arguments) => apply::impute(&arguments),
         Command::Sample(arguments) => apply::sample(&arguments),
-        Command::Plot(plot) => apply::plot(&plot),
+        Command::Plot(plot) => plot::plot(&plot),
         Command::Import(arguments) => train::import(&arguments),
         Command::Info(arguments) => describe::info(&arguments),
         Command::Backends(format) => describe::backends(&format),
@@ -58,6 +69,6 @@ fn main() -> ExitCode {
         {
             ExitCode::SUCCESS
         }
-        Err(error) => fail(&format!("{error:#}"), 1),
+        Err(error) => fail(&format!("{error:#}"), if progress::interrupted() { 130 } else { 1 }),
     }
 }

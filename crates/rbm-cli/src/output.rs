@@ -6,9 +6,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use rbm::{Labels, OutputFile, Table, TableFormat};
+use rbm::{Format, OutputFile};
 use serde::Serialize;
-use serde_json::json;
 
 use crate::arguments::Destination;
 
@@ -46,57 +45,21 @@ pub fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
-/// A checked place for rows of results.
-pub enum Sink {
-    Text,
-    Json,
-    File(OutputFile, TableFormat),
-}
-
-impl Sink {
-    pub fn new(destination: &Destination, inputs: &[&PathBuf]) -> Result<Self> {
-        Ok(match &destination.output {
-            Some(path) => Self::File(output_file(path, inputs)?, TableFormat::of(path)?),
-            None if destination.format.json => Self::Json,
-            None => Self::Text,
-        })
-    }
-
-    /// `key` is the results' name in JSON.
-    pub fn table(&self, key: &str, table: &Table) -> Result<()> {
-        #[derive(Serialize)]
-        struct Object<'a> {
-            #[serde(skip_serializing_if = "Option::is_none")]
-            columns: &'a Option<Vec<String>>,
-            #[serde(flatten)]
-            rows: std::collections::HashMap<&'a str, Vec<&'a [f32]>>,
+/// Lets `write` put rows where they were asked for. `usual` is the format that suits them best.
+pub fn write_rows(
+    destination: &Destination,
+    inputs: &[&PathBuf],
+    usual: Option<Format>,
+    write: impl FnOnce(Format, &mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    match &destination.output {
+        Some(path) => {
+            let (file, format) = (output_file(path, inputs)?, Format::of(path, usual)?);
+            Ok(file.write(|to| write(format, to))?)
         }
-        let values = table.to_floats();
-        let as_json = || {
-            print_json(&Object {
-                columns: &table.names,
-                rows: [(key, values.chunks(table.columns()).collect())].into(),
-            })
-        };
-        self.write(as_json, |format, to| table.write(format, to))
-    }
-
-    pub fn labels(&self, labels: &Labels) -> Result<()> {
-        self.write(
-            || print_json(&json!({ "predictions": labels.iter().collect::<Vec<_>>() })),
-            |format, to| labels.write(format, to),
-        )
-    }
-
-    fn write(
-        &self,
-        as_json: impl FnOnce() -> Result<()>,
-        rows: impl FnOnce(TableFormat, &mut dyn Write) -> io::Result<()>,
-    ) -> Result<()> {
-        match self {
-            Self::Text => Ok(rows(TableFormat::CSV, &mut BufWriter::new(io::stdout().lock()))?),
-            Self::Json => as_json(),
-            Self::File(file, format) => Ok(file.write(|to| rows(*format, to))?),
+        None => {
+            let format = if destination.format.json { Format::Json } else { usual.unwrap_or(Format::CSV) };
+            Ok(write(format, &mut BufWriter::new(io::stdout().lock()))?)
         }
     }
 }

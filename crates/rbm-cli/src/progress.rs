@@ -1,4 +1,5 @@
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -10,21 +11,47 @@ use crate::output::note;
 /// Short epochs get one line in this time, not one each.
 const LINE_INTERVAL: Duration = Duration::from_millis(250);
 
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Whether Ctrl-C or SIGTERM came during training.
+pub fn interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
+}
+
 /// Shows training on standard error: a line for each epoch, and a bar if that is a terminal.
 pub struct Progress {
     bar: ProgressBar,
+    quiet: bool,
     epochs: usize,
     last_line: Option<Instant>,
 }
 
 impl Progress {
-    pub fn new() -> Self {
-        Self { bar: ProgressBar::hidden(), epochs: 0, last_line: None }
+    pub fn new(quiet: bool) -> Self {
+        Self { quiet, bar: ProgressBar::hidden(), epochs: 0, last_line: None }
     }
 }
 
 impl Observer for Progress {
+    fn note(&mut self, line: &str) {
+        if !self.quiet {
+            note(line);
+        }
+    }
+
     fn start(&mut self, plan: &Plan) {
+        // The first signal asks for a checkpoint, and a second one does not wait for it.
+        let handler = ctrlc::set_handler(|| {
+            if INTERRUPTED.swap(true, Ordering::Relaxed) {
+                std::process::exit(130);
+            }
+        });
+        if let Err(cause) = handler {
+            note(format_args!("Ctrl-C will not write a checkpoint: {cause}"));
+        }
+        if self.quiet {
+            return;
+        }
         let recipe = plan.settings().to_toml().replace(" = ", " ").replace('"', "");
         note(format_args!("settings: {}", recipe.lines().collect::<Vec<_>>().join(", ")));
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {elapsed} gone, {eta} left")
@@ -35,11 +62,13 @@ impl Observer for Progress {
 
     fn progress(&mut self, updates: u64) -> ControlFlow<()> {
         self.bar.set_position(updates);
-        ControlFlow::Continue(())
+        if interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     fn epoch(&mut self, epoch: &Epoch) -> ControlFlow<()> {
-        if epoch.epoch == self.epochs || self.last_line.is_none_or(|last| last.elapsed() >= LINE_INTERVAL) {
+        if !self.quiet
+            && (epoch.epoch == self.epochs || self.last_line.is_none_or(|last| last.elapsed() >= LINE_INTERVAL))
+        {
             let figures = [
                 Some(format!("epoch {:>width$}/{}", epoch.epoch, self.epochs, width = self.epochs.to_string().len())),
                 epoch.seconds.map(|seconds| format!("{seconds:.2} s")),

@@ -1,15 +1,16 @@
 //! The commands that make a model.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use rbm::{Data, Epoch, FitOptions, Labels, Model, Settings, Split};
+use rbm::{Checkpoint, Data, Epoch, FitOptions, LabelColumn, Labels, Model, ReadOptions, Settings, Split};
 use serde::Serialize;
 
 use crate::arguments::{Import, Train};
 use crate::describe::percent;
-use crate::output::{note, output_file, print, print_json, unused_name};
-use crate::progress::Progress;
+use crate::output::{has_extension, note, output_file, print, print_json, unused_name};
+use crate::progress::{Progress, interrupted};
 
 #[derive(Serialize)]
 struct Summary<'a> {
@@ -25,7 +26,7 @@ struct Summary<'a> {
 
 /// The given path, or a new file named after `source`.
 fn model_path(given: Option<&PathBuf>, source: &Path) -> PathBuf {
-    let stem = source.file_prefix().map_or("model".into(), |stem| stem.to_string_lossy());
+    let stem = source.file_prefix().filter(|&stem| stem != "-").map_or("model".into(), |stem| stem.to_string_lossy());
     given.cloned().unwrap_or_else(|| unused_name(&stem, "safetensors"))
 }
 
@@ -35,46 +36,132 @@ fn settings(arguments: &Train) -> Result<(Settings, Option<PathBuf>)> {
     let recipe =
         arguments.recipe.as_ref().map(|path| read(path).with_context(|| path.display().to_string())).transpose()?;
     let validation = arguments.validation.as_ref().and_then(|text| text.parse().ok());
-    let labels = if arguments.no_labels { Some(false) } else { arguments.labels.labels.as_ref().map(|_| true) };
+    let labels = if arguments.no_labels {
+        Some(false)
+    } else {
+        (arguments.labels.column() != LabelColumn::Usual).then_some(true)
+    };
     let settings = Settings { validation, labels, ..arguments.settings.clone() }.or(&recipe.unwrap_or_default());
     settings.check()?;
     Ok((settings, arguments.validation.as_ref().filter(|_| validation.is_none()).map(PathBuf::from)))
 }
 
-fn open_validation(path: Option<&PathBuf>, labels: Option<&PathBuf>) -> Result<Option<Data<'static>>> {
-    Ok(match (path.map(|path| Data::open(path, Split::Test)).transpose()?, labels) {
-        (Some(data), Some(labels)) => Some(data.with_labels(Labels::open(labels)?)?),
-        (None, Some(_)) => bail!("--validation-labels needs --validation to name a file"),
-        (data, None) => data,
-    })
+/// The rows that a run reads.
+struct Inputs {
+    training: Data<'static>,
+    validation: Option<Data<'static>>,
+    test: Option<Data<'static>>,
+}
+
+fn read_inputs(
+    arguments: &Train,
+    settings: &Settings,
+    validation: Option<&PathBuf>,
+    initial: Option<&Model>,
+) -> Result<Inputs> {
+    let (labels, unlabelled) = (&arguments.labels, settings.labels == Some(false));
+    let label = if unlabelled { LabelColumn::Absent } else { labels.column() };
+    let options = arguments.columns.over(arguments.dialect.over(ReadOptions {
+        label,
+        schema: initial.map(Model::schema),
+        ..ReadOptions::default()
+    }));
+    let training = labels.apply(Data::open_with(&arguments.data, Split::Train, &options)?)?;
+    arguments.compute.tell(&training.notes);
+    let open_validation = |path| -> Result<_> {
+        // Its columns must mean what the training file's do.
+        let schema =
+            initial.map_or_else(|| Model::schema_for(&training, settings), |model| Ok(model.schema().clone()))?;
+        let data = Data::open_with(
+            path,
+            Split::Test,
+            &arguments.dialect.over(ReadOptions { schema: Some(&schema), ..ReadOptions::default() }),
+        )?;
+        Ok(match &arguments.validation_labels {
+            Some(labels) => data.with_labels(Labels::open(labels)?)?,
+            None => data,
+        })
+    };
+    if validation.is_none() && arguments.validation_labels.is_some() {
+        bail!("--validation-labels needs --validation to name a file");
+    }
+    let tested = Data::has_test_split(&arguments.data) && !unlabelled && labels.labels.is_none();
+    let (validation, test) = (
+        validation.map(open_validation).transpose()?,
+        tested.then(|| Data::open(&arguments.data, Split::Test)).transpose()?,
+    );
+    Ok(Inputs { training, validation, test })
+}
+
+fn with_ending(path: &Path, ending: &str) -> PathBuf {
+    [path.as_os_str(), ending.as_ref()].into_iter().collect::<OsString>().into()
+}
+
+/// The checkpoint's place beside the model, unless that is a device. A fresh run sets an older one aside.
+fn checkpoint_path(arguments: &Train, model: &Path) -> Result<Option<PathBuf>> {
+    let path = with_ending(model, ".checkpoint");
+    if path.exists() && !arguments.resume {
+        let aside = with_ending(&path, ".old");
+        std::fs::rename(&path, &aside).with_context(|| path.display().to_string())?;
+        arguments
+            .compute
+            .tell(&[format!("starting afresh, without --resume: the older checkpoint is now {}", aside.display())]);
+    }
+    Ok((arguments.resume || model.is_file() || !model.exists()).then_some(path))
 }
 
 pub fn train(arguments: Train) -> Result<()> {
     let ((settings, validation_path), engine, quiet) =
         (settings(&arguments)?, arguments.compute.engine()?, arguments.compute.quiet);
     let others = [&arguments.labels.labels, &arguments.recipe, &validation_path, &arguments.validation_labels];
-    let inputs: Vec<_> = others.into_iter().flatten().chain([&arguments.data]).collect();
-    output_file(&model_path(arguments.output.as_ref(), &arguments.data), &inputs)?;
+    let (paths, path): (Vec<_>, _) = (
+        others.into_iter().flatten().chain([&arguments.data]).collect(),
+        model_path(arguments.output.as_ref(), &arguments.data),
+    );
+    output_file(&path, &paths)?;
+    if arguments
+        .report
+        .as_ref()
+        .is_some_and(|report| !has_extension(report, "html") && !has_extension(report, "htm") || *report == path)
+    {
+        bail!("--report needs a file of its own, with the extension .html");
+    }
+    let report = arguments.report.as_ref().map(|report| output_file(report, &paths)).transpose()?;
 
     let initial = arguments.init.as_ref().map(Model::load).transpose()?;
-    let data = arguments.labels.apply(Data::open(&arguments.data, Split::Train)?)?;
-    let validation = open_validation(validation_path.as_ref(), arguments.validation_labels.as_ref())?;
-    let tested =
-        Data::has_test_split(&arguments.data) && settings.labels != Some(false) && arguments.labels.labels.is_none();
-    let test = tested.then(|| Data::open(&arguments.data, Split::Test)).transpose()?;
-
-    let model = {
-        let mut progress = Progress::new();
-        let observer = (!quiet).then_some(&mut progress as _);
-        Model::fit_with(
-            &data,
-            &settings,
-            FitOptions { engine: Some(&engine), validation: validation.as_ref(), initial: initial.as_ref(), observer },
-        )?
+    let Inputs { training, validation, test } =
+        read_inputs(&arguments, &settings, validation_path.as_ref(), initial.as_ref())?;
+    let checkpoint = checkpoint_path(&arguments, &path)?;
+    let trained = Model::fit_with(
+        &training,
+        &settings,
+        FitOptions {
+            engine: Some(&engine),
+            validation: validation.as_ref(),
+            initial: initial.as_ref(),
+            checkpoint: checkpoint.as_deref().map(|path| Checkpoint { path, resume: arguments.resume }),
+            observer: Some(&mut Progress::new(quiet)),
+        },
+    );
+    let model = match (trained, &checkpoint) {
+        (Err(error), Some(path)) if interrupted() && path.exists() => {
+            bail!("{error}: the same command with --resume goes on from {}", path.display())
+        }
+        (trained, _) => trained?,
     };
-    // Named only now, since another run may have taken the first free name meanwhile.
+    // Named again, since another run may have taken the first free name meanwhile.
     let path = model_path(arguments.output.as_ref(), &arguments.data);
     save(&model, &path, quiet)?;
+    // The model is safe, so a checkpoint that cannot be removed does no harm.
+    checkpoint.inspect(|path| drop(std::fs::remove_file(path)));
+    if let Some(file) = report {
+        let shown = [(&test, "test rows"), (&validation, "validation rows")]
+            .into_iter()
+            .find_map(|(data, name)| Some((data.as_ref()?, name)));
+        let (data, name) = shown.unwrap_or((&training, "training rows"));
+        let page = model.report(&path.file_name().unwrap_or_default().to_string_lossy(), data, name)?;
+        file.write(|to| to.write_all(page.as_bytes()))?;
+    }
 
     let (history, evaluation) = (model.history(), test.map(|test| model.evaluate(&test)).transpose()?);
     let summary = Summary {
@@ -106,12 +193,7 @@ pub fn import(Import { weights, visible_bias, hidden_bias, units, output, quiet 
 fn save(model: &Model, path: &Path, quiet: bool) -> Result<()> {
     model.save(path)?;
     if !quiet {
-        note(format_args!(
-            "saved {}: {} visible units, {} hidden",
-            path.display(),
-            model.schema().summary(),
-            model.parameters().hidden()
-        ));
+        note(format_args!("saved {}", path.display()));
     }
     Ok(())
 }

@@ -73,6 +73,11 @@ pub trait Backend: Sized + Send + Sync {
         self.read(matrix, |view| view.shape())
     }
 
+    /// States that are all zero.
+    fn states(&self, rows: usize, columns: usize) -> Self::States {
+        self.zeros(rows, columns).into()
+    }
+
     /// A matrix with these values.
     fn upload(&self, values: View) -> Self::Matrix {
         let (rows, columns) = values.shape();

@@ -1,4 +1,8 @@
 use crate::kernels::Kernels;
+use crate::{Layer, Unit};
+
+/// Turns the bytes of some numbers into as many floats.
+pub type Decoder = fn(&[u8], &mut [f32]);
 
 /// The stored values of a data set, row after row. NaN marks a missing cell.
 #[derive(Clone, Copy, Debug)]
@@ -7,6 +11,15 @@ pub enum Cells<'a> {
     Bytes(&'a [u8]),
     /// One float a cell.
     Floats(&'a [f32]),
+    /// Numbers of any other type, as a file holds them.
+    Packed {
+        /// The numbers.
+        bytes: &'a [u8],
+        /// The bytes in each.
+        size: usize,
+        /// How to read them.
+        decode: Decoder,
+    },
     /// Compressed sparse rows: the cells that are not listed are zero.
     Sparse {
         /// Where each row starts in the other two slices, and where the last one ends.
@@ -18,10 +31,10 @@ pub enum Cells<'a> {
     },
 }
 
-/// Turns stored values into unit states: (value − offset) · factor, by column.
+/// Turns values into unit states: (value − offset) · factor, by column.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scaling {
-    /// What each column has subtracted.
+    /// What each column has subtracted. Empty if that is nothing, so that zeros stay zero.
     pub offsets: Vec<f32>,
     /// What it is then multiplied by.
     pub factors: Vec<f32>,
@@ -32,36 +45,79 @@ pub struct Scaling {
 pub struct Dataset<'a> {
     /// The number of rows.
     pub rows: usize,
-    /// The number of columns.
+    /// The number of columns of unit states.
     pub columns: usize,
     /// The stored values.
     pub cells: Cells<'a>,
-    /// How they become unit states, unless they are that already.
+    /// If given, each categorical block of this layer is stored as one cell: its category's number.
+    pub coded: Option<&'a Layer>,
+    /// How values become unit states, unless they are that already.
     pub scaling: Option<&'a Scaling>,
+    /// For each row, whether a cell is missing. Empty if none is.
+    pub incomplete: &'a [bool],
 }
 
 impl<'a> Dataset<'a> {
-    /// Row-major floats that need no scaling.
+    /// Unit states, with none missing.
+    pub fn new(cells: Cells<'a>, rows: usize, columns: usize) -> Self {
+        Self { rows, columns, cells, coded: None, scaling: None, incomplete: &[] }
+    }
+
+    /// The same, from row-major floats.
     pub fn floats(values: &'a [f32], columns: usize) -> Self {
-        let rows = values.len().checked_div(columns).unwrap_or(0);
-        Self { rows, columns, cells: Cells::Floats(values), scaling: None }
+        Self::new(Cells::Floats(values), values.len().checked_div(columns).unwrap_or(0), columns)
+    }
+
+    /// Whether a cell of this row is missing.
+    pub fn is_incomplete(&self, row: usize) -> bool {
+        self.incomplete.get(row) == Some(&true)
     }
 
     /// Writes the unit states of one row.
     pub fn expand(&self, kernels: Kernels, row: usize, states: &mut [f32]) {
-        let dense = || row * self.columns..(row + 1) * self.columns;
+        let cells_of = |block: &crate::Block| if block.unit == Unit::Categorical { 1 } else { block.columns.len() };
+        let width = self.coded.map_or(self.columns, |layer| layer.blocks().iter().map(cells_of).sum());
+        let (stored, dense) = (&mut states[..width], row * width..(row + 1) * width);
         match self.cells {
-            Cells::Bytes(bytes) => kernels.widen(states, &bytes[dense()]),
-            Cells::Floats(floats) => states.copy_from_slice(&floats[dense()]),
+            Cells::Bytes(bytes) => kernels.widen(stored, &bytes[dense]),
+            Cells::Floats(floats) => stored.copy_from_slice(&floats[dense]),
+            Cells::Packed { bytes, size, decode } => decode(&bytes[dense.start * size..dense.end * size], stored),
             Cells::Sparse { starts, columns, values } => {
-                states.fill(0.0);
+                stored.fill(0.0);
                 for entry in starts[row]..starts[row + 1] {
-                    states[columns[entry] as usize] = values[entry];
+                    stored[columns[entry] as usize] = values[entry];
+                }
+            }
+        }
+        if let Some(layer) = self.coded {
+            // From the right, so that no cell is overwritten before it has moved.
+            let mut end = width;
+            for block in layer.blocks().iter().rev() {
+                let cells = end - cells_of(block)..end;
+                end = cells.start;
+                match (block.unit, states[cells.start]) {
+                    (Unit::Categorical, code) if code.is_nan() => states[block.columns.clone()].fill(f32::NAN),
+                    (Unit::Categorical, code) => {
+                        states[block.columns.clone()].fill(0.0);
+                        states[block.columns.clone()][code as usize] = 1.0;
+                    }
+                    _ => states.copy_within(cells, block.columns.start),
                 }
             }
         }
         if let Some(scaling) = self.scaling {
             kernels.rescale(states, scaling);
         }
+    }
+
+    /// The columns and unit states of the cells that a row lists, if all its others are sure to be zero.
+    pub fn entries(&self, row: usize) -> Option<impl ExactSizeIterator<Item = (u32, f32)> + use<'a>> {
+        let (Cells::Sparse { starts, columns, values }, None, scaling) = (self.cells, self.coded, self.scaling) else {
+            return None;
+        };
+        let entry = move |at: usize| {
+            (columns[at], values[at] * scaling.map_or(1.0, |scaling| scaling.factors[columns[at] as usize]))
+        };
+        scaling.is_none_or(|scaling| scaling.offsets.is_empty()).then(|| (starts[row]..starts[row + 1]).map(entry))
     }
 }

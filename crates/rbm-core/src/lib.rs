@@ -25,7 +25,7 @@ mod view;
 
 pub use backend::{Backend, Form};
 pub use cpu::{Cpu, split_evenly};
-pub use dataset::{Cells, Dataset, Scaling};
+pub use dataset::{Cells, Dataset, Decoder, Scaling};
 pub use layer::{Block, Layer, Unit};
 pub use operands::{Classes, Direction, Factor, Operand, Output, Propagation, Source, Write};
 pub use random::{Draw, Key, RowKey};

@@ -91,3 +91,13 @@ impl<T> Parameter<T> {
         }
     }
 }
+
+impl<T> IntoIterator for Parameter<T> {
+    type Item = T;
+    type IntoIter = std::iter::Flatten<std::array::IntoIter<Option<T>, 4>>;
+
+    /// The parts that it has, in the order of its fields.
+    fn into_iter(self) -> Self::IntoIter {
+        [Some(self.value), self.velocity, self.square, self.mean].into_iter().flatten()
+    }
+}

@@ -1,53 +1,91 @@
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
-use crate::{Error, Labels, Table, read};
+use serde::{Deserialize, Serialize};
 
-/// A half of a folder in MNIST's layout.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Split {
-    /// The `train-` files.
-    Train,
-    /// The `t10k-` files.
-    Test,
+use crate::{Error, Format, Labels, ReadOptions, Split, Table, read};
+
+/// A column that tells the rows apart. It is no feature, but goes with them into the results.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ids {
+    /// Its name.
+    pub name: String,
+    /// Its text in each row.
+    pub values: Vec<String>,
+}
+
+/// A column of a file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    /// Its place, from 0.
+    pub position: usize,
+    /// Its name, if the file has a header.
+    pub name: Option<String>,
+}
+
+/// How a file was laid out, so that later files are read alike, and samples written alike.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    /// Its format, if that is one of text.
+    pub format: Option<Format>,
+    /// The column that held the labels.
+    pub label: Option<Place>,
+    /// The columns that were neither features nor the label.
+    pub skipped: Vec<Place>,
 }
 
 /// Rows of features, with their labels if they have any.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Data<'a> {
     /// The features.
     pub features: Table<'a>,
     /// One label for each row.
     pub labels: Option<Labels>,
+    /// The columns that name the rows.
+    pub ids: Vec<Ids>,
+    /// What the reader decided that the user should know.
+    pub notes: Vec<String>,
+    /// How the file was laid out.
+    pub origin: Origin,
     /// Whether the rows are known to be in random order, so that the last ones may validate.
     pub shuffled: bool,
+    /// The file itself, if [`ReadOptions::keep_source`] was set.
+    pub(crate) source: Option<Arc<read::Source>>,
 }
 
 impl<'a> From<Table<'a>> for Data<'a> {
     fn from(features: Table<'a>) -> Self {
-        Self { features, labels: None, shuffled: false }
+        Self {
+            features,
+            labels: None,
+            ids: Vec::new(),
+            notes: Vec::new(),
+            origin: Origin::default(),
+            shuffled: false,
+            source: None,
+        }
     }
 }
 
 impl<'a> Data<'a> {
-    /// Reads a file, or one half of a folder in MNIST's layout.
+    /// Reads a file, or one half of a folder in MNIST's layout. The path `-` is standard input.
     pub fn open(path: impl AsRef<Path>, split: Split) -> Result<Self, Error> {
-        let path = path.as_ref();
-        if !path.is_dir() {
-            return Ok(read::table(path)?.into());
-        }
-        let find = |kind| {
-            member(path, split, kind)
-                .ok_or_else(|| Error::in_file(path, format!("the folder has no {}", names(split, kind)[0])))
-        };
-        let (images, labels) = (find(IMAGES)?, find(LABELS)?);
-        let data = Self::from(read::table(&images)?).with_labels(Labels::open(labels)?)?;
-        // MNIST itself is shuffled, but a folder that only shares its layout may be sorted by class.
-        Ok(Self { shuffled: data.labels.as_ref().is_some_and(is_shuffled), ..data })
+        Self::open_with(path, split, &ReadOptions::default())
+    }
+
+    /// The same, with a say in how the file is read.
+    pub fn open_with(path: impl AsRef<Path>, split: Split, options: &ReadOptions) -> Result<Self, Error> {
+        read::open(path.as_ref(), split, options)
+    }
+
+    /// Reads the contents of a file.
+    pub fn parse(bytes: Vec<u8>, options: &ReadOptions) -> Result<Self, Error> {
+        read::parse(crate::storage::Buffer::Read(bytes), options).map_err(|fault| Error(fault.to_string()))
     }
 
     /// Whether `path` is a folder with a test half.
     pub fn has_test_split(path: impl AsRef<Path>) -> bool {
-        [IMAGES, LABELS].into_iter().any(|kind| member(path.as_ref(), Split::Test, kind).is_some())
+        read::has_test_split(path.as_ref())
     }
 
     /// The same rows with these labels.
@@ -60,34 +98,39 @@ impl<'a> Data<'a> {
 
     /// A copy of the given rows.
     pub fn select(&self, rows: &[usize]) -> Data<'static> {
+        let ids = |ids: &Ids| Ids {
+            name: ids.name.clone(),
+            values: rows.iter().map(|&row| ids.values[row].clone()).collect(),
+        };
         Data {
-            features: self.features.select(rows),
             labels: self.labels.as_ref().map(|labels| labels.select(rows)),
-            shuffled: false,
+            ids: self.ids.iter().map(ids).collect(),
+            origin: self.origin.clone(),
+            ..self.features.select(rows).into()
         }
     }
-}
 
-/// Whether the last tenth of the rows has about the same mix of classes as the whole.
-fn is_shuffled(labels: &Labels) -> bool {
-    let shares = |codes: &[Option<u32>]| {
-        let mut shares = vec![0.0; labels.classes().len()];
-        codes.iter().flatten().for_each(|&code| shares[code as usize] += 1.0 / codes.len() as f64);
-        shares
-    };
-    let codes = labels.codes();
-    shares(codes).iter().zip(shares(&codes[codes.len() * 9 / 10..])).all(|(all, last)| (last - all).abs() < 0.2 * all)
-}
-
-const IMAGES: (&str, u8) = ("images", 3);
-const LABELS: (&str, u8) = ("labels", 1);
-
-fn names(split: Split, (kind, dimensions): (&str, u8)) -> [String; 4] {
-    let half = if split == Split::Train { "train" } else { "t10k" };
-    [('-', ""), ('-', ".gz"), ('.', ""), ('.', ".gz")]
-        .map(|(joint, ending)| format!("{half}-{kind}{joint}idx{dimensions}-ubyte{ending}"))
-}
-
-fn member(folder: &Path, split: Split, kind: (&str, u8)) -> Option<PathBuf> {
-    names(split, kind).into_iter().map(|name| folder.join(name)).find(|path| path.is_file())
+    /// The features, with the labels as a column where the file had them as one.
+    pub fn joined(&self) -> Table<'static> {
+        let features = &self.features;
+        let (Some(labels), Some(place)) = (&self.labels, &self.origin.label) else {
+            return features.select(&(0..features.rows).collect::<Vec<_>>());
+        };
+        let skipped_before = self.origin.skipped.iter().filter(|other| other.position < place.position).count();
+        let (at, mut codes) =
+            (place.position.saturating_sub(skipped_before).min(features.columns), labels.codes().iter());
+        let storage = features.copy(0..features.rows, |values, copy| {
+            let code = codes.next().copied().flatten().map_or(f32::NAN, |code| code as f32);
+            [&values[..at], &[code], &values[at..]].into_iter().for_each(|values| copy.extend(values));
+        });
+        let mut table = Table::new(features.rows, features.columns + 1, storage).with_words(at, labels.classes());
+        table.words.extend(
+            features.words.iter().map(|(&column, words)| (column + usize::from(column >= at), Arc::clone(words))),
+        );
+        table.names = features
+            .names
+            .as_ref()
+            .map(|names| [&names[..at], &[place.name.clone().unwrap_or_default()], &names[at..]].concat());
+        table
+    }
 }

@@ -2,6 +2,7 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::Path;
 
+use crate::text::plain_number;
 use crate::{Error, read};
 
 /// The class of each row, in the user's own words or numbers.
@@ -19,18 +20,25 @@ impl Labels {
 
     /// Labels for some rows, and `None` for the others.
     pub fn partial<T: Display>(labels: impl IntoIterator<Item = Option<T>>) -> Self {
-        let mut seen = HashMap::new();
-        let mut code = |label: T| {
-            let next = seen.len() as u32;
-            *seen.entry(label.to_string()).or_insert(next)
-        };
-        let codes = labels.into_iter().map(|label| label.map(&mut code)).collect();
-        let mut classes = vec![String::new(); seen.len()];
-        seen.into_iter().for_each(|(name, code)| classes[code as usize] = name);
-        let unsorted = Self { classes: classes.clone(), codes };
-        let number = |name: &str| name.parse().unwrap_or(f64::INFINITY);
-        classes.sort_by(|a, b| number(a).total_cmp(&number(b)).then_with(|| a.cmp(b)));
-        unsorted.in_terms_of(&classes)
+        let mut interner = Interner::default();
+        labels.into_iter().for_each(|label| interner.push(label.map(|label| label.to_string()).as_deref()));
+        interner.finish().sorted()
+    }
+
+    fn sorted(self) -> Self {
+        let mut classes: Vec<_> =
+            self.classes.iter().map(|name| (plain_number(name).unwrap_or(f64::INFINITY), name)).collect();
+        classes.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(b.1)));
+        self.in_terms_of(&classes.into_iter().map(|(_, name)| name.clone()).collect::<Vec<_>>())
+    }
+
+    /// The same labels under other names, or none. Classes that get one name become one.
+    pub(crate) fn renamed(&self, rename: impl Fn(&str) -> Option<&str>) -> Self {
+        let renamed = Self::partial(self.classes.iter().map(|name| rename(name)));
+        Self {
+            codes: self.codes.iter().map(|code| renamed.codes[(*code)? as usize]).collect(),
+            classes: renamed.classes,
+        }
     }
 
     /// Labels given as places in `classes`.
@@ -79,5 +87,27 @@ impl Labels {
         };
         let renumbered: Vec<u32> = self.classes.iter().map(|name| place(name) as u32).collect();
         Self { classes, codes: self.codes.iter().map(|code| code.map(|code| renumbered[code as usize])).collect() }
+    }
+}
+
+/// Gathers labels one at a time, with their classes in order of appearance.
+#[derive(Default)]
+pub(crate) struct Interner {
+    seen: HashMap<String, u32>,
+    codes: Vec<Option<u32>>,
+}
+
+impl Interner {
+    pub(crate) fn push(&mut self, label: Option<&str>) {
+        let next = self.seen.len() as u32;
+        self.codes.push(label.map(|label| {
+            self.seen.get(label).copied().unwrap_or_else(|| *self.seen.entry(label.to_owned()).or_insert(next))
+        }));
+    }
+
+    pub(crate) fn finish(self) -> Labels {
+        let mut classes = vec![String::new(); self.seen.len()];
+        self.seen.into_iter().for_each(|(name, code)| classes[code as usize] = name);
+        Labels { classes, codes: self.codes }
     }
 }

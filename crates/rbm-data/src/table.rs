@@ -1,23 +1,35 @@
 use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::sync::{Arc, OnceLock};
 
 use rbm_core::kernels::Kernels;
 use rbm_core::{Cells, Dataset};
 
-use crate::Error;
+use crate::storage::{Csr, Storage};
+use crate::text::quoted;
+use crate::{Error, Labels, MAX_COLUMNS};
 
-/// The values of a table, row after row.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Storage<'a> {
-    Bytes(Cow<'a, [u8]>),
-    Floats(Cow<'a, [f32]>),
+/// The contents of a cell.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value<'a> {
+    /// It is empty.
+    Missing,
+    /// A number.
+    Number(f32),
+    /// Text.
+    Word(&'a str),
 }
 
-/// Rows of numbers in the user's own units. It owns its values or borrows them.
-#[derive(Clone, Debug, PartialEq)]
+/// Rows of numbers and words, in the user's own units. It owns its values or borrows them.
+#[derive(Clone, Debug)]
 pub struct Table<'a> {
     pub(crate) rows: usize,
     pub(crate) columns: usize,
-    pub(crate) storage: Storage<'a>,
+    /// NaN is a missing cell, and a word is its place in its column's entry of `words`.
+    storage: Storage<'a>,
+    pub(crate) words: BTreeMap<usize, Arc<[String]>>,
+    survey: OnceLock<Survey>,
     /// The names of the columns, if they have any.
     pub names: Option<Vec<String>>,
     /// The height and width of a row, if it is an image.
@@ -26,26 +38,75 @@ pub struct Table<'a> {
     pub source: String,
 }
 
+/// What a table's values look like as a whole.
+#[derive(Clone, Debug)]
+pub(crate) struct Survey {
+    /// The largest, unless one is negative or infinite.
+    pub largest: Option<f32>,
+    pub whole: bool,
+    /// For each row, whether a cell is missing. Empty if none is.
+    pub incomplete: Vec<bool>,
+}
+
+impl PartialEq for Table<'_> {
+    /// Whether the cells and the names are the same, however they are stored.
+    fn eq(&self, other: &Self) -> bool {
+        (self.rows, self.columns, &self.names) == (other.rows, other.columns, &other.names)
+            && (0..self.rows).all(|row| self.values(row) == other.values(row))
+    }
+}
+
 impl<'a> Table<'a> {
-    /// A table of floats, row after row.
+    /// A table of floats, row after row. NaN marks a missing cell.
     pub fn from_floats(values: impl Into<Cow<'a, [f32]>>, columns: usize) -> Result<Self, Error> {
-        Self::new(Storage::Floats(values.into()), columns)
+        let values = values.into();
+        Ok(Self::new(whole_rows(values.len(), columns)?, columns, Storage::Floats(values)))
     }
 
     /// A table of bytes, row after row.
     pub fn from_bytes(values: impl Into<Cow<'a, [u8]>>, columns: usize) -> Result<Self, Error> {
-        Self::new(Storage::Bytes(values.into()), columns)
+        let values = values.into();
+        Ok(Self::new(whole_rows(values.len(), columns)?, columns, Storage::Bytes(values)))
     }
 
-    pub(crate) fn new(storage: Storage<'a>, columns: usize) -> Result<Self, Error> {
-        let length = match &storage {
-            Storage::Bytes(values) => values.len(),
-            Storage::Floats(values) => values.len(),
-        };
-        if columns == 0 || length % columns != 0 {
-            return Err(Error(format!("{length} values do not make rows of {columns} columns")));
+    /// A sparse table, from the (row, column, value) of each cell that is not zero.
+    pub fn from_entries(
+        rows: usize,
+        columns: usize,
+        entries: impl Iterator<Item = (usize, u32, f32)> + Clone,
+    ) -> Result<Self, Error> {
+        whole_rows(0, columns)?;
+        match entries.clone().find(|&(row, column, _)| row >= rows || column as usize >= columns) {
+            Some((row, column, _)) => {
+                Err(Error(format!("the entry at [{row}, {column}] lies outside the shape [{rows}, {columns}]")))
+            }
+            None => Ok(Self::new(rows, columns, Storage::Sparse(Csr::from_entries(rows, entries).into()))),
         }
-        Ok(Self { rows: length / columns, columns, storage, names: None, image: None, source: "the data".into() })
+    }
+
+    /// A table of one column of words.
+    pub fn from_labels(labels: &Labels) -> Self {
+        let codes = labels.codes().iter().map(|code| code.map_or(f32::NAN, |code| code as f32)).collect();
+        Self::new(labels.codes().len(), 1, Storage::Floats(codes)).with_words(0, labels.classes())
+    }
+
+    pub(crate) fn new(rows: usize, columns: usize, storage: Storage<'a>) -> Self {
+        Self {
+            rows,
+            columns,
+            storage,
+            words: BTreeMap::new(),
+            survey: OnceLock::new(),
+            names: None,
+            image: None,
+            source: "the data".into(),
+        }
+    }
+
+    /// Makes a column's numbers stand for these words, counted from 0. Any other number is a missing cell.
+    pub fn with_words(mut self, column: usize, words: impl Into<Arc<[String]>>) -> Self {
+        self.words.insert(column, words.into());
+        self
     }
 
     /// The number of rows.
@@ -58,50 +119,154 @@ impl<'a> Table<'a> {
         self.columns
     }
 
-    /// The values of one row.
+    /// The numbers of one row, with NaN for a missing cell. A word counts as its place in its column's list.
     pub fn row(&self, row: usize) -> Vec<f32> {
         let mut values = vec![0.0; self.columns];
-        self.dataset().expand(Kernels::widest(), row, &mut values);
+        self.read_row(row, &mut values);
         values
     }
 
-    /// Every value, row after row.
+    /// The cells of one row.
+    pub fn values(&self, row: usize) -> Vec<Value<'_>> {
+        self.row(row).into_iter().enumerate().map(|(column, stored)| self.value(column, stored)).collect()
+    }
+
+    /// Every number, row after row, as [`Self::row`] gives them.
     pub fn to_floats(&self) -> Cow<'_, [f32]> {
-        match &self.storage {
-            Storage::Bytes(values) => values.iter().copied().map(f32::from).collect(),
-            Storage::Floats(values) => Cow::Borrowed(values),
+        if let Storage::Floats(values) = &self.storage {
+            return Cow::Borrowed(values);
         }
+        let mut values = vec![0.0; self.rows * self.columns];
+        values.chunks_exact_mut(self.columns).enumerate().for_each(|(row, values)| self.read_row(row, values));
+        values.into()
     }
 
     /// A copy of the given rows.
     pub fn select(&self, rows: &[usize]) -> Table<'static> {
-        fn pick<T: Copy>(values: &[T], width: usize, rows: &[usize]) -> Cow<'static, [T]> {
-            rows.iter().flat_map(|row| &values[row * width..][..width]).copied().collect()
-        }
         let storage = match &self.storage {
-            Storage::Bytes(values) => Storage::Bytes(pick(values, self.columns, rows)),
-            Storage::Floats(values) => Storage::Floats(pick(values, self.columns, rows)),
+            Storage::Sparse(csr) => {
+                let entries = rows
+                    .iter()
+                    .enumerate()
+                    .flat_map(|(to, &row)| csr.row(row).map(move |(column, value)| (to, column, value)));
+                Storage::Sparse(Csr::from_entries(rows.len(), entries).into())
+            }
+            _ => self.copy(rows.iter().copied(), |values, copy| copy.extend(values)),
         };
-        Table {
-            rows: rows.len(),
-            columns: self.columns,
-            storage,
-            names: self.names.clone(),
-            image: self.image,
-            source: self.source.clone(),
+        self.with_storage(rows.len(), storage)
+    }
+
+    /// The same columns with other rows.
+    pub(crate) fn with_storage<'b>(&self, rows: usize, storage: Storage<'b>) -> Table<'b> {
+        let (words, names, source) = (self.words.clone(), self.names.clone(), self.source.clone());
+        Table { words, names, image: self.image, source, ..Table::new(rows, self.columns, storage) }
+    }
+
+    /// New storage, to which `write` adds what it makes of each row.
+    pub(crate) fn copy(
+        &self,
+        rows: impl Iterator<Item = usize>,
+        mut write: impl FnMut(&mut [f32], &mut Storage),
+    ) -> Storage<'static> {
+        let (mut copy, mut values) = (Storage::growing(), vec![0.0; self.columns]);
+        for row in rows {
+            self.read_row(row, &mut values);
+            write(&mut values, &mut copy);
         }
+        copy
+    }
+
+    pub(crate) fn read_row(&self, row: usize, values: &mut [f32]) {
+        self.dataset().expand(Kernels::widest(), row, values);
+    }
+
+    pub(crate) fn value(&self, column: usize, stored: f32) -> Value<'_> {
+        match self.words.get(&column) {
+            _ if stored.is_nan() => Value::Missing,
+            Some(words) => {
+                words.get(stored as usize).filter(|_| stored >= 0.0).map_or(Value::Missing, |word| Value::Word(word))
+            }
+            None => Value::Number(stored),
+        }
+    }
+
+    /// Visits the (row, column, number) of each cell that is not zero, in time that follows the stored values.
+    pub(crate) fn for_each_nonzero(&self, mut visit: impl FnMut(usize, usize, f32)) {
+        let mut values = vec![0.0; self.columns];
+        for row in 0..self.rows {
+            let mut visit = |(column, value)| {
+                if value != 0.0 {
+                    visit(row, column, value);
+                }
+            };
+            if let Storage::Sparse(csr) = &self.storage {
+                csr.row(row).for_each(|(column, value)| visit((column as usize, value)));
+            } else {
+                self.read_row(row, &mut values);
+                values.iter().copied().enumerate().for_each(visit);
+            }
+        }
+    }
+
+    pub(crate) fn survey(&self) -> &Survey {
+        self.survey.get_or_init(|| {
+            let quick = match self.storage.cells() {
+                Cells::Bytes(bytes) => {
+                    (Some(f32::from(bytes.iter().fold(0, |largest, &byte| byte.max(largest)))), true)
+                }
+                Cells::Floats(values) | Cells::Sparse { values, .. } => Kernels::widest().survey(values),
+                Cells::Packed { .. } => (None, false),
+            };
+            let mut survey =
+                Survey { largest: quick.0.or(Some(0.0)), whole: quick.1 || quick.0.is_none(), incomplete: Vec::new() };
+            if quick.0.is_none() {
+                self.for_each_nonzero(|row, _, value| survey.take_in(self.rows, row, value));
+            }
+            survey
+        })
     }
 
     /// The values as they are stored.
     pub(crate) fn dataset(&self) -> Dataset<'_> {
-        let cells = match &self.storage {
-            Storage::Bytes(values) => Cells::Bytes(values),
-            Storage::Floats(values) => Cells::Floats(values),
-        };
-        Dataset { rows: self.rows, columns: self.columns, cells, scaling: None }
+        Dataset::new(self.storage.cells(), self.rows, self.columns)
     }
 
-    pub(crate) fn fault(&self, cause: impl std::fmt::Display) -> Error {
+    /// What a message calls a column.
+    pub(crate) fn column_name(&self, column: usize) -> String {
+        column_name(self.names.as_deref(), column)
+    }
+
+    pub(crate) fn fault(&self, cause: impl Display) -> Error {
         Error::about(&self.source, cause)
+    }
+}
+
+impl Survey {
+    fn take_in(&mut self, rows: usize, row: usize, value: f32) {
+        if value.is_nan() {
+            self.incomplete.resize(rows, false);
+            self.incomplete[row] = true;
+        } else {
+            self.largest =
+                self.largest.filter(|_| (0.0..f32::INFINITY).contains(&value)).map(|largest| largest.max(value));
+            self.whole &= value as i64 as f32 == value;
+        }
+    }
+}
+
+pub(crate) fn column_name(names: Option<&[String]>, column: usize) -> String {
+    let name = names.and_then(|names| names.get(column)).filter(|name| !name.is_empty());
+    name.map_or_else(|| format!("column {}", column + 1), |name| format!("column {}", quoted(name)))
+}
+
+pub(crate) fn whole_rows(length: usize, columns: usize) -> Result<usize, Error> {
+    match columns {
+        _ if columns > MAX_COLUMNS => {
+            Err(Error(format!("there are {columns} columns, and the limit is {MAX_COLUMNS}")))
+        }
+        _ if columns == 0 || !length.is_multiple_of(columns) => {
+            Err(Error(format!("{length} values do not make rows of {columns} columns")))
+        }
+        _ => Ok(length / columns),
     }
 }

@@ -4,6 +4,10 @@ use crate::{Amount, InitialBiases, InitialWeights, Negative, Objective, Optimize
 
 /// Fewer rows than this are all needed for training.
 const ROWS_TO_SPARE_SOME: usize = 5000;
+/// Up to this many weights, parallel tempering takes only seconds.
+const WEIGHTS_TO_TEMPER: usize = 30_000;
+/// About this many hidden units start out on. Sparse units learn cleaner features, and cost less.
+const ACTIVE_UNITS: f32 = 50.0;
 
 /// What the defaults may know of a job.
 #[derive(Clone, Copy, Debug)]
@@ -15,7 +19,20 @@ pub(crate) struct Shape {
     pub visible: usize,
     pub classes: usize,
     pub gaussian: bool,
+    /// Whether there are Gaussian units whose noise may be learned.
+    pub standardized: bool,
+    /// The mean number of a row's states that are not zero.
+    pub nonzeros: f32,
+    /// The mean sum of their squares.
+    pub square_norm: f32,
     pub initial_hidden: Option<usize>,
+}
+
+impl Shape {
+    /// Whether anything that touches every weight would cost far more than the data's own values.
+    fn is_wide_and_sparse(&self) -> bool {
+        self.visible >= 5000 && self.nonzeros < 0.02 * self.visible as f32
+    }
 }
 
 /// How many of `rows` to hold out. Early stopping has `wanted` some.
@@ -31,52 +48,68 @@ fn tidy(value: f32) -> f32 {
 /// Fills in every setting that applies.
 pub(crate) fn complete(mut settings: Settings, shape: &Shape) -> Settings {
     choose_objective(&mut settings, shape);
-    choose_sizes(&mut settings, shape);
+    let hidden = choose_sizes(&mut settings, shape);
     if settings.is_generative() {
-        choose_sampler(&mut settings);
+        choose_sampler(&mut settings, hidden * shape.visible <= WEIGHTS_TO_TEMPER);
+        settings.noise_floor = settings.noise_floor.or(shape.standardized.then_some(0.2));
     }
     choose_updates(&mut settings, shape);
     if shape.initial_hidden.is_none() {
         settings.initial_weights.get_or_insert(InitialWeights::Normal);
         settings.initial_scale.get_or_insert(tidy(0.3 / (shape.visible as f32).sqrt()));
-        settings.initial_biases.get_or_insert(InitialBiases::Data);
+        let plain = settings.initial_biases.get_or_insert(InitialBiases::Data) == &InitialBiases::Zero;
+        settings.initial_hidden_bias.get_or_insert(if plain {
+            0.0
+        } else {
+            tidy((ACTIVE_UNITS / hidden as f32).ln().clamp(-4.0, 0.0))
+        });
     }
     settings.seed.get_or_insert(0);
     settings
 }
 
 fn choose_objective(settings: &mut Settings, shape: &Shape) {
-    let usual = if shape.classes > 0 { Objective::Hybrid } else { Objective::Generative };
+    let usual = match shape.classes {
+        0 => Objective::Generative,
+        _ if shape.is_wide_and_sparse() && settings.alpha.is_none() => Objective::Discriminative,
+        _ => Objective::Hybrid,
+    };
     // log p(x) grows with the number of columns, and log p(y | x) does not.
     let alpha = tidy((8.0 / shape.visible as f32).min(1.0));
     if *settings.objective.get_or_insert(usual) == Objective::Hybrid {
         settings.alpha.get_or_insert(alpha);
     }
     if shape.unlabelled_rows > 0 {
-        settings.beta.get_or_insert(alpha.max(0.1));
+        let wanted = settings.objective != Some(Objective::Discriminative);
+        settings.beta.get_or_insert(if wanted { settings.alpha.unwrap_or(1.0).max(0.1) } else { 0.0 });
     }
 }
 
-fn choose_sizes(settings: &mut Settings, shape: &Shape) {
+/// Returns the number of hidden units.
+fn choose_sizes(settings: &mut Settings, shape: &Shape) -> usize {
     let rows = shape.rows + shape.unlabelled_rows;
-    let widest = if shape.classes > 0 { 1024 } else { 512 };
-    let hidden = (((rows * shape.visible) as f64).sqrt() as usize / 6).next_multiple_of(16).clamp(32, widest);
-    settings.hidden.get_or_insert(shape.initial_hidden.unwrap_or(hidden));
     let batch_size = *settings.batch_size.get_or_insert((rows / 10).clamp(32, 100));
-    // The same number of rows is seen whatever the batch size, with a floor on updates for tiny tables.
     let rows_seen = (100 * rows).clamp(200_000, 1_500_000);
-    settings.epochs.get_or_insert(rows_seen.div_ceil(shape.rows.max(batch_size.min(32))).max(3));
+    settings.epochs.get_or_insert(rows_seen.div_ceil(shape.rows.max(batch_size.min(32))).clamp(3, 2000));
+    let widest = match shape.classes {
+        _ if shape.is_wide_and_sparse() => 256,
+        0 => 512,
+        _ => 1024,
+    };
+    let hidden = (((rows * shape.visible) as f64).sqrt() as usize / 6).next_multiple_of(16).clamp(32, widest);
+    *settings.hidden.get_or_insert(shape.initial_hidden.unwrap_or(hidden))
 }
 
-fn choose_sampler(settings: &mut Settings) {
-    let persistent =
-        settings.objective == Some(Objective::Generative) && settings.negative.is_none() || settings.chains.is_some();
-    let usual = if settings.temperatures.is_some() {
-        Sampler::Pt
-    } else if persistent {
-        Sampler::Pcd
-    } else {
-        Sampler::Cd
+fn choose_sampler(settings: &mut Settings, small: bool) {
+    // Where the generative term only regularises a classifier, short chains from the data serve best.
+    let models_the_data =
+        settings.alpha.is_none_or(|alpha| alpha >= 0.5) && settings.objective != Some(Objective::Discriminative);
+    let usual = match (settings.temperatures, settings.negative, settings.chains) {
+        (Some(_), ..) => Sampler::Pt,
+        (_, Some(_), _) => Sampler::Cd,
+        (.., None) if !models_the_data => Sampler::Cd,
+        _ if small => Sampler::Pt,
+        _ => Sampler::Pcd,
     };
     let sampler = *settings.sampler.get_or_insert(usual);
     settings.steps.get_or_insert(if sampler == Sampler::Pcd { 3 } else { 1 });
@@ -84,7 +117,7 @@ fn choose_sampler(settings: &mut Settings) {
     if sampler == Sampler::Cd {
         settings.negative.get_or_insert(Negative::Samples);
     } else {
-        settings.chains = settings.chains.or(settings.batch_size);
+        settings.chains = settings.chains.or(settings.batch_size.map(|size| size.min(1000)));
     }
     if sampler == Sampler::Pt {
         settings.temperatures.get_or_insert(10);
@@ -94,12 +127,25 @@ fn choose_sampler(settings: &mut Settings) {
 fn choose_updates(settings: &mut Settings, shape: &Shape) {
     // A rate or a momentum from a paper or another tool is meant for plain gradient ascent.
     let classic = settings.learning_rate.or(settings.momentum).or(settings.initial_momentum).is_some();
+    // Unlike Adam, plain ascent leaves alone the weights of inputs that are zero.
+    let sparse = shape.is_wide_and_sparse() && !settings.is_generative();
+    let persistent = settings.chains.is_some();
     let batch_share = settings.batch_size.unwrap_or(100).min(100) as f32 / 100.0;
-    let rate = match settings.optimizer.get_or_insert(if classic { Optimizer::Sgd } else { Optimizer::Adam }) {
+    let rate = match settings.optimizer.get_or_insert(if classic || sparse { Optimizer::Sgd } else { Optimizer::Adam })
+    {
+        Optimizer::Adam if settings.sampler == Some(Sampler::Pcd) => 0.002 * batch_share.sqrt(),
         Optimizer::Adam => 0.005 * batch_share.sqrt(),
-        Optimizer::Sgd => (1.0 - *settings.momentum.get_or_insert(0.0)) * if shape.gaussian { 0.01 } else { 0.1 },
+        Optimizer::Sgd => {
+            let usual = if shape.gaussian { 0.01 } else { 0.1 };
+            let rate = if sparse { (25.0 * batch_share / shape.square_norm).min(10.0) } else { usual };
+            rate * (1.0 - *settings.momentum.get_or_insert(0.0))
+        }
     };
     settings.learning_rate.get_or_insert(tidy(rate));
+    // A weak prior on the weights keeps persistent chains mixing on a small table.
+    if persistent && !classic && settings.l1.is_none() {
+        settings.weight_decay.get_or_insert(tidy(0.2 / shape.rows.max(200) as f32));
+    }
     let usual = if settings.anneal_time.is_some() { Schedule::Anneal } else { Schedule::Linear };
     if *settings.schedule.get_or_insert(usual) == Schedule::Anneal {
         settings.anneal_time.get_or_insert(10.0);

@@ -19,6 +19,9 @@ pub enum Error {
     /// The observer stopped the training.
     #[error("training was interrupted")]
     Interrupted,
+    /// A checkpoint could not be written, or does not belong to this run.
+    #[error("{0}")]
+    Checkpoint(String),
     /// The bytes are not a model that this version can use.
     #[error("{0}")]
     ModelFile(String),

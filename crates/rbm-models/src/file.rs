@@ -23,8 +23,22 @@ const PART_TENSORS: [[&str; 3]; 2] =
 struct Header<T> {
     format_version: u64,
     units: Layer,
+    /// A hash of the tensors' bytes, in hexadecimal.
+    checksum: String,
     #[serde(flatten)]
     about: T,
+}
+
+fn checksum(rbm: &Rbm) -> String {
+    let of_parts = rbm.parts().flat_map(|part| [&part.weights, &part.bias].into_iter().chain(&part.base_bias));
+    format!("{:016x}", digest(of_parts.chain([&rbm.hidden_bias]).map(|values| bytemuck::cast_slice(values))))
+}
+
+/// XXH3 of some bytes, end to end.
+pub(crate) fn digest<'a>(pieces: impl Iterator<Item = &'a [u8]>) -> u64 {
+    let mut hash = xxhash_rust::xxh3::Xxh3::new();
+    pieces.for_each(|bytes| hash.update(bytes));
+    hash.digest()
 }
 
 /// The bytes of a model file. The fields of `about` join its metadata.
@@ -42,27 +56,53 @@ pub fn encode(rbm: &Rbm, about: &impl Serialize) -> Vec<u8> {
         ]);
         tensors.extend(part.base_bias.as_ref().map(|values| (base_bias, tensor(vec![units], values))));
     }
-    let header = Header { format_version: FORMAT_VERSION, units: rbm.features.layer.clone(), about };
+    let header =
+        Header { format_version: FORMAT_VERSION, units: rbm.features.layer.clone(), checksum: checksum(rbm), about };
     let metadata =
         HashMap::from([(METADATA_KEY.to_owned(), serde_json::to_string(&header).expect("metadata is plain data"))]);
     safetensors::serialize(tensors, Some(metadata)).expect("the tensors are whole")
 }
 
+/// Why a file's metadata cannot be used.
+pub(crate) enum BadHeader {
+    Unreadable(safetensors::SafeTensorError),
+    Foreign,
+    Newer(u64),
+    Damaged(serde_json::Error),
+}
+
+impl BadHeader {
+    pub(crate) fn describe(&self, kind: &str) -> String {
+        match self {
+            Self::Unreadable(cause) => format!("not a {kind}, or one that is cut short ({cause})"),
+            Self::Foreign => format!("a safetensors file, but not a {kind} of rbm"),
+            Self::Newer(version) => {
+                format!("the {kind} has format {version}, which is newer than this release: upgrade rbm")
+            }
+            Self::Damaged(cause) => format!("the {kind} is damaged: {cause}"),
+        }
+    }
+}
+
+/// Reads the JSON object under `key`. Its version is checked first, since a newer one may have other fields.
+pub(crate) fn read_header<T: DeserializeOwned>(bytes: &[u8], key: &str, newest: u64) -> Result<T, BadHeader> {
+    #[derive(Deserialize)]
+    struct Version {
+        format_version: u64,
+    }
+    let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(BadHeader::Unreadable)?;
+    let json = metadata.metadata().as_ref().and_then(|entries| entries.get(key)).ok_or(BadHeader::Foreign)?;
+    match serde_json::from_str::<Version>(json).map_err(BadHeader::Damaged)?.format_version {
+        version if version > newest => Err(BadHeader::Newer(version)),
+        _ => serde_json::from_str(json).map_err(BadHeader::Damaged),
+    }
+}
+
 /// Reads what [`encode`] wrote.
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<(Rbm, T), Error> {
-    let unreadable = |cause| Error::ModelFile(format!("not a model file, or one that is cut short ({cause})"));
-    let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
-    let Some(json) = metadata.metadata().as_ref().and_then(|entries| entries.get(METADATA_KEY)) else {
-        return Err(Error::ModelFile("a safetensors file, but not an rbm model".into()));
-    };
-    let header: serde_json::Value = serde_json::from_str(json).map_err(damaged)?;
-    if let Some(version) = header["format_version"].as_u64().filter(|&version| version > FORMAT_VERSION) {
-        return Err(Error::ModelFile(format!(
-            "the model has format {version}, and this release reads up to {FORMAT_VERSION}: upgrade rbm"
-        )));
-    }
-    let header: Header<T> = serde_json::from_value(header).map_err(damaged)?;
-    let tensors = SafeTensors::deserialize(bytes).map_err(unreadable)?;
+    let header: Header<T> = read_header(bytes, METADATA_KEY, FORMAT_VERSION)
+        .map_err(|cause| Error::ModelFile(cause.describe("model file")))?;
+    let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
     let length = |name| tensors.tensor(name).map(|tensor| tensor.data().len() / size_of::<f32>());
     let values = |name: &str, shape: &[usize]| match tensors.tensor(name).map_err(damaged)? {
         tensor if tensor.dtype() == Dtype::F32 && tensor.shape() == shape => {
@@ -89,6 +129,9 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<(Rbm, T), Error> {
         hidden_bias: values(HIDDEN_BIAS, &[hidden])?,
     };
     rbm.check().map_err(damaged)?;
+    if checksum(&rbm) != header.checksum {
+        return Err(damaged("its weights do not match their checksum"));
+    }
     Ok((rbm, header.about))
 }
 

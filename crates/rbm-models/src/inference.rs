@@ -2,14 +2,17 @@
 
 use std::ops::Range;
 
-use rbm_core::{Backend, Dataset, Form, Key, Operand, Output, Write};
+use rbm_core::{Backend, Dataset, Direction, Form, Key, Layer, Output, Propagation, Source, Unit, View, Write};
 
 use crate::Scores;
 use crate::chains::Chains;
-use crate::network::{FEATURES, LABEL, Network};
+use crate::missing::{Clamp, Completion};
+use crate::network::{FEATURES, LABEL, Network, upload_row};
 
 /// Rows handled at once. It is fixed, so that no result depends on the number of threads.
-pub(crate) const BLOCK: usize = 256;
+pub const BLOCK: usize = 256;
+/// Rows whose completions are held at once.
+const COMPLETIONS_AT_ONCE: usize = 1024;
 /// More shards than threads, so that a slow core holds up less.
 const SHARDS_PER_THREAD: usize = 4;
 
@@ -48,83 +51,98 @@ impl<B: Backend> Network<B> {
         });
     }
 
+    /// Overwrites the results of the rows that have missing cells with an average over their completions.
+    fn refine(&self, data: &Dataset, rows: &[usize], results: &mut [f32], write: impl Fn(Completion, &mut [f32])) {
+        let places: Vec<usize> = (0..rows.len()).filter(|&place| data.is_incomplete(rows[place])).collect();
+        for places in places.chunks(COMPLETIONS_AT_ONCE) {
+            let (width, incomplete): (_, Vec<_>) =
+                (results.len() / rows.len(), places.iter().map(|&place| rows[place]).collect());
+            for (place, completion) in places.iter().zip(self.complete(data, &incomplete, &[], Key::new(0))) {
+                write(completion, &mut results[place * width..][..width]);
+            }
+        }
+    }
+
+    /// b as weights of one column, so that x·b is a propagation, and as cheap as x is sparse.
+    pub(crate) fn bias_column(&self) -> B::Weights {
+        let bias = self.backend.download(&self.parts[FEATURES].bias.value);
+        self.backend.upload(View::new(&bias, bias.len(), 1)).into()
+    }
+
     /// The free energies of the given rows.
     pub fn scores(&self, data: &Dataset, rows: &[usize]) -> Scores {
-        let (backend, features, classes) = (&*self.backend, &self.parts[FEATURES], self.classes().max(1));
-        let workspace = |rows| {
-            (
-                [self.states(rows, data.columns)],
-                self.hidden_states(rows),
-                backend.zeros(rows, 1),
-                backend.zeros(rows, classes),
-            )
-        };
-        let values = self.map_blocks(
-            rows.len(),
-            BLOCK,
-            1 + classes,
-            workspace,
-            |(batch, inputs, energies, scores), block, results| {
-                backend.gather(&mut batch[FEATURES], data, &rows[block]);
-                let states = B::States::plain(&batch[FEATURES]);
-                backend.matmul(
-                    energies,
-                    Write::Replace,
-                    -1.0,
-                    Operand::plain(states),
-                    Operand::transposed(&features.bias.value),
-                );
-                backend.add_own_energies(energies, states, &features.layer);
-                self.up(batch, 1.0, Output::Inputs(inputs));
-                if self.classes() > 0 {
-                    self.class_scores(inputs, scores);
-                } else {
-                    backend.add_scaled(scores, Write::Replace, 0.0, &backend.zeros(1, 1));
-                    backend.add_log_normalisers(scores, 1.0, B::States::plain(inputs), &self.hidden, 1.0);
-                }
-                self.copy_out(energies, results, 1 + classes, 0);
-                self.copy_out(scores, results, 1 + classes, 1);
-            },
-        );
+        let mut scores = self.quick_scores(data, rows);
+        self.refine(data, rows, &mut scores.values, |completion, row| {
+            row[0] = completion.free_energy;
+            row[1..]
+                .iter_mut()
+                .zip(completion.probabilities)
+                .for_each(|(score, share)| *score = share.max(f32::MIN_POSITIVE).ln());
+        });
+        scores
+    }
+
+    /// The same, but from a single completion of each row that has missing cells.
+    pub(crate) fn quick_scores(&self, data: &Dataset, rows: &[usize]) -> Scores {
+        let (classes, bias_column) = (self.classes().max(1), self.bias_column());
+        let workspace =
+            |rows| (Scorer::new(self, rows), Clamp::new(self, if data.incomplete.is_empty() { 0 } else { rows }));
+        let values = self.map_blocks(rows.len(), BLOCK, 1 + classes, workspace, |(scorer, clamp), block, results| {
+            clamp.load(self, &mut scorer.visible, data, &rows[block.clone()], Key::new(0).rows_from(block.start));
+            results.copy_from_slice(&scorer.scores(self, &bias_column).values);
+        });
         Scores { classes, values }
     }
 
     /// p(h | x), row after row, after `steps` Gibbs steps from each row.
     pub fn transform(&self, data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32> {
         let width = self.hidden.width();
-        self.map_blocks(
+        let mut means = self.map_blocks(
             rows.len(),
             BLOCK,
             width,
-            |rows| Encoder::new(self, rows),
+            |rows| Encoder::new(self, data, rows),
             |encoder, block, results| {
-                encoder.encode(self, data, rows, block, steps, key);
+                encoder.encode(self, data, &rows[block], steps, key);
                 self.copy_out(encoder.chains.hidden.plain(), results, width, 0);
             },
-        )
+        );
+        if steps == 0 {
+            self.refine(data, rows, &mut means, |completion, row| row.copy_from_slice(&completion.hidden));
+        }
+        means
     }
 
     /// The mean of the features given [`Self::transform`], row after row.
     pub fn reconstruct(&self, data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32> {
-        self.map_blocks(
+        let mut means = self.map_blocks(
             rows.len(),
             BLOCK,
             data.columns,
-            |rows| Encoder::new(self, rows),
+            |rows| Encoder::new(self, data, rows),
             |encoder, block, results| {
-                encoder.encode(self, data, rows, block, steps, key);
+                encoder.encode(self, data, &rows[block], steps, key);
                 let Chains { visible, hidden } = &mut encoder.chains;
                 self.down(FEATURES, hidden, 1.0, Output::Means(&mut visible[FEATURES]));
                 self.copy_out(visible[FEATURES].plain(), results, data.columns, 0);
             },
-        )
+        );
+        if steps == 0 {
+            self.refine(data, rows, &mut means, |completion, row| {
+                let (hidden, mut features) =
+                    (upload_row(&*self.backend, &completion.hidden).into(), self.backend.states(1, row.len()));
+                self.down(FEATURES, &hidden, 1.0, Output::Means(&mut features));
+                self.copy_out(features.plain(), row, data.columns, 0);
+            });
+        }
+        means
     }
 
-    /// The squared distance of each row from its reconstruction.
+    /// The squared distance of each row from its reconstruction. Missing cells are drawn first.
     pub fn reconstruction_errors(&self, data: &Dataset, rows: &[usize]) -> Vec<f32> {
-        let workspace = |rows| (Encoder::new(self, rows), self.states(rows, data.columns));
+        let workspace = |rows| (Encoder::new(self, data, rows), self.backend.states(rows, data.columns));
         self.map_blocks(rows.len(), BLOCK, 1, workspace, |(encoder, means), block, errors| {
-            encoder.encode(self, data, rows, block, 0, Key::new(0));
+            encoder.encode(self, data, &rows[block], 0, Key::new(0));
             self.down(FEATURES, &encoder.chains.hidden, 1.0, Output::Means(means));
             self.backend.add_scaled(
                 B::States::plain_mut(means),
@@ -141,32 +159,69 @@ impl<B: Backend> Network<B> {
     }
 }
 
+/// The workspace that turns features into free energies.
+pub(crate) struct Scorer<B: Backend> {
+    pub visible: Vec<B::States>,
+    inputs: B::States,
+    /// The own energy − x·b.
+    energies: B::States,
+    scores: B::Matrix,
+}
+
+impl<B: Backend> Scorer<B> {
+    pub(crate) fn new(network: &Network<B>, rows: usize) -> Self {
+        let (energies, scores) =
+            (network.backend.states(rows, 1), network.backend.zeros(rows, network.classes().max(1)));
+        Self { visible: network.visible_states(rows), inputs: network.hidden_states(rows), energies, scores }
+    }
+
+    pub(crate) fn scores(&mut self, network: &Network<B>, bias_column: &B::Weights) -> Scores {
+        let (backend, features, layer) = (&*network.backend, &self.visible[FEATURES], &network.parts[FEATURES].layer);
+        let (sources, zero) =
+            ([Source { states: features, weights: bias_column, direction: Direction::Up }], backend.zeros(1, 1));
+        backend.propagate(
+            &Propagation::new(&sources, &zero, &Layer::new(Unit::Gaussian, 1)),
+            Output::Inputs(&mut self.energies),
+        );
+        backend.scale(self.energies.plain_mut(), -1.0);
+        if layer.has(Unit::Gaussian) {
+            backend.add_own_energies(self.energies.plain_mut(), features.plain(), layer);
+        }
+        network.up(&self.visible[..LABEL], 1.0, Output::Inputs(&mut self.inputs));
+        if network.classes() > 0 {
+            network.class_scores(&self.inputs, &mut self.scores);
+        } else {
+            backend.add_scaled(&mut self.scores, Write::Replace, 1.0, &zero);
+            backend.add_log_normalisers(&mut self.scores, 1.0, self.inputs.plain(), &network.hidden, 1.0);
+        }
+        let (rows, classes) = backend.shape(&self.scores);
+        let mut values = vec![0.0; rows * (1 + classes)];
+        network.copy_out(self.energies.plain(), &mut values, 1 + classes, 0);
+        network.copy_out(&self.scores, &mut values, 1 + classes, 1);
+        Scores { classes, values }
+    }
+}
+
 /// The workspace that turns rows into hidden means.
 struct Encoder<B: Backend> {
     chains: Chains<B>,
+    clamp: Clamp<B>,
     /// In a classifier: x W + c, and room for the sum over rows that comes with the one over classes.
     by_class: Option<(B::States, B::Matrix)>,
 }
 
 impl<B: Backend> Encoder<B> {
-    fn new(network: &Network<B>, rows: usize) -> Self {
+    fn new(network: &Network<B>, data: &Dataset, rows: usize) -> Self {
         let by_class =
             || (network.hidden_states(rows), network.backend.zeros(network.classes(), network.hidden.width()));
-        Self { chains: Chains::new(network, rows), by_class: (network.classes() > 0).then(by_class) }
+        let clamp = Clamp::new(network, if data.incomplete.is_empty() { 0 } else { rows });
+        Self { chains: Chains::new(network, rows), clamp, by_class: (network.classes() > 0).then(by_class) }
     }
 
     /// Leaves p(h | x) in the hidden states. In a classifier that is Σ_y p(y | x) σ(o_y).
-    fn encode(
-        &mut self,
-        network: &Network<B>,
-        data: &Dataset,
-        rows: &[usize],
-        block: Range<usize>,
-        steps: usize,
-        key: Key,
-    ) {
-        let (chains, draw) = (&mut self.chains, key.rows_from(block.start));
-        network.backend.gather(&mut chains.visible[FEATURES], data, &rows[block]);
+    fn encode(&mut self, network: &Network<B>, data: &Dataset, rows: &[usize], steps: usize, key: Key) {
+        let (chains, draw) = (&mut self.chains, key.rows_from(rows[0]));
+        self.clamp.load(network, &mut chains.visible, data, rows, draw.child(u64::MAX));
         if steps > 0 {
             chains.infer_label(network, draw.child(0));
         }

@@ -11,6 +11,7 @@ mod error;
 pub mod file;
 mod inference;
 mod likelihood;
+mod missing;
 mod network;
 mod plan;
 mod rbm;
@@ -20,14 +21,16 @@ mod settings;
 mod train;
 
 pub use error::Error;
+pub use inference::BLOCK;
 pub use likelihood::{Annealing, Estimate};
+pub use missing::Completion;
 pub use network::Network;
 pub use plan::Plan;
 pub use rbm::{Part, Rbm};
-pub use sampling::Sampling;
+pub use sampling::{CHAINS_PER_SHARD, Sampling};
 pub use scores::Scores;
 pub use settings::{
     Amount, Holdout, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule, Settings,
     VisibleUnits,
 };
-pub use train::{Epoch, Examples, History, Job, Observer, Trained, Trainer, train};
+pub use train::{Epoch, Examples, History, Job, Observer, SaveCheckpoint, Trained, Trainer, train};

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use rbm_core::{Backend, Classes, Direction, Form, Layer, Output, Parameter, Propagation, Source, Unit, View};
+use rbm_core::{Backend, Classes, Dataset, Direction, Form, Layer, Output, Parameter, Propagation, Source, Unit, View};
 
 use crate::{Part, Rbm};
 
@@ -76,17 +76,20 @@ impl<B: Backend> Network<B> {
         self.parts.get(LABEL).map_or(0, |label| label.layer.width())
     }
 
-    pub(crate) fn states(&self, rows: usize, columns: usize) -> B::States {
-        self.backend.zeros(rows, columns).into()
+    /// Sets every row of the label's states to one class.
+    pub(crate) fn set_label(&self, states: &mut B::States, class: u32) {
+        let one_hot: Vec<f32> = (0..self.classes() as u32).map(|other| f32::from(other == class)).collect();
+        let rows = vec![0; self.backend.shape(B::States::plain(states)).0];
+        self.backend.gather(states, &Dataset::floats(&one_hot, one_hot.len()), &rows);
     }
 
     pub(crate) fn hidden_states(&self, rows: usize) -> B::States {
-        self.states(rows, self.hidden.width())
+        self.backend.states(rows, self.hidden.width())
     }
 
     /// States for each part.
     pub(crate) fn visible_states(&self, rows: usize) -> Vec<B::States> {
-        self.parts.iter().map(|part| self.states(rows, part.layer.width())).collect()
+        self.parts.iter().map(|part| self.backend.states(rows, part.layer.width())).collect()
     }
 
     /// p(h | x, y) = σ(β (x W + c + U_y)). Given only the features, it leaves out U_y.
@@ -110,10 +113,22 @@ impl<B: Backend> Network<B> {
 
     /// p(x | h) from h Wᵀ + b, or p(y | h) from h Uᵀ + d. Below β = 1 it leans towards the base rates.
     pub(crate) fn down(&self, part: usize, hidden: &B::States, beta: f32, output: Output<B::States>) {
+        self.down_clamped(part, hidden, beta, None, output);
+    }
+
+    /// The same, with the units held at `clamp` where that is not NaN.
+    pub(crate) fn down_clamped(
+        &self,
+        part: usize,
+        hidden: &B::States,
+        beta: f32,
+        clamp: Option<&B::Matrix>,
+        output: Output<B::States>,
+    ) {
         let part = &self.parts[part];
         let (sources, base) = ([part.source(hidden, Direction::Down)], (beta != 1.0).then(|| part.base()));
         self.backend.propagate(
-            &Propagation { beta, base, ..Propagation::new(&sources, &part.bias.value, &part.layer) },
+            &Propagation { beta, base, clamp, ..Propagation::new(&sources, &part.bias.value, &part.layer) },
             output,
         );
     }

@@ -79,6 +79,7 @@ impl Settings {
         for (name, value) in [("momentum", self.momentum), ("initial-momentum", self.initial_momentum)] {
             require(name, value, "at least 0 and below 1", |value| (0.0..1.0).contains(&value))?;
         }
+        require("noise-floor", self.noise_floor, "above 0 and at most 1", |share| share > 0.0 && share <= 1.0)?;
         require("initial-hidden-bias", self.initial_hidden_bias, "a number", f32::is_finite)?;
         if let Some(Amount::Fraction(share)) = self.validation {
             require("validation", Some(share), "a whole number of rows or a fraction below 1", |share| {
@@ -108,6 +109,12 @@ impl Settings {
                 "the hybrid objective, and labels",
             ),
             ("beta", self.beta.is_some(), shape.unlabelled_rows > 0, "some rows with a label and some without"),
+            (
+                "noise-floor",
+                self.noise_floor.is_some(),
+                shape.standardized && self.is_generative(),
+                "standardized Gaussian columns and a generative term",
+            ),
             ("sampler", self.sampler.is_some(), self.is_generative(), chains),
             ("steps", self.steps.is_some(), self.is_generative(), chains),
             ("centered", self.centered.is_some(), self.is_generative(), chains),

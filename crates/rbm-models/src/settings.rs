@@ -74,9 +74,9 @@ choices! {
         /// Uniform within ± the initial scale
         Uniform,
     }
-    /// The first visible biases.
+    /// The first biases.
     InitialBiases {
-        /// Those that match each column's mean
+        /// Visible ones that match the mean of each column, and hidden ones that keep most units off
         Data,
         /// Zero
         Zero,
@@ -161,6 +161,9 @@ settings! {
     /// Whether Gaussian columns are shifted and scaled by their mean and spread
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", help_heading = "Model")]
     standardize: bool,
+    /// The least noise of a Gaussian column, as a share of its spread; 1 keeps the noise from being learned
+    #[arg(long, value_name = "SHARE", help_heading = "Model")]
+    noise_floor: f32,
 
     /// The number of passes over the data
     #[arg(long, value_name = "N", help_heading = "Updates")]
@@ -237,7 +240,7 @@ settings! {
     /// Their scale
     #[arg(long, value_name = "S", help_heading = "Start")]
     initial_scale: f32,
-    /// The first visible biases
+    /// The first biases
     #[arg(long, help_heading = "Start")]
     initial_biases: InitialBiases,
     /// The first hidden biases; below 0 the hidden units start sparse

@@ -32,7 +32,7 @@ fn extremes(values: &[f32]) -> (f32, f32) {
 }
 
 /// For a value from −1 to 1.
-fn signed_colour(value: f32) -> [u8; 3] {
+pub(crate) fn signed_colour(value: f32) -> [u8; 3] {
     let full = if value < 0.0 { [33.0, 80.0, 160.0] } else { [178.0, 24.0, 43.0] };
     full.map(|channel: f32| (255.0 + (channel - 255.0) * value.abs()) as u8)
 }

@@ -1,10 +1,12 @@
-//! Pictures of models: grids of images, and learning curves.
+//! Pictures of models: grids of images, learning curves, and a page that holds them.
 
 mod curves;
 mod grid;
+mod page;
 
 pub use curves::{Chart, Curve, Curves};
 pub use grid::{Grid, Shading};
+pub use page::{Cell, Figure, Section, Sheet, page};
 
 /// A picture could not be drawn.
 #[derive(Debug, thiserror::Error)]

@@ -1,13 +1,16 @@
 //! A model's answers for rows of data, in the user's own units and labels.
 
+use std::io::{self, Write};
+use std::ops::Range;
+
 use rbm_core::Key;
-use rbm_data::{Data, Labels, Table};
-use rbm_models::{Sampling, Scores};
+use rbm_data::{Document, Encoded, Format, Ids, Labels, RowWriter, Table};
+use rbm_models::Scores;
 
 use crate::{Error, Model};
 
-/// The most values in one call's samples: 4 GB.
-const MAX_SAMPLE_VALUES: usize = 1_000_000_000;
+/// About how many values are computed before they are written.
+const VALUES_AT_ONCE: usize = 1 << 22;
 
 /// Gibbs steps to run from each row first, which clean up noisy input. There are none by default.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,22 +21,103 @@ pub struct Gibbs {
     pub seed: u64,
 }
 
-/// How to draw samples.
+/// What a model can say of each row.
 #[derive(Clone, Copy, Debug)]
-pub struct SampleOptions<'a> {
-    /// The class to draw from, instead of all.
-    pub class: Option<&'a str>,
-    /// The Gibbs steps behind each sample.
-    pub steps: usize,
-    /// Whether to give the means behind the last draw, which make smoother pictures.
-    pub means: bool,
-    /// The seed of the random numbers.
-    pub seed: u64,
+pub enum Question {
+    /// See [`Model::predict`].
+    Class,
+    /// See [`Model::probabilities`].
+    Probabilities,
+    /// See [`Model::free_energies`].
+    FreeEnergy,
+    /// See [`Model::transform`].
+    Transform(Gibbs),
+    /// See [`Model::reconstruct`].
+    Reconstruct(Gibbs),
 }
 
-impl Default for SampleOptions<'_> {
-    fn default() -> Self {
-        Self { class: None, steps: 1000, means: false, seed: 0 }
+/// A question about a table that is known to fit the model. It can be answered piece by piece.
+pub struct Query<'a> {
+    model: &'a Model,
+    table: &'a Table<'a>,
+    encoded: Encoded<'a>,
+    question: Question,
+}
+
+/// Writes a document in pieces of a whole number of `step` rows, which have `width` values each.
+pub(crate) fn stream(
+    format: Format,
+    document: Document,
+    to: &mut dyn Write,
+    [step, width]: [usize; 2],
+    piece: impl Fn(Range<usize>) -> Result<Table<'static>, Error>,
+) -> io::Result<()> {
+    let (mut writer, size) =
+        (RowWriter::new(format, document, to), (VALUES_AT_ONCE / width).max(1).next_multiple_of(step));
+    for first in (0..document.rows.max(1)).step_by(size) {
+        writer.write(&piece(first..document.rows.min(first + size)).map_err(io::Error::other)?)?;
+    }
+    writer.finish()
+}
+
+impl Query<'_> {
+    /// What the user should know of how the table was fitted to the model.
+    pub fn notes(&self) -> &[String] {
+        &self.encoded.notes
+    }
+
+    fn scores(&self, rows: Range<usize>) -> Result<Scores, Error> {
+        let scores = self.model.network()?.scores(&self.encoded.dataset(), &rows.collect::<Vec<_>>());
+        let overflow =
+            || rbm_data::Error::about(&self.table.source, "some values are too large for this model to score");
+        Ok(scores.are_finite().then_some(scores).ok_or_else(overflow)?)
+    }
+
+    /// The answers for some of the rows. Their columns have names if the table's have.
+    pub fn answer(&self, rows: Range<usize>) -> Result<Table<'static>, Error> {
+        let (model, data, schema) = (self.model, &self.encoded.dataset(), self.model.schema());
+        let named = |mut table: Table<'static>, name: &dyn Fn(usize) -> String| {
+            table.names = (self.table.names.is_some()).then(|| (0..table.columns()).map(name).collect());
+            table
+        };
+        Ok(match self.question {
+            Question::Class => {
+                let name = schema.origin.label.as_ref().and_then(|place| place.name.as_deref()).unwrap_or("label");
+                named(Table::from_labels(&model.labels_of(&self.scores(rows)?)), &|_| name.into())
+            }
+            Question::Probabilities => {
+                let mut probabilities = Table::from_floats(self.scores(rows)?.probabilities(), schema.classes.len())?;
+                probabilities.names = Some(schema.classes.clone());
+                probabilities
+            }
+            Question::FreeEnergy => {
+                let energies: Vec<f32> =
+                    self.scores(rows)?.free_energies().into_iter().map(|energy| energy as f32).collect();
+                named(Table::from_floats(energies, 1)?, &|_| "free_energy".into())
+            }
+            Question::Transform(Gibbs { steps, seed }) => {
+                let means = model.network()?.transform(data, &rows.collect::<Vec<_>>(), steps, Key::new(seed));
+                named(Table::from_floats(means, model.parameters().hidden())?, &|unit| format!("hidden_{}", unit + 1))
+            }
+            Question::Reconstruct(Gibbs { steps, seed }) => {
+                let means = model.network()?.reconstruct(data, &rows.collect::<Vec<_>>(), steps, Key::new(seed));
+                schema.decode(means, self.encoded.white, false)
+            }
+        })
+    }
+
+    /// Writes every answer after its row's `ids`, holding only a few megabytes at a time.
+    pub fn write(&self, format: Format, ids: &[Ids], to: &mut dyn Write) -> io::Result<()> {
+        let rbm = self.model.parameters();
+        let (key, width) = match self.question {
+            Question::Class => ("predictions", None),
+            Question::FreeEnergy => ("free_energy", None),
+            Question::Probabilities => ("probabilities", Some(rbm.classes())),
+            Question::Transform(_) => ("hidden", Some(rbm.hidden())),
+            Question::Reconstruct(_) => ("reconstructions", Some(rbm.visible())),
+        };
+        let document = Document { key, rows: self.table.rows(), flat: width.is_none(), labelled: false, ids };
+        stream(format, document, to, [rbm_models::BLOCK, width.unwrap_or(1 + rbm.classes())], |rows| self.answer(rows))
     }
 }
 
@@ -42,83 +126,48 @@ pub(crate) fn all_rows(table: &Table) -> Vec<usize> {
 }
 
 impl Model {
-    pub(crate) fn scores(&self, table: &Table) -> Result<Scores, Error> {
-        let scores = self.network()?.scores(&self.schema().encode(table)?.dataset(), &all_rows(table));
-        let overflow = || rbm_data::Error::about(&table.source, "some values are too large for this model to score");
-        Ok(scores.are_finite().then_some(scores).ok_or_else(overflow)?)
+    /// Checks that the model can answer a question about a table.
+    pub fn query<'a>(&'a self, table: &'a Table, question: Question) -> Result<Query<'a>, Error> {
+        match question {
+            Question::Class | Question::Probabilities => drop(self.require_classifier()?),
+            Question::Transform(gibbs) | Question::Reconstruct(gibbs) if gibbs.steps > 0 => {
+                self.require_generative("run Gibbs steps")?
+            }
+            _ => {}
+        }
+        Ok(Query { model: self, table, encoded: self.schema().encode(table)?, question })
+    }
+
+    pub(crate) fn scores(&self, table: &Table, question: Question) -> Result<Scores, Error> {
+        self.query(table, question)?.scores(0..table.rows())
+    }
+
+    fn labels_of(&self, scores: &Scores) -> Labels {
+        Labels::from_codes(self.schema().classes.clone(), scores.predictions().into_iter().map(Some).collect())
     }
 
     /// The most probable class of each row.
     pub fn predict(&self, table: &Table) -> Result<Labels, Error> {
-        let classes = self.require_classifier()?.to_vec();
-        Ok(Labels::from_codes(classes, self.scores(table)?.predictions().into_iter().map(Some).collect()))
+        Ok(self.labels_of(&self.scores(table, Question::Class)?))
     }
 
     /// p(y | x): a column for each class, named after it.
     pub fn probabilities(&self, table: &Table) -> Result<Table<'static>, Error> {
-        let classes = self.require_classifier()?;
-        let mut probabilities = Table::from_floats(self.scores(table)?.probabilities(), classes.len())?;
-        probabilities.names = Some(classes.to_vec());
-        Ok(probabilities)
+        self.query(table, Question::Probabilities)?.answer(0..table.rows())
     }
 
     /// The free energy F(x) of each row. The higher it is, the more unusual the row.
     pub fn free_energies(&self, table: &Table) -> Result<Vec<f64>, Error> {
-        Ok(self.scores(table)?.free_energies())
+        Ok(self.scores(table, Question::FreeEnergy)?.free_energies())
     }
 
     /// p(h | x): a column for each hidden unit.
     pub fn transform(&self, table: &Table, gibbs: Gibbs) -> Result<Table<'static>, Error> {
-        let (features, key) = (self.schema().encode(table)?, self.key_for(gibbs)?);
-        let means = self.network()?.transform(&features.dataset(), &all_rows(table), gibbs.steps, key);
-        Ok(Table::from_floats(means, self.parameters().hidden())?)
+        self.query(table, Question::Transform(gibbs))?.answer(0..table.rows())
     }
 
-    /// The mean of the features given p(h | x).
+    /// The mean of the features given p(h | x). A column of words gets its likeliest one.
     pub fn reconstruct(&self, table: &Table, gibbs: Gibbs) -> Result<Table<'static>, Error> {
-        let (features, key) = (self.schema().encode(table)?, self.key_for(gibbs)?);
-        let means = self.network()?.reconstruct(&features.dataset(), &all_rows(table), gibbs.steps, key);
-        Ok(self.schema().decode(means, features.white))
-    }
-
-    fn key_for(&self, gibbs: Gibbs) -> Result<Key, Error> {
-        if gibbs.steps > 0 {
-            self.require_generative("run Gibbs steps")?;
-        }
-        Ok(Key::new(gibbs.seed))
-    }
-
-    /// Draws new rows, with their labels in a classifier.
-    pub fn sample(&self, count: usize, options: SampleOptions) -> Result<Data<'static>, Error> {
-        self.require_generative("sample")?;
-        let (visible, classes) = (self.parameters().visible(), &self.schema().classes);
-        if count.saturating_mul(visible) > MAX_SAMPLE_VALUES {
-            return Err(Error::Unsupported(format!(
-                "{count} samples of {visible} values are over the limit of {MAX_SAMPLE_VALUES} values"
-            )));
-        }
-        let find = |name: &str| {
-            let place = self.require_classifier()?.iter().position(|class| class == name).map(|place| place as u32);
-            place.ok_or_else(|| {
-                Error::Unsupported(format!("the model has no class `{name}`: choose from {}", classes.join(", ")))
-            })
-        };
-        let SampleOptions { class, steps, means, seed } = options;
-        let rows = self.network()?.sample(&Sampling {
-            count,
-            steps,
-            class: class.map(find).transpose()?,
-            means,
-            key: Key::new(seed),
-        });
-        let rows = rows.chunks_exact(visible + classes.len()).map(|row| row.split_at(visible));
-        let states = rows.clone().flat_map(|(features, _)| features).copied().collect();
-        let data = Data::from(self.schema().decode(states, self.schema().white.unwrap_or(1.0)));
-        let codes = rows.map(|(_, label)| label.iter().position(|&state| state == 1.0).map(|class| class as u32));
-        Ok(if classes.is_empty() {
-            data
-        } else {
-            data.with_labels(Labels::from_codes(classes.clone(), codes.collect()))?
-        })
+        self.query(table, Question::Reconstruct(gibbs))?.answer(0..table.rows())
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rbm_core::{Backend, Cpu, Dataset, Key};
-use rbm_models::{Annealing, Estimate, Job, Network, Observer, Rbm, Sampling, Scores, Trained};
+use rbm_models::{Annealing, Completion, Estimate, Job, Network, Observer, Rbm, Sampling, Scores, Trained};
 use serde::Serialize;
 
 use crate::Error;
@@ -144,6 +144,7 @@ loaded! {
     fn reconstruct(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32>;
     fn reconstruction_errors(data: &Dataset, rows: &[usize]) -> Vec<f32>;
     fn sample(sampling: &Sampling) -> Vec<f32>;
+    fn complete(data: &Dataset, rows: &[usize], labels: &[Option<u32>], key: Key) -> Vec<Completion>;
     fn are_states(data: &Dataset, rows: &[usize]) -> bool;
     fn exact_log_z() -> Option<f64>;
     fn ais(annealing: &Annealing) -> Estimate;

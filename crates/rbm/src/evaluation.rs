@@ -2,7 +2,7 @@ use rbm_data::{Data, Labels};
 use serde::Serialize;
 
 use crate::apply::all_rows;
-use crate::{Error, Model};
+use crate::{Error, Model, Question};
 
 /// How a model does on some data. Figures that do not apply are `None`.
 #[derive(Clone, Debug, Serialize)]
@@ -54,7 +54,7 @@ impl Model {
         if table.rows() == 0 {
             return Err(fault("there are no rows").into());
         }
-        let (scores, rows) = (self.scores(table)?, table.rows());
+        let (scores, rows) = (self.scores(table, Question::FreeEnergy)?, table.rows());
         let classify = |labels| Classification::new(classes, labels, &scores.predictions()).map_err(fault);
         let reconstruct = || {
             let errors =

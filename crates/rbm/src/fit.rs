@@ -1,12 +1,20 @@
+use std::path::Path;
+
 use rbm_core::Unit;
-use rbm_data::{Data, Encoded, Labels, Schema, SchemaOptions};
+use rbm_data::{Data, Encoded, Labels, MAX_CATEGORIES, OutputFile, Schema, SchemaOptions};
 use rbm_models::{Examples, Holdout, Job, Observer, Settings, Trained};
 
 use crate::model::About;
 use crate::{Engine, Error, Model};
 
-/// More classes than this are surely measurements, or row numbers.
-const MAX_CLASSES: usize = 10_000;
+/// The file that holds the whole state of a run, so that it can go on after an interruption.
+#[derive(Clone, Copy, Debug)]
+pub struct Checkpoint<'a> {
+    /// Where it is. It is written after epochs, as often as that is cheap, and when an observer interrupts.
+    pub path: &'a Path,
+    /// Go on from it, to the same bits as an unbroken run on the same backend.
+    pub resume: bool,
+}
 
 /// What training may be given besides data and settings.
 #[derive(Default)]
@@ -17,6 +25,8 @@ pub struct FitOptions<'a> {
     pub validation: Option<&'a Data<'a>>,
     /// A model to start from. Its columns keep their meaning.
     pub initial: Option<&'a Model>,
+    /// Where to keep a checkpoint.
+    pub checkpoint: Option<Checkpoint<'a>>,
     /// Hears of the progress, and may stop it.
     pub observer: Option<&'a mut dyn Observer>,
 }
@@ -27,11 +37,21 @@ impl Model {
         Self::fit_with(data, settings, FitOptions::default())
     }
 
-    /// The same, with a choice of engine, validation rows, a model to start from, or an observer.
+    /// What training would take the features of this data for.
+    pub fn schema_for(data: &Data, settings: &Settings) -> Result<Schema, Error> {
+        Ok(Schema::infer(
+            data,
+            SchemaOptions { unit: settings.units.map(Unit::from), standardize: settings.standardize.unwrap_or(true) },
+        )?)
+    }
+
+    /// The same as [`Self::fit`], with a choice of engine, validation rows, a model to start from, a checkpoint or an observer.
     pub fn fit_with(data: &Data, settings: &Settings, options: FitOptions) -> Result<Self, Error> {
         settings.check()?;
         let engine = options.engine.cloned().map_or_else(|| Engine::new(None, 0), Ok)?;
-        let mut schema = schema_for(data, settings, options.initial)?;
+        let mut schema = options
+            .initial
+            .map_or_else(|| Self::schema_for(data, settings), |initial| inherited_schema(initial, settings))?;
         schema.classes = match data.labels.as_ref().filter(|_| settings.labels != Some(false)) {
             Some(labels) => classes_for(labels, &schema.classes)
                 .map_err(|cause| rbm_data::Error::about(&data.features.source, cause))?,
@@ -39,6 +59,34 @@ impl Model {
         };
         let training = Prepared::new(&schema, data)?;
         let validation = options.validation.map(|data| Prepared::new(&schema, data)).transpose()?;
+        let mut silent = ();
+        let observer = options.observer.unwrap_or(&mut silent);
+        let classes = Some(schema.classes.len()).filter(|&count| count > 0).map(|count| format!("; {count} classes"));
+        observer.note(&format!(
+            "{} rows; columns: {}{}",
+            data.features.rows(),
+            schema.summary(),
+            classes.unwrap_or_default()
+        ));
+        [&training]
+            .into_iter()
+            .chain(&validation)
+            .flat_map(|data| &data.features.notes)
+            .for_each(|note| observer.note(note));
+
+        let read = |path| {
+            std::fs::read(path).map_err(|cause| rbm_data::Error::in_file(path, format!("cannot resume: {cause}")))
+        };
+        let resumed = options
+            .checkpoint
+            .filter(|checkpoint| checkpoint.resume)
+            .map(|checkpoint| read(checkpoint.path))
+            .transpose()?;
+        let file = options.checkpoint.map(|checkpoint| OutputFile::new(checkpoint.path)).transpose()?;
+        let save = file
+            .as_ref()
+            .map(|file| |bytes: &[u8]| file.write(|to| to.write_all(bytes)).map_err(|error| error.to_string()));
+        let noise = schema.is_standardized().then(|| schema.noise());
         let job = Job {
             examples: training.examples(),
             validation: validation.as_ref().map(Prepared::examples),
@@ -49,24 +97,27 @@ impl Model {
                 ..settings.clone()
             },
             initial: options.initial.map(Self::parameters),
+            noise: noise.as_deref(),
+            resume: resumed.as_deref(),
+            save_checkpoint: save.as_ref().map(|save| save as _),
         };
-        let Trained { rbm, settings, history } = engine.runner().train(&job, options.observer.unwrap_or(&mut ()))?;
+        let Trained { rbm, noise, settings, history } = engine.runner().train(&job, observer)?;
+        noise.inspect(|noise| schema.set_noise(noise));
         Ok(Self::new(rbm, About { schema, settings, history }).on(&engine))
     }
 }
 
-fn schema_for(data: &Data, settings: &Settings, initial: Option<&Model>) -> Result<Schema, Error> {
-    let unit = settings.units.map(Unit::from);
-    let Some(initial) = initial else {
-        return Ok(Schema::infer(
-            &data.features,
-            SchemaOptions { unit, standardize: settings.standardize.unwrap_or(true) },
-        )?);
-    };
-    if unit.is_some_and(|unit| initial.schema().layer().blocks().iter().any(|block| block.unit != unit)) {
-        return Err(rbm_models::Error::Setting("units differs from those of the initial model".into()).into());
+fn inherited_schema(initial: &Model, settings: &Settings) -> Result<Schema, Error> {
+    let (schema, unit) = (initial.schema(), settings.units.map(Unit::from));
+    let other_units = schema
+        .layer()
+        .blocks()
+        .iter()
+        .any(|block| unit.is_some_and(|unit| ![unit, Unit::Categorical].contains(&block.unit)));
+    if other_units || settings.standardize.is_some_and(|wanted| wanted != schema.is_standardized()) {
+        return Err(rbm_models::Error::Setting("units or standardize differs from the initial model's".into()).into());
     }
-    Ok(initial.schema().clone())
+    Ok(schema.clone())
 }
 
 /// The classes of a new model, given those of the model that it starts from.
@@ -77,8 +128,8 @@ fn classes_for(labels: &Labels, initial: &[String]) -> Result<Vec<String>, Strin
             Err(format!("the initial model has no class `{}`", classes[initial.len()]))
         }
         count @ (0 | 1) => Err(format!("a classifier needs at least 2 classes, and the labels have {count}")),
-        count if count > MAX_CLASSES => {
-            Err(format!("the labels have {count} different values, and the limit is {MAX_CLASSES} classes"))
+        count if count > MAX_CATEGORIES => {
+            Err(format!("the labels have {count} different values, and the limit is {MAX_CATEGORIES} classes"))
         }
         _ => Ok(classes),
     }

@@ -18,21 +18,28 @@ mod engine;
 mod error;
 mod evaluation;
 mod fit;
+mod impute;
 mod likelihood;
 mod model;
 mod pictures;
+mod report;
+mod sample;
 
-pub use apply::{Gibbs, SampleOptions};
+pub use apply::{Gibbs, Query, Question};
 pub use engine::{BackendInfo, BackendVisitor, Engine};
 pub use error::Error;
 pub use evaluation::{Classification, Evaluation};
-pub use fit::FitOptions;
+pub use fit::{Checkpoint, FitOptions};
+pub use impute::ImputeOptions;
 pub use likelihood::{Likelihood, LikelihoodMethod, LikelihoodOptions};
 pub use model::Model;
 pub use rbm_core::{Backend, Cpu, Unit};
-pub use rbm_data::{Column, Data, Labels, OutputFile, Schema, Split, Table, TableFormat};
+pub use rbm_data::{
+    Column, Data, Format, Ids, LabelColumn, Labels, Origin, OutputFile, ReadOptions, Schema, Split, Table, Value,
+};
 pub use rbm_models::{
     Amount, Epoch, History, Holdout, InitialBiases, InitialWeights, Negative, Objective, Observer, Optimizer, Part,
     Plan, Rbm, Sampler, Schedule, Settings, VisibleUnits,
 };
 pub use rbm_report::{Curves, Grid};
+pub use sample::{SampleOptions, Samples};

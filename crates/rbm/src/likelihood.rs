@@ -1,5 +1,5 @@
 use rbm_core::kernels::Kernels;
-use rbm_core::{Cells, Dataset, Key, Unit};
+use rbm_core::{Dataset, Key, Unit};
 use rbm_data::Data;
 use rbm_models::{Annealing, Estimate};
 use serde::Serialize;
@@ -45,6 +45,8 @@ pub struct Likelihood {
     pub method: LikelihoodMethod,
     /// log Z.
     pub log_z: f64,
+    /// The rows that were left out, since they have missing cells.
+    pub incomplete_rows: usize,
     /// log p(x). By annealing, it tends to be too high.
     pub log_likelihood: f64,
     /// Three standard errors of the annealed log Z, and so of the likelihoods that use it.
@@ -79,15 +81,13 @@ impl Model {
             )
             .into());
         }
-        let (encoded, rows, key) =
-            (self.schema().encode(&data.features)?, all_rows(&data.features), Key::new(options.seed));
+        let (encoded, key) = (self.schema().encode(&data.features)?, Key::new(options.seed));
+        let mut rows = all_rows(&data.features);
+        rows.retain(|&row| !encoded.dataset().is_incomplete(row));
         let fault = |cause| Error::from(rbm_data::Error::about(&data.features.source, cause));
         let drawn = options.binarize.then(|| self.binarize(&encoded.dataset(), key.child(0)));
-        let states = drawn.as_ref().map_or(encoded.dataset(), |drawn| Dataset {
-            cells: Cells::Floats(drawn),
-            scaling: None,
-            ..encoded.dataset()
-        });
+        let states =
+            drawn.as_ref().map_or(encoded.dataset(), |drawn| Dataset::floats(drawn, self.parameters().visible()));
         if !self.network()?.are_states(&states, &rows) {
             return Err(fault(
                 "values between 0 and 1 on binary units have no likelihood: --binarize draws 0 or 1 from them",
@@ -100,7 +100,8 @@ impl Model {
         let network = rebased.as_deref().map_or_else(|| self.network(), Ok)?;
 
         let scores = network.scores(&states, &rows);
-        let log_weight = -mean(scores.free_energies()).ok_or_else(|| fault("there are no rows"))?;
+        let log_weight = -mean(scores.free_energies())
+            .ok_or_else(|| fault("there are no complete rows, and only those have a likelihood"))?;
         let annealing = Annealing { runs: options.runs, steps: options.steps, key: key.child(1) };
         let exact = if options.always_anneal { None } else { network.exact_log_z() };
         let annealed =
@@ -111,7 +112,7 @@ impl Model {
 
         let classes = &self.schema().classes;
         let joint_log_weight = data.labels.as_ref().and_then(|labels| {
-            let labels = labels.in_terms_of(classes);
+            let labels = labels.select(&rows).in_terms_of(classes);
             let known = labels.codes().iter().map(|code| code.filter(|&code| (code as usize) < classes.len()));
             mean(
                 scores
@@ -124,6 +125,7 @@ impl Model {
         Ok(Likelihood {
             method: if exact.is_some() { LikelihoodMethod::Exact } else { LikelihoodMethod::Ais },
             log_z,
+            incomplete_rows: data.features.rows() - rows.len(),
             log_likelihood: log_density(log_weight, log_z),
             log_z_margin: forward.map(|estimate| estimate.margin),
             reverse_log_likelihood: reverse.map(|estimate| log_density(log_weight, estimate.value)),

@@ -3,7 +3,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use rbm_core::Unit;
-use rbm_data::{OutputFile, Schema, Table};
+use rbm_data::{Data, OutputFile, ReadOptions, Schema, Split, Table};
 use rbm_models::{History, Part, Rbm, Settings, file};
 use serde::{Deserialize, Serialize};
 
@@ -57,6 +57,13 @@ impl Model {
         unit: Unit,
     ) -> Result<Self, Error> {
         let (visible, hidden) = (weights.rows(), weights.columns());
+        if visible.saturating_mul(hidden) > crate::sample::MAX_VALUES || visible > rbm_data::MAX_COLUMNS {
+            return Err(rbm_data::Error::about(
+                &weights.source,
+                format!("{visible} × {hidden} weights are over the limit"),
+            )
+            .into());
+        }
         let bias = |given: Option<&Table>, length: usize| match given {
             None => Ok(vec![0.0; length]),
             Some(table) if table.rows() * table.columns() == length => Ok(table.to_floats().into_owned()),
@@ -85,6 +92,11 @@ impl Model {
         let path = path.as_ref();
         let bytes = std::fs::read(path).map_err(|cause| rbm_data::Error::in_file(path, cause))?;
         Ok(Self::from_bytes(&bytes).map_err(|cause| rbm_data::Error::in_file(path, cause))?)
+    }
+
+    /// Reads data for this model, as its training file was read: a file, or the test half of a folder.
+    pub fn open(&self, path: impl AsRef<Path>, options: ReadOptions) -> Result<Data<'static>, Error> {
+        Ok(Data::open_with(path, Split::Test, &ReadOptions { schema: Some(self.schema()), ..options })?)
     }
 
     /// Writes a model file. An older file of that name stays whole until the new one is.

@@ -1,5 +1,6 @@
 //! What the pictures of a model show.
 
+use rbm_core::kernels::Kernels;
 use rbm_data::Table;
 use rbm_models::Epoch;
 use rbm_report::{Chart, Curve, Curves, Grid, Shading};
@@ -19,32 +20,56 @@ impl Model {
         }
     }
 
+    fn filter(&self, unit: usize) -> impl Iterator<Item = f32> {
+        self.parameters().features.weights[unit..].iter().step_by(self.parameters().hidden()).copied()
+    }
+
+    /// The hidden units with the largest weights, in that order.
+    pub(crate) fn strongest_units(&self, count: usize) -> Vec<usize> {
+        let strength = |unit| (self.filter(unit).map(|weight| weight * weight).sum(), unit);
+        let mut units: Vec<(f32, usize)> = (0..self.parameters().hidden()).map(strength).collect();
+        units.sort_by(|a, b| b.0.total_cmp(&a.0));
+        units.into_iter().take(count).map(|(_, unit)| unit).collect()
+    }
+
     /// The weights of the `count` hidden units that have the largest.
     pub fn plot_filters(&self, count: usize) -> Grid {
-        let (weights, hidden) = (&self.parameters().features.weights, self.parameters().hidden());
-        let filter = |unit: usize| weights[unit..].iter().step_by(hidden).copied();
-        let mut units: Vec<(f32, usize)> =
-            (0..hidden).map(|unit| (filter(unit).map(|weight| weight * weight).sum(), unit)).collect();
-        units.sort_by(|a, b| b.0.total_cmp(&a.0));
-        self.grid(units.iter().take(count).flat_map(|&(_, unit)| filter(unit)).collect(), Shading::Signed, 1)
+        let weights = self.strongest_units(count).into_iter().flat_map(|unit| self.filter(unit)).collect();
+        self.grid(weights, Shading::Signed, 1)
+    }
+
+    /// Images as they are; other rows as unit states, so that columns of any scale can be seen side by side.
+    fn shades(&self, table: &Table) -> Result<Vec<f32>, Error> {
+        if self.schema().image.is_some() {
+            return Ok(table.to_floats().into_owned());
+        }
+        let (encoded, width) = (self.schema().encode(table)?, self.parameters().visible());
+        let mut states = vec![0.0; table.rows() * width];
+        states
+            .chunks_exact_mut(width)
+            .enumerate()
+            .for_each(|(row, states)| encoded.dataset().expand(Kernels::widest(), row, states));
+        Ok(states)
     }
 
     /// The first `count` rows, each beside its reconstruction.
     pub fn plot_reconstructions(&self, table: &Table, count: usize, gibbs: Gibbs) -> Result<Grid, Error> {
         let originals = table.select(&(0..count.min(table.rows())).collect::<Vec<_>>());
         let reconstructions = self.reconstruct(&originals, gibbs)?;
-        let pairs = (0..originals.rows()).flat_map(|row| [originals.row(row), reconstructions.row(row)].concat());
+        let (originals, reconstructions, width) =
+            (self.shades(&originals)?, self.shades(&reconstructions)?, self.parameters().visible());
+        let pairs = originals.chunks(width).zip(reconstructions.chunks(width)).flat_map(|(a, b)| [a, b].concat());
         Ok(self.grid(pairs.collect(), Shading::Grey, 2))
     }
 
     /// The rows of a table that has the model's columns, such as samples or reconstructions.
-    pub fn plot_rows(&self, table: &Table) -> Grid {
-        self.grid(table.to_floats().into_owned(), Shading::Grey, 1)
+    pub fn plot_rows(&self, table: &Table) -> Result<Grid, Error> {
+        Ok(self.grid(self.shades(table)?, Shading::Grey, 1))
     }
 
     /// The means behind `count` samples.
     pub fn plot_samples(&self, count: usize, options: SampleOptions) -> Result<Grid, Error> {
-        Ok(self.plot_rows(&self.sample(count, SampleOptions { means: true, ..options })?.features))
+        self.plot_rows(&self.sample(count, SampleOptions { means: true, ..options })?.features)
     }
 
     /// The learning curves.

@@ -1,7 +1,7 @@
 use std::io::Cursor;
 use std::process::Stdio;
 
-use rbm::{Data, Model, Split, Table, TableFormat};
+use rbm::{Data, Format, Model, Split, Table};
 
 use crate::shell::{Shell, repository};
 
@@ -119,7 +119,7 @@ fn imported_weights_give_the_textbook_answers() {
         [("w.npy", &[1.0, -2.0, 0.5, 0.0, 3.0, 1.0][..], 2), ("c.npy", &[0.0, 1.0], 1), ("x.npy", &[1.0, 1.0, 0.0], 3)]
     {
         let mut bytes = Vec::new();
-        Table::from_floats(values, columns).unwrap().write(TableFormat::Npy, &mut bytes).unwrap();
+        Table::from_floats(values, columns).unwrap().write(Format::Npy, &mut bytes).unwrap();
         shell.write(name, bytes);
     }
     shell.run("import --weights w.npy --hidden-bias c.npy -o m");

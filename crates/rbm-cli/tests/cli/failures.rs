@@ -34,6 +34,6 @@ fn an_output_is_checked_before_the_work_and_never_replaces_an_input() {
     shell.fails("train digits --epochs 1000000 -o digits/", "overwrite an input");
     shell.run("train digits --hidden 2 --epochs 1 -o m");
     shell.fails("predict m digits -o m", "overwrite an input");
-    shell.fails("transform m digits -o hidden.xlsx", "use .csv, .tsv or .npy");
+    shell.fails("transform m digits -o hidden.xlsx", "cannot be written as .xlsx");
     shell.fails("predict m digits/t10k-labels-idx1-ubyte", "1 columns, but the model has 784");
 }

@@ -2,4 +2,6 @@
 
 mod commands;
 mod failures;
+mod interruption;
 mod shell;
+mod tables;

@@ -51,7 +51,7 @@ pub fn gather<B: Backend>(backend: &B) {
         ] {
             for scaling in [None, Some(&scaling)] {
                 let mut batch = stale(backend, shape);
-                backend.gather(&mut batch, &Dataset { rows: 9, columns, cells, scaling }, &order);
+                backend.gather(&mut batch, &Dataset { scaling, ..Dataset::new(cells, 9, columns) }, &order);
                 let wanted = Table::from_fn(shape, |row, column| {
                     let value = f64::from(floats[order[row] * columns + column]);
                     if scaling.is_some() { (value - column as f64) * 0.5 } else { value }
@@ -67,6 +67,41 @@ pub fn gather<B: Backend>(backend: &B) {
         let unit_values: Vec<f32> = grey.values.iter().map(|&value| value as f32).collect();
         backend.gather(&mut batch, &Dataset::floats(&unit_values, columns), &order);
         check_as_source(backend, &batch, "gather");
+    }
+}
+
+/// Very sparse rows, gathered from sparse storage, pass up and update as their dense copy does.
+pub fn wide_sparse<B: Backend>(backend: &B) {
+    const COLUMNS: usize = 3001;
+    let columns: Vec<u32> = (0..140).flat_map(|row| (0..row % 9).map(move |at| row % 7 + at * 371)).collect();
+    let starts: Vec<usize> = (0..=140).map(|row| (0..row).map(|row| row % 9).sum()).collect();
+    let values: Vec<f32> = columns.iter().map(|column| 1.0 + (column % 3) as f32).collect();
+    let scaling = Scaling { offsets: Vec::new(), factors: vec![0.25; COLUMNS] };
+    let data = Dataset {
+        scaling: Some(&scaling),
+        ..Dataset::new(Cells::Sparse { starts: &starts, columns: &columns, values: &values }, 140, COLUMNS)
+    };
+    for rows in [vec![0], vec![8], (0..140).rev().collect()] {
+        let (mut found, mut wanted) = (backend.states(rows.len(), COLUMNS), backend.states(rows.len(), COLUMNS));
+        backend.gather(&mut found, &data, &rows);
+        steps::gather(backend, &mut wanted, &data, &rows);
+        let right = Table::random((rows.len(), 70), 1.0, 1).on(backend).into();
+        let other = Table::states((rows.len(), COLUMNS), 0.1, true, 2).on(backend).into();
+        for (rule, mut start) in cases((COLUMNS, 70)).step_by(4) {
+            let [wanted, found] = [&wanted, &found].map(|left| {
+                let mut weights = start.as_mut().map(|table| B::Weights::from(table.on(backend)));
+                let factors = [(0.1, left), (-0.2, &other), (0.3, left)].map(|(weight, left)| Factor {
+                    weight,
+                    left,
+                    right: &right,
+                });
+                backend.update(&mut weights, &factors, &rule, &mut None);
+                weights.value
+            });
+            Table::of(backend, wanted.plain()).check(backend, found.plain(), 2e-5, "update from sparse rows");
+        }
+        check_as_source(backend, &found, "gather from sparse rows");
+        Table::of(backend, wanted.plain()).check(backend, found.plain(), 0.0, "gather from sparse rows");
     }
 }
 

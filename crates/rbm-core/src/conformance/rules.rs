@@ -19,9 +19,7 @@ pub(super) fn cases(shape: (usize, usize)) -> impl Iterator<Item = (Rule, Parame
 }
 
 pub(super) fn check_parts<B: Backend>(backend: &B, wanted: Parameter<Table>, found: Parameter<&B::Matrix>, what: &str) {
-    let wanted = [Some(wanted.value), wanted.velocity, wanted.square, wanted.mean];
-    let found = [Some(found.value), found.velocity, found.square, found.mean];
-    for (wanted, found) in wanted.into_iter().flatten().zip(found.into_iter().flatten()) {
+    for (wanted, found) in wanted.into_iter().zip(found) {
         wanted.check(backend, found, 2e-5, what);
     }
 }

@@ -44,15 +44,16 @@ impl Kernels {
         })
     }
 
-    /// Whether every value is a number from 0 to 1.
-    pub fn are_probabilities(self, values: &[f32]) -> bool {
-        // Read as integers, positive floats keep their order, and negative ones and NaN come above them all.
+    /// The largest value, if all are numbers and none is negative; and whether all are whole.
+    pub fn survey(self, values: &[f32]) -> (Option<f32>, bool) {
         dispatch!(self.0, _simd => {
-            let mut largest = 0;
+            let (mut largest, mut fractions) = (0, 0);
             for value in values {
+                // Read as integers, positive floats keep their order, and all others come above them.
                 largest = (value + 0.0).to_bits().max(largest);
+                fractions |= (value - value.trunc()).to_bits();
             }
-            largest <= 1_f32.to_bits()
+            ((largest <= f32::MAX.to_bits()).then_some(f32::from_bits(largest)), fractions << 1 == 0)
         })
     }
 
@@ -64,7 +65,8 @@ impl Kernels {
 
     pub(crate) fn rescale(self, values: &mut [f32], scaling: &Scaling) {
         dispatch!(self.0, simd => map(simd, values, #[inline(always)] |at, value| {
-            (value - load(simd, &scaling.offsets[at..], 0.0)) * load(simd, &scaling.factors[at..], 0.0)
+            let shifted = if scaling.offsets.is_empty() { value } else { value - load(simd, &scaling.offsets[at..], 0.0) };
+            shifted * load(simd, &scaling.factors[at..], 0.0)
         }));
     }
 

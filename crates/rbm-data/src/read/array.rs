@@ -1,41 +1,89 @@
 //! A binary array of any number type, as IDX and NPY files hold.
 
+use std::sync::Arc;
+
+use num_traits::AsPrimitive;
+use rbm_core::Decoder;
+
 use crate::error::Fault;
-use crate::table::Storage;
+use crate::storage::{Buffer, Storage};
+use crate::table::whole_rows;
 use crate::{Labels, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Number {
+pub(crate) enum Number {
     Unsigned,
     Signed,
     Float,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Element {
+pub(crate) struct Element {
     pub number: Number,
     pub size: usize,
     pub big_endian: bool,
 }
 
-pub(super) struct Array<'a> {
-    shape: Vec<usize>,
-    element: Element,
-    /// Whether the first index runs fastest.
-    fortran_order: bool,
-    bytes: &'a [u8],
+/// Reads one number.
+type Widen = fn(&[u8]) -> f64;
+
+impl Element {
+    fn readers(self) -> Result<(Decoder, Widen), Fault> {
+        macro_rules! readers {
+            ($kind:ty) => {
+                if self.big_endian { readers!($kind, from_be_bytes) } else { readers!($kind, from_le_bytes) }
+            };
+            ($kind:ty, $read:ident) => {{
+                fn read(bytes: &[u8]) -> f64 {
+                    AsPrimitive::<f64>::as_(<$kind>::$read(*bytes.first_chunk().expect("a whole number")))
+                }
+                fn decode(bytes: &[u8], floats: &mut [f32]) {
+                    floats
+                        .iter_mut()
+                        .zip(bytes.chunks_exact(size_of::<$kind>()))
+                        .for_each(|(float, bytes)| *float = read(bytes) as f32);
+                }
+                (decode as Decoder, read as Widen)
+            }};
+        }
+        Ok(match (self.number, self.size) {
+            (Number::Unsigned, 1) => readers!(u8),
+            (Number::Unsigned, 2) => readers!(u16),
+            (Number::Unsigned, 4) => readers!(u32),
+            (Number::Unsigned, 8) => readers!(u64),
+            (Number::Signed, 1) => readers!(i8),
+            (Number::Signed, 2) => readers!(i16),
+            (Number::Signed, 4) => readers!(i32),
+            (Number::Signed, 8) => readers!(i64),
+            (Number::Float, 2) => readers!(half::f16),
+            (Number::Float, 4) => readers!(f32),
+            (Number::Float, 8) => readers!(f64),
+            (_, size) => return Err(format!("numbers of {size} bytes are not supported").into()),
+        })
+    }
 }
 
-impl<'a> Array<'a> {
-    /// Checks that `bytes` are exactly what the header promises.
+#[derive(Clone, Debug)]
+pub(crate) struct Array {
+    pub shape: Vec<usize>,
+    pub element: Element,
+    /// The values are in row-major order, from `start` to the end.
+    buffer: Arc<Buffer>,
+    start: usize,
+    readers: (Decoder, Widen),
+}
+
+impl Array {
+    /// Checks that the buffer holds, from `start` on, exactly what the header promises.
     pub(super) fn new(
         shape: Vec<usize>,
         element: Element,
         fortran_order: bool,
-        bytes: &'a [u8],
+        buffer: &Arc<Buffer>,
+        start: usize,
     ) -> Result<Self, Fault> {
         let promised = shape.iter().fold(element.size as u128, |size, &side| size.saturating_mul(side as u128));
-        let held = bytes.len() as u128;
+        let (held, readers) = ((buffer.len() - start) as u128, element.readers()?);
         if promised != held {
             let state = if promised > held { "is cut short" } else { "is too long" };
             return Err(format!(
@@ -43,73 +91,60 @@ impl<'a> Array<'a> {
             )
             .into());
         }
-        if held == 0 || shape.is_empty() {
-            return Err(format!("the array of shape {shape:?} has no rows of values").into());
-        }
-        Ok(Self { shape, element, fortran_order, bytes })
-    }
-
-    /// Converts every value, in row-major order.
-    fn values<T: Copy>(&self, convert: impl Fn(f64) -> T) -> Result<Vec<T>, Fault> {
-        macro_rules! decode {
-            ($kind:ty, $widen:expr) => {{
-                let items = self.bytes.as_chunks::<{ size_of::<$kind>() }>().0.iter();
-                match self.element.big_endian {
-                    true => items.map(|&bytes| convert($widen(<$kind>::from_be_bytes(bytes)))).collect(),
-                    false => items.map(|&bytes| convert($widen(<$kind>::from_le_bytes(bytes)))).collect(),
-                }
-            }};
-        }
-        let values: Vec<T> = match (self.element.number, self.element.size) {
-            (Number::Unsigned, 1) => decode!(u8, f64::from),
-            (Number::Unsigned, 2) => decode!(u16, f64::from),
-            (Number::Unsigned, 4) => decode!(u32, f64::from),
-            (Number::Unsigned, 8) => decode!(u64, |value| value as f64),
-            (Number::Signed, 1) => decode!(i8, f64::from),
-            (Number::Signed, 2) => decode!(i16, f64::from),
-            (Number::Signed, 4) => decode!(i32, f64::from),
-            (Number::Signed, 8) => decode!(i64, |value| value as f64),
-            (Number::Float, 2) => decode!(half::f16, f64::from),
-            (Number::Float, 4) => decode!(f32, f64::from),
-            (Number::Float, 8) => decode!(f64, f64::from),
-            (_, size) => return Err(format!("numbers of {size} bytes are not supported").into()),
+        let (buffer, start) = match fortran_order && held > 0 && shape.len() > 1 {
+            true => (Buffer::Read(to_row_major(&buffer[start..], &shape, element.size)).into(), 0),
+            false => (Arc::clone(buffer), start),
         };
-        Ok(if self.fortran_order { to_row_major(&values, &self.shape) } else { values })
+        Ok(Self { shape, element, buffer, start, readers })
     }
 
-    /// The first axis gives the rows, and the others are flattened.
+    /// Every value, in row-major order.
+    pub(crate) fn values(&self) -> impl ExactSizeIterator<Item = f64> + Clone {
+        self.buffer[self.start..].chunks_exact(self.element.size).map(self.readers.1)
+    }
+
+    fn require_rows(&self) -> Result<(), Fault> {
+        match self.shape.is_empty() || self.shape.contains(&0) {
+            true => Err(format!("the array of shape {:?} has no rows of values", self.shape).into()),
+            false => Ok(()),
+        }
+    }
+
+    /// The first axis gives the rows, and the others are flattened. The values stay where they are.
     pub(super) fn to_table(&self) -> Result<Table<'static>, Fault> {
-        let storage = match (self.element.number, self.element.size) {
-            (Number::Unsigned, 1) if !self.fortran_order => Storage::Bytes(self.bytes.to_vec().into()),
-            (Number::Unsigned, 1) => Storage::Bytes(to_row_major(self.bytes, &self.shape).into()),
-            _ => Storage::Floats(self.values(|value| value as f32)?.into()),
-        };
-        let image = match self.shape[1..] {
-            [height, width] | [height, width, 1] | [1, height, width] => Some([height, width]),
-            _ => None,
-        };
-        Ok(Table { image, ..Table::new(storage, self.shape[1..].iter().product())? })
+        self.require_rows()?;
+        let (Element { number, size, .. }, columns) = (self.element, self.shape[1..].iter().product());
+        let decode = ((number, size) != (Number::Unsigned, 1)).then_some(self.readers.0);
+        let storage =
+            Storage::InFile { buffer: Arc::clone(&self.buffer), range: self.start..self.buffer.len(), size, decode };
+        let mut table = Table::new(whole_rows(self.values().len(), columns)?, columns, storage);
+        if let [height, width] | [height, width, 1] | [1, height, width] = self.shape[1..] {
+            table.image = Some([height, width]);
+        }
+        Ok(table)
     }
 
     pub(super) fn to_labels(&self) -> Result<Labels, Fault> {
+        self.require_rows()?;
         if self.shape[1..].iter().any(|&side| side != 1) {
             return Err(
                 format!("labels are one value for each row, but this array has the shape {:?}", self.shape).into()
             );
         }
         // Adding zero turns −0 into 0.
-        Ok(Labels::partial(self.values(|value| (!value.is_nan()).then_some(value + 0.0))?))
+        Ok(Labels::partial(self.values().map(|value| (!value.is_nan()).then_some(value + 0.0))))
     }
 }
 
-fn to_row_major<T: Copy>(values: &[T], shape: &[usize]) -> Vec<T> {
+fn to_row_major(bytes: &[u8], shape: &[usize], size: usize) -> Vec<u8> {
     // Where each column starts, in row-major order of the other axes.
     let (mut starts, mut stride) = (vec![0], shape[0]);
-    for &side in &shape[1..] {
+    for &side in shape[1..].iter().filter(|&&side| side > 1) {
         starts = starts.iter().flat_map(|start| (0..side).map(move |index| start + index * stride)).collect();
         stride *= side;
     }
-    let mut reordered = Vec::with_capacity(values.len());
-    (0..shape[0]).for_each(|row| reordered.extend(starts.iter().map(|start| values[start + row])));
+    let mut reordered = Vec::with_capacity(bytes.len());
+    (0..shape[0])
+        .for_each(|row| starts.iter().for_each(|start| reordered.extend(&bytes[(start + row) * size..][..size])));
     reordered
 }

@@ -1,52 +1,136 @@
-//! Tells a file's format from its first bytes, and reads it.
+//! Tells a file's format from its contents, and reads it.
 
 mod array;
+pub(crate) mod delimited;
+mod fasta;
+mod folder;
 mod idx;
 mod npy;
+mod npz;
+mod svmlight;
+mod unpack;
 
-use std::borrow::Cow;
-use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
-use flate2::read::MultiGzDecoder;
+pub use folder::Split;
+pub(crate) use folder::has_test_split;
 
 use crate::error::Fault;
-use crate::{Error, Labels, Table};
-use array::Array;
+use crate::storage::Buffer;
+use crate::{Data, Error, Labels, Schema};
+pub(crate) use array::Array;
 
-const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
+/// Which column of a text table holds the labels.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum LabelColumn {
+    /// The model's, if there is one; otherwise one that is named `label`, `class` or `target`.
+    #[default]
+    Usual,
+    /// The one of this name, or this number from 1, or `first` or `last`.
+    Named(String),
+    /// None. One with a usual name is left out.
+    Absent,
+}
 
-pub(crate) fn table(path: &Path) -> Result<Table<'static>, Error> {
-    let table = with_array(path, |array| array.to_table())?;
-    Ok(Table { source: path.display().to_string(), ..table })
+/// What settles the reading of a file. Columns are given by name, or by number from 1.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions<'a> {
+    /// Which column holds the labels.
+    pub label: LabelColumn,
+    /// Columns to leave out.
+    pub ignore: Vec<String>,
+    /// Columns whose values are categories, even if they are numbers or all differ.
+    pub categorical: Vec<String>,
+    /// Columns that are features with numbers, even if they look like row numbers.
+    pub numeric: Vec<String>,
+    /// What separates cells.
+    pub delimiter: Option<u8>,
+    /// The decimal mark: `.` or `,`.
+    pub decimal: Option<char>,
+    /// Whether the first row names the columns.
+    pub header: Option<bool>,
+    /// The index of the first feature in svmlight: 0 or 1.
+    pub first_index: Option<u32>,
+    /// The schema of the model that the data is for.
+    pub schema: Option<&'a Schema>,
+    /// Keep the file's contents, so that [`Data::write_filled`] can leave its other cells as they were.
+    pub keep_source: bool,
+}
+
+/// A file as it was, with what is needed to find a cell in it.
+#[derive(Debug)]
+pub(crate) enum Source {
+    Delimited(delimited::Source),
+    Array(Array),
+}
+
+pub(crate) fn open(path: &Path, split: Split, options: &ReadOptions) -> Result<Data<'static>, Error> {
+    if path.is_dir() {
+        options.refuse_column_choices().map_err(|fault| Error::in_file(path, fault))?;
+        return folder::open(path, split, options);
+    }
+    let mut data = unpack::contents(path)
+        .and_then(|buffer| parse(buffer, options))
+        .map_err(|fault| Error::about(name(path), fault))?;
+    data.features.source = name(path);
+    Ok(data)
+}
+
+fn name(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
+}
+
+impl ReadOptions<'_> {
+    /// For the formats that have no columns to choose from.
+    fn refuse_column_choices(&self) -> Result<(), Fault> {
+        let chosen = matches!(self.label, LabelColumn::Named(_))
+            || [&self.ignore, &self.categorical, &self.numeric].iter().any(|list| !list.is_empty());
+        match chosen {
+            true => Err(
+                "--label, --ignore, --categorical and --numeric are for CSV files; labels of other data go in --labels"
+                    .into(),
+            ),
+            false => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn parse(buffer: Buffer, options: &ReadOptions) -> Result<Data<'static>, Fault> {
+    let buffer = Arc::new(unpack::gunzip(buffer)?);
+    let data = match binary_array(&buffer)? {
+        Some(array) => Data {
+            source: options.keep_source.then(|| Source::Array(array.clone()).into()),
+            ..array.to_table()?.into()
+        },
+        None if buffer.starts_with(npz::MAGIC) => npz::parse(&buffer, options)?,
+        None => match &*unpack::text(&buffer)? {
+            text if fasta::recognise(text) => fasta::parse(text)?,
+            text if svmlight::recognise(text) => svmlight::parse(text, options)?,
+            text => return delimited::parse(text, options),
+        },
+    };
+    options.refuse_column_choices()?;
+    Ok(data)
+}
+
+fn binary_array(buffer: &Arc<Buffer>) -> Result<Option<Array>, Fault> {
+    match &buffer[..] {
+        [] => Err("the file is empty".into()),
+        bytes if bytes.starts_with(npy::MAGIC) => npy::parse(buffer).map(Some),
+        bytes if bytes.starts_with(idx::MAGIC) => idx::parse(buffer).map(Some),
+        _ => Ok(None),
+    }
 }
 
 pub(crate) fn labels(path: &Path) -> Result<Labels, Error> {
-    with_array(path, |array| array.to_labels())
-}
-
-fn with_array<T>(path: &Path, convert: impl Fn(Array) -> Result<T, Fault>) -> Result<T, Error> {
     let read = || {
-        let stored = std::fs::read(path)?;
-        let bytes = unpack(&stored)?;
-        convert(match &bytes[..] {
-            [] => return Err("the file is empty".into()),
-            bytes if bytes.starts_with(npy::MAGIC) => npy::parse(bytes)?,
-            bytes if bytes.starts_with(npy::ZIP_MAGIC) => return convert(npy::parse(&npy::only_member(bytes)?)?),
-            bytes if bytes.starts_with(idx::MAGIC) => idx::parse(bytes)?,
-            _ => return Err("the file is not in IDX, NPY or NPZ format".into()),
-        })
+        let buffer = Arc::new(unpack::gunzip(unpack::contents(path)?)?);
+        match binary_array(&buffer)? {
+            Some(array) => array.to_labels(),
+            None if buffer.starts_with(npz::MAGIC) => npz::labels(&buffer),
+            None => delimited::labels(&unpack::text(&buffer)?),
+        }
     };
-    read().map_err(|fault: Fault| Error::in_file(path, fault))
-}
-
-fn unpack(stored: &[u8]) -> Result<Cow<'_, [u8]>, Fault> {
-    if !stored.starts_with(GZIP_MAGIC) {
-        return Ok(stored.into());
-    }
-    let mut bytes = Vec::new();
-    MultiGzDecoder::new(stored)
-        .read_to_end(&mut bytes)
-        .map_err(|cause| format!("the gzip data is cut short or damaged ({cause})"))?;
-    Ok(bytes.into())
+    read().map_err(|fault: Fault| Error::about(name(path), fault))
 }

@@ -1,17 +1,32 @@
-//! NumPy's formats.
+//! NumPy's array format.
 
-use std::io::{Cursor, Read};
+use std::sync::Arc;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
-use zip::ZipArchive;
 
 use super::array::{Array, Element, Number};
 use crate::error::Fault;
+use crate::storage::Buffer;
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
-pub(super) const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+/// NumPy's own limit. The header's parser recurses, so it must not be given a deep nest either.
+const MAX_HEADER: usize = 10_000;
+const MAX_BRACKETS: usize = 8;
 
-pub(super) fn parse(mut bytes: &[u8]) -> Result<Array<'_>, Fault> {
+pub(super) fn parse(buffer: &Arc<Buffer>) -> Result<Array, Fault> {
+    let (length, start) = match buffer.get(MAGIC.len()..).unwrap_or_default() {
+        &[1, _, a, b, ..] => (u32::from_le_bytes([a, b, 0, 0]) as usize, 10),
+        &[_, _, a, b, c, d, ..] => (u32::from_le_bytes([a, b, c, d]) as usize, 12),
+        _ => (usize::MAX, 0),
+    };
+    let text = buffer[start..]
+        .get(..length)
+        .filter(|_| length <= MAX_HEADER)
+        .ok_or("the NPY header is cut short or damaged")?;
+    if text.iter().filter(|byte| b"([{".contains(byte)).count() > MAX_BRACKETS {
+        return Err("the array holds records, not real numbers".into());
+    }
+    let mut bytes = &buffer[..];
     let header = NpyHeader::from_reader(&mut bytes).map_err(|cause| {
         format!("the NPY header is cut short or damaged ({})", cause.to_string().lines().next().unwrap_or_default())
     })?;
@@ -29,18 +44,7 @@ pub(super) fn parse(mut bytes: &[u8]) -> Result<Array<'_>, Fault> {
         header.shape().iter().map(|&side| side as usize).collect(),
         element,
         header.order() == Order::Fortran,
-        bytes,
+        buffer,
+        buffer.len() - bytes.len(),
     )
-}
-
-/// The bytes of the one array in an NPZ file.
-pub(super) fn only_member(bytes: &[u8]) -> Result<Vec<u8>, Fault> {
-    let mut archive = ZipArchive::new(Cursor::new(bytes))
-        .map_err(|cause| format!("the NPZ file is cut short or damaged ({cause})"))?;
-    if archive.len() != 1 {
-        return Err(format!("the NPZ file holds {} arrays, not one", archive.len()).into());
-    }
-    let mut member = Vec::new();
-    archive.by_index(0)?.read_to_end(&mut member)?;
-    Ok(member)
 }

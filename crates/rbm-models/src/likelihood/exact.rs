@@ -57,11 +57,7 @@ impl Numbering {
                     }
                 }
             }
-            backend.gather(
-                states,
-                &Dataset { rows: rows.len(), columns, cells: Cells::Bytes(&bytes), scaling: None },
-                &rows,
-            );
+            backend.gather(states, &Dataset::new(Cells::Bytes(&bytes), rows.len(), columns), &rows);
         }
     }
 }

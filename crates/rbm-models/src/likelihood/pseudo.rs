@@ -81,7 +81,7 @@ impl<B: Backend> Network<B> {
         let (weights, bias) =
             (backend.download(features.weights.value.plain()), backend.download(&features.bias.value));
         let near = Neighbourhood { network: self, weights: &weights, classes: &classes };
-        let workspace = |rows| ([self.states(rows, data.columns)], self.hidden_states(rows));
+        let workspace = |rows| ([self.backend.states(rows, data.columns)], self.hidden_states(rows));
         Some(self.map_blocks(rows.len(), BLOCK, 1, workspace, |(batch, inputs), block, totals: &mut [f64]| {
             backend.gather(&mut batch[FEATURES], data, &rows[block]);
             self.up(batch, 1.0, Output::Inputs(inputs));

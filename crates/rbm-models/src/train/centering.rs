@@ -1,108 +1,122 @@
 //! The centred gradient (Melchior, Fischer and Wiskott 2016), in the plain parametrisation.
 //!
-//! With offsets μ and λ, and Δ for the data's mean less the model's:
-//! ∇W = Δ⟨xᵀh⟩ − μᵀ Δ⟨h⟩ − Δ⟨x⟩ᵀ λ, ∇b = Δ⟨x⟩ − ∇W λ and ∇c = Δ⟨h⟩ − μ ∇W.
-//! Those are two more rank-one factors, so sparse states stay sparse.
+//! With offsets μ and λ, the running means of the data's x and ĥ, the centred model has the gradient
+//! ∇W − μᵀ ∇c − ∇bᵀ λ for its weights: two more rank-one factors, so sparse states stay sparse.
+//! When its weights then move by ΔW, the plain biases move by a further −ΔW λ and −μ ΔW. Taking ΔW as it
+//! really was keeps this right under any optimiser.
 
-use std::collections::HashMap;
+use rbm_core::{Backend, Direction, Factor, Form, Layer, Output, Propagation, Source, Unit, Write};
 
-use rbm_core::{Backend, Factor, Form, Operand, Write};
-
-use super::gradient::{Gradient, Statistics, add_up};
+use super::gradient::Statistics;
 use super::start::BaseRates;
 use crate::network::{Network, upload_row};
 
 /// The share of each batch in the running means.
 const SLIDE: f32 = 0.01;
 
-/// One layer's rows.
 struct Side<B: Backend> {
     /// μ or λ.
     offset: B::States,
-    /// Δ⟨x⟩ or Δ⟨h⟩.
-    difference: B::States,
-    /// ∇W λ or μ ∇W.
-    correction: B::Matrix,
+    /// W λ or μ W, before and after a step.
+    products: [B::States; 2],
+    zeros: B::Matrix,
+    layer: Layer,
 }
 
 pub(super) struct Centering<B: Backend> {
     visible: Vec<Side<B>>,
     hidden: Side<B>,
-    /// A column for each number of rows that a factor has.
-    columns: HashMap<usize, B::Matrix>,
 }
 
 impl<B: Backend> Side<B> {
     fn new(backend: &B, means: &[f32]) -> Self {
-        let zeros = || backend.zeros(1, means.len());
-        Self { offset: upload_row(backend, means).into(), difference: zeros().into(), correction: zeros() }
+        let (offset, width) = (upload_row(backend, means).into(), means.len());
+        Self {
+            offset,
+            products: [(); 2].map(|()| backend.states(1, width)),
+            zeros: backend.zeros(1, width),
+            layer: Layer::new(Unit::Gaussian, width),
+        }
     }
 
-    /// `phases` starts with the data's.
-    fn observe(&mut self, backend: &B, phases: &[(f32, &B::Matrix)]) {
-        let (data, offset): (_, &mut B::Matrix) = (phases[0].1, self.offset.plain_mut());
+    fn observe(&mut self, backend: &B, data: &B::Matrix) {
+        let offset: &mut B::Matrix = self.offset.plain_mut();
         backend.scale(offset, 1.0 - SLIDE);
         backend.column_sums(offset, Write::Add, SLIDE / backend.shape(data).0 as f32, data);
-        add_up(backend, self.difference.plain_mut(), phases.iter().copied());
     }
-}
 
-fn rank_one_factors<'a, B: Backend>(visible: [&'a B::States; 2], hidden: [&'a B::States; 2]) -> [Factor<'a, B>; 2] {
-    let ([mu, visible_difference], [lambda, hidden_difference]) = (visible, hidden);
-    [
-        Factor { weight: -1.0, left: mu, right: hidden_difference },
-        Factor { weight: -1.0, left: visible_difference, right: lambda },
-    ]
+    fn project(&mut self, backend: &B, sources: &[Source<B>], moment: usize) {
+        backend.propagate(
+            &Propagation::new(sources, &self.zeros, &self.layer),
+            Output::Inputs(&mut self.products[moment]),
+        );
+    }
+
+    fn compensate(&mut self, backend: &B, bias: &mut B::Matrix) {
+        let [before, after] = &mut self.products;
+        backend.add_scaled(before.plain_mut(), Write::Add, -1.0, B::States::plain(after));
+        backend.add_scaled(bias, Write::Add, 1.0, B::States::plain(before));
+    }
 }
 
 impl<B: Backend> Centering<B> {
     pub(super) fn new(network: &Network<B>, rates: &[BaseRates]) -> Self {
         let backend = &*network.backend;
         let visible = rates.iter().map(|rates| Side::new(backend, &rates.means)).collect();
-        Self { visible, hidden: Side::new(backend, &vec![0.5; network.hidden.width()]), columns: HashMap::new() }
+        let hidden_means: Vec<f32> =
+            backend.download(&network.hidden_bias.value).iter().map(|bias| 1.0 / (1.0 + (-bias).exp())).collect();
+        Self { visible, hidden: Side::new(backend, &hidden_means) }
     }
 
-    /// Adds what centring changes in the gradient of `phases`, of which the first is the data's.
-    pub(super) fn add_to<'a>(&'a mut self, gradient: &mut Gradient<'a, B>, backend: &B, phases: &[Statistics<B>]) {
-        let hidden = &mut self.hidden;
-        hidden.observe(backend, &phases.iter().map(|phase| (phase.weight, phase.hidden.plain())).collect::<Vec<_>>());
-        // correction += weight · (near · offsetᵀ)ᵀ · far
-        let mut project =
-            |correction: &mut B::Matrix, write, weight, near: &B::States, offset: &B::States, far: &B::States| {
-                let rows = backend.shape(near.plain()).0;
-                let column = self.columns.entry(rows).or_insert_with(|| backend.zeros(rows, 1));
-                backend.matmul(
-                    column,
-                    Write::Replace,
-                    1.0,
-                    Operand::plain(near.plain()),
-                    Operand::transposed(offset.plain()),
-                );
-                backend.matmul(correction, write, weight, Operand::transposed(column), Operand::plain(far.plain()));
-            };
-        for (part, side) in self.visible.iter_mut().enumerate() {
-            side.observe(
-                backend,
-                &phases.iter().map(|phase| (phase.weight, phase.visible[part].plain())).collect::<Vec<_>>(),
-            );
-            let plain = phases.iter().map(|phase| Factor::<B> {
-                weight: phase.weight,
-                left: &phase.visible[part],
-                right: phase.hidden,
-            });
-            let factors =
-                plain.chain(rank_one_factors([&side.offset, &side.difference], [&hidden.offset, &hidden.difference]));
-            for (index, Factor { weight, left, right }) in factors.enumerate() {
-                project(&mut side.correction, Write::term(index), weight, right, &hidden.offset, left);
-                project(&mut hidden.correction, Write::term(index + part), weight, left, &side.offset, right);
-            }
+    /// All that one update hands to the next.
+    pub(super) fn memory(&mut self) -> impl Iterator<Item = &mut B::States> {
+        self.visible.iter_mut().chain([&mut self.hidden]).map(|side| &mut side.offset)
+    }
+
+    /// Moves the offsets towards the means of a batch, and readies for a step of the weights.
+    pub(super) fn before_step(&mut self, network: &Network<B>, data: &Statistics<B>) {
+        self.visible
+            .iter_mut()
+            .zip(data.visible)
+            .for_each(|(side, states)| side.observe(&network.backend, states.plain()));
+        self.hidden.observe(&network.backend, data.hidden.plain());
+        self.project(network, 0);
+    }
+
+    /// What centring adds to the gradient of a part's weights, given ∇b and ∇c.
+    pub(super) fn factors<'a>(
+        &'a self,
+        part: usize,
+        visible: &'a B::States,
+        hidden: &'a B::States,
+    ) -> [Factor<'a, B>; 2] {
+        [(&self.visible[part].offset, hidden), (visible, &self.hidden.offset)].map(|(left, right)| Factor {
+            weight: -1.0,
+            left,
+            right,
+        })
+    }
+
+    /// Takes ΔW λ from b, and μ ΔW from c.
+    pub(super) fn after_step(&mut self, network: &mut Network<B>) {
+        self.project(network, 1);
+        self.visible
+            .iter_mut()
+            .zip(&mut network.parts)
+            .for_each(|(side, part)| side.compensate(&network.backend, &mut part.bias.value));
+        self.hidden.compensate(&network.backend, &mut network.hidden_bias.value);
+    }
+
+    fn project(&mut self, network: &Network<B>, moment: usize) {
+        for (side, part) in self.visible.iter_mut().zip(&network.parts) {
+            side.project(&network.backend, &[part.source(&self.hidden.offset, Direction::Down)], moment);
         }
-        let hidden = &self.hidden;
-        for (part, side) in self.visible.iter().enumerate() {
-            gradient.weights[part]
-                .extend(rank_one_factors([&side.offset, &side.difference], [&hidden.offset, &hidden.difference]));
-            gradient.biases[part].push((-1.0, &side.correction));
-        }
-        gradient.hidden_bias.push((-1.0, &hidden.correction));
+        let sources: Vec<_> = self
+            .visible
+            .iter()
+            .zip(&network.parts)
+            .map(|(side, part)| part.source(&side.offset, Direction::Up))
+            .collect();
+        self.hidden.project(&network.backend, &sources, moment);
     }
 }

@@ -1,5 +1,6 @@
-use rbm_core::{Backend, Factor, Form, Parameter, Rule, Write};
+use rbm_core::{Backend, Factor, Form, Rule, Write};
 
+use super::centering::Centering;
 use crate::Settings;
 use crate::network::Network;
 
@@ -11,7 +12,7 @@ pub(super) struct Statistics<'a, B: Backend> {
 }
 
 /// Weighted matrices whose column sums make up the gradient of a bias.
-pub(super) type Sums<'a, B> = Vec<(f32, &'a <B as Backend>::Matrix)>;
+type Sums<'a, B> = Vec<(f32, &'a <B as Backend>::Matrix)>;
 
 /// A gradient, as the list of its terms. The backend sums them while it takes the step.
 pub(super) struct Gradient<'a, B: Backend> {
@@ -24,29 +25,30 @@ pub(super) struct Gradient<'a, B: Backend> {
 
 /// The room that applying a gradient needs.
 pub(super) struct Scratch<B: Backend> {
-    parts: Vec<(Option<B::Matrix>, B::Matrix)>,
-    hidden_bias: B::Matrix,
+    /// For each part.
+    weights: Vec<Option<B::Matrix>>,
+    /// For each part.
+    biases: Vec<B::States>,
+    hidden_bias: B::States,
 }
 
 impl<B: Backend> Scratch<B> {
     pub(super) fn new(network: &Network<B>) -> Self {
-        let row = |width| network.backend.zeros(1, width);
         Self {
-            parts: network.parts.iter().map(|part| (None, row(part.layer.width()))).collect(),
-            hidden_bias: row(network.hidden.width()),
+            weights: network.parts.iter().map(|_| None).collect(),
+            biases: network.visible_states(1),
+            hidden_bias: network.hidden_states(1),
         }
     }
 }
 
-pub(super) fn add_up<'a, B: Backend>(
-    backend: &B,
-    total: &mut B::Matrix,
-    terms: impl IntoIterator<Item = (f32, &'a B::Matrix)>,
-) where
-    B::Matrix: 'a,
-{
-    for (index, (weight, matrix)) in terms.into_iter().enumerate() {
-        backend.column_sums(total, Write::term(index), weight, matrix);
+fn add_up<B: Backend>(backend: &B, total: &mut B::States, terms: &Sums<B>) {
+    // Discriminative training gives b no gradient.
+    if terms.is_empty() {
+        backend.scale(total.plain_mut(), 0.0);
+    }
+    for (index, &(weight, matrix)) in terms.iter().enumerate() {
+        backend.column_sums(total.plain_mut(), Write::term(index), weight, matrix);
     }
 }
 
@@ -68,18 +70,32 @@ impl<'a, B: Backend> Gradient<'a, B> {
     }
 
     /// Takes one step. The penalties fall on the weights, and the sparsity shift on the hidden biases.
-    pub(super) fn ascend(&self, network: &mut Network<B>, rule: Rule, settings: &Settings, scratch: &mut Scratch<B>) {
-        let backend = &*network.backend;
-        let step_bias = |bias: &mut Parameter<B::Matrix>, terms: &Sums<B>, total: &mut B::Matrix, rule: Rule| {
-            add_up(backend, total, terms.iter().copied());
-            backend.apply(bias.as_mut(), total, &rule);
-        };
+    pub(super) fn ascend(
+        self,
+        network: &mut Network<B>,
+        rule: Rule,
+        settings: &Settings,
+        centering: Option<&mut Centering<B>>,
+        scratch: &mut Scratch<B>,
+    ) {
+        scratch.biases.iter_mut().zip(&self.biases).for_each(|(total, terms)| add_up(&*network.backend, total, terms));
+        add_up(&*network.backend, &mut scratch.hidden_bias, &self.hidden_bias);
         let penalised = Rule { l1: settings.l1.unwrap_or(0.0), l2: settings.weight_decay.unwrap_or(0.0), ..rule };
-        for (index, (part, (room, total))) in network.parts.iter_mut().zip(&mut scratch.parts).enumerate() {
-            backend.update(&mut part.weights, &self.weights[index], &penalised, room);
-            step_bias(&mut part.bias, &self.biases[index], total, rule);
+        for (index, (part, mut factors)) in network.parts.iter_mut().zip(self.weights).enumerate() {
+            factors.extend(
+                centering
+                    .iter()
+                    .flat_map(|centering| centering.factors(index, &scratch.biases[index], &scratch.hidden_bias)),
+            );
+            network.backend.update(&mut part.weights, &factors, &penalised, &mut scratch.weights[index]);
+        }
+        if let Some(centering) = centering {
+            centering.after_step(network);
+        }
+        for (part, total) in network.parts.iter_mut().zip(&scratch.biases) {
+            network.backend.apply(part.bias.as_mut(), total.plain(), &rule);
         }
         let shifted = Rule { shift: settings.sparsity.unwrap_or(0.0), ..rule };
-        step_bias(&mut network.hidden_bias, &self.hidden_bias, &mut scratch.hidden_bias, shifted);
+        network.backend.apply(network.hidden_bias.as_mut(), scratch.hidden_bias.plain(), &shifted);
     }
 }

@@ -1,8 +1,10 @@
 //! The one training loop.
 
 mod centering;
+mod checkpoint;
 mod gradient;
 mod monitor;
+mod noise;
 mod objectives;
 mod samplers;
 mod split;
@@ -20,6 +22,7 @@ pub(crate) use start::BaseRates;
 pub use trainer::Trainer;
 
 use crate::{Error, Plan, Rbm, Settings};
+use checkpoint::Checkpoints;
 use monitor::Monitor;
 
 /// The time between reports of progress.
@@ -34,8 +37,11 @@ pub struct Examples<'a> {
     pub labels: &'a [Option<u32>],
 }
 
+/// Stores the bytes of a checkpoint, or says why it could not.
+pub type SaveCheckpoint<'a> = &'a dyn Fn(&[u8]) -> Result<(), String>;
+
 /// What to train on, and how.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Job<'a> {
     /// The training rows, from which validation rows are held out unless some are given.
     pub examples: Examples<'a>,
@@ -49,6 +55,29 @@ pub struct Job<'a> {
     pub settings: &'a Settings,
     /// A model to start from. It gains or loses its label part to fit the job.
     pub initial: Option<&'a Rbm>,
+    /// If the Gaussian units' noise may be learned: what each unit's is now, as a share of its spread.
+    pub noise: Option<&'a [f32]>,
+    /// A checkpoint of this very job to go on from.
+    pub resume: Option<&'a [u8]>,
+    /// Stores a checkpoint: after epochs, as often as that is cheap, and on an interruption.
+    pub save_checkpoint: Option<SaveCheckpoint<'a>>,
+}
+
+impl<'a> Job<'a> {
+    /// A fresh start, with validation rows held out, fixed noise and no checkpoints.
+    pub fn new(examples: Examples<'a>, layer: &'a Layer, classes: usize, settings: &'a Settings) -> Self {
+        Self {
+            examples,
+            layer,
+            classes,
+            settings,
+            validation: None,
+            initial: None,
+            noise: None,
+            resume: None,
+            save_checkpoint: None,
+        }
+    }
 }
 
 /// The result of training.
@@ -56,6 +85,8 @@ pub struct Job<'a> {
 pub struct Trained {
     /// The model.
     pub rbm: Rbm,
+    /// The new values of [`Job::noise`], if it was learned.
+    pub noise: Option<Vec<f32>>,
     /// The settings that were used, defaults included.
     pub settings: Settings,
     /// The learning curves.
@@ -66,6 +97,9 @@ pub struct Trained {
 pub trait Observer {
     /// Training is about to start.
     fn start(&mut self, _plan: &Plan) {}
+
+    /// Something that the user should know, such as what the columns were taken for.
+    fn note(&mut self, _note: &str) {}
 
     /// So many updates are done. Breaking ends the training with [`Error::Interrupted`].
     fn progress(&mut self, _updates: u64) -> ControlFlow<()> {
@@ -84,8 +118,10 @@ impl Observer for () {}
 pub fn train<B: Backend>(backend: Arc<B>, job: &Job, observer: &mut dyn Observer) -> Result<Trained, Error> {
     let mut trainer = Trainer::new(Arc::clone(&backend), job)?;
     let mut monitor = Monitor::new(&trainer);
+    let mut checkpoints = Checkpoints::new(job);
+    checkpoints.resume(&mut trainer, &mut monitor)?;
     observer.start(&trainer.plan);
-    for epoch in 1..=trainer.plan.epochs {
+    for epoch in monitor.history.epochs.len() + 1..=trainer.plan.epochs {
         let (started, last_update) = (Instant::now(), epoch as u64 * trainer.plan.updates_per_epoch as u64);
         while trainer.updates < last_update {
             let slice_end = Instant::now() + SLICE;
@@ -96,6 +132,7 @@ pub fn train<B: Backend>(backend: Arc<B>, job: &Job, observer: &mut dyn Observer
                 }
             });
             if observer.progress(trainer.updates).is_break() {
+                checkpoints.save(&mut trainer, &monitor)?;
                 return Err(Error::Interrupted);
             }
         }
@@ -103,7 +140,9 @@ pub fn train<B: Backend>(backend: Arc<B>, job: &Job, observer: &mut dyn Observer
         if observer.epoch(report).is_break() || monitor.has_lost_patience() {
             break;
         }
+        if epoch < trainer.plan.epochs && checkpoints.is_due() {
+            checkpoints.save(&mut trainer, &monitor)?;
+        }
     }
-    let (rbm, history) = monitor.finish(&trainer);
-    Ok(Trained { rbm, settings: trainer.plan.settings().clone(), history })
+    Ok(monitor.finish(&trainer))
 }

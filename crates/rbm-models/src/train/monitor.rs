@@ -6,9 +6,10 @@ use std::time::Instant;
 use rbm_core::{Backend, Form};
 use serde::{Deserialize, Serialize};
 
-use super::Trainer;
+use super::noise::Noise;
 use super::split::{Subset, shuffled};
 use super::trainer::Stream;
+use super::{Trained, Trainer};
 use crate::{Error, Network, Rbm};
 
 /// The fewest training rows that are measured after an epoch, where there are that many.
@@ -75,7 +76,7 @@ fn mean(values: impl ExactSizeIterator<Item = impl Into<f64>>) -> f64 {
 
 impl Fit {
     fn new<B: Backend>(network: &Network<B>, subset: &Subset) -> Self {
-        let scores = network.scores(&subset.examples.features, &subset.rows);
+        let scores = network.quick_scores(&subset.examples.features, &subset.rows);
         let free_energy = mean(scores.joint_free_energies(subset.labels()).into_iter());
         let wrong = scores
             .predictions()
@@ -102,9 +103,16 @@ pub(super) struct Monitor<'a> {
     measured: Subset<'a>,
     initial_magnitudes: [f32; 2],
     patience: Option<usize>,
-    history: History,
-    /// With early stopping: the best model so far, and its rank.
-    best: Option<(Rbm, (f64, f64))>,
+    pub(super) history: History,
+    /// With early stopping: the best model so far.
+    pub(super) best: Option<(Rbm, Merit)>,
+}
+
+/// What goes with the best model.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Merit {
+    rank: (f64, f64),
+    noise: Option<Vec<f32>>,
 }
 
 /// The largest weight and the largest visible bias, where NaN counts as larger than any number.
@@ -136,13 +144,16 @@ impl<'a> Monitor<'a> {
         started: Instant,
     ) -> Result<&Epoch, Error> {
         let running_error = trainer.take_reconstruction_error();
-        let (network, settings, validation) = (&trainer.network, trainer.plan.settings(), &trainer.split.validation);
+        let (network, settings, noise) = (&trainer.network, trainer.plan.settings(), trainer.noise.as_ref());
+        let subsets = [&self.measured, &trainer.split.validation];
+        let scalings = subsets.map(|subset| noise.map(|noise| noise.rescaled(&subset.examples.features)));
+        let [measured, validation] = &[0, 1].map(|at| subsets[at].with_scaling(scalings[at].as_ref()));
         let one_step_error =
-            || mean(network.reconstruction_errors(&self.measured.examples.features, &self.measured.rows).into_iter());
+            || mean(network.reconstruction_errors(&measured.examples.features, &measured.rows).into_iter());
         let mut report = Epoch {
             epoch: self.history.epochs.len() + 1,
             reconstruction_error: running_error.or_else(|| settings.is_generative().then(one_step_error)),
-            free_energy: Fit::new(network, &self.measured).free_energy,
+            free_energy: Fit::new(network, measured).free_energy,
             ..Epoch::default()
         };
         let finite = (report.free_energy + report.reconstruction_error.unwrap_or(0.0)).is_finite();
@@ -155,11 +166,11 @@ impl<'a> Monitor<'a> {
             (self.history.kept_epoch, self.history.averaged) = (report.epoch, averaging);
         }
         if !validation.rows.is_empty() {
-            let fit = self.validate(network, validation, false);
+            let fit = self.validate(network, noise, validation, false);
             (report.free_energy_gap, report.validation_error) = (Some(fit.free_energy - report.free_energy), fit.error);
             if averaging {
                 let averaged = Network::new(Arc::clone(&network.backend), &network.download(true));
-                report.averaged_validation_error = self.validate(&averaged, validation, true).error;
+                report.averaged_validation_error = self.validate(&averaged, noise, validation, true).error;
             }
         }
         report.seconds = Some(started.elapsed().as_secs_f64());
@@ -167,12 +178,18 @@ impl<'a> Monitor<'a> {
     }
 
     /// Measures a candidate, and with early stopping keeps it if it is the best so far.
-    fn validate<B: Backend>(&mut self, network: &Network<B>, validation: &Subset, averaged: bool) -> Fit {
+    fn validate<B: Backend>(
+        &mut self,
+        network: &Network<B>,
+        noise: Option<&Noise<B>>,
+        validation: &Subset,
+        averaged: bool,
+    ) -> Fit {
         let fit = Fit::new(network, validation);
         if self.patience.is_some() {
             let rank = fit.rank(network, validation);
-            if self.best.as_ref().is_none_or(|(_, best)| rank < *best) {
-                self.best = Some((network.download(false), rank));
+            if self.best.as_ref().is_none_or(|(_, best)| rank < best.rank) {
+                self.best = Some((network.download(false), Merit { rank, noise: noise.map(Noise::scales) }));
                 (self.history.kept_epoch, self.history.averaged) = (self.history.epochs.len() + 1, averaged);
             }
         }
@@ -183,7 +200,9 @@ impl<'a> Monitor<'a> {
         self.patience.is_some_and(|patience| self.history.epochs.len() >= self.history.kept_epoch + patience)
     }
 
-    pub(super) fn finish<B: Backend>(self, trainer: &Trainer<B>) -> (Rbm, History) {
-        (self.best.map_or_else(|| trainer.network.download(self.history.averaged), |(rbm, _)| rbm), self.history)
+    pub(super) fn finish<B: Backend>(self, trainer: &Trainer<B>) -> Trained {
+        let last = || (trainer.network.download(self.history.averaged), trainer.noise.as_ref().map(Noise::scales));
+        let (rbm, noise) = self.best.map_or_else(last, |(rbm, merit)| (rbm, merit.noise));
+        Trained { rbm, noise, settings: trainer.plan.settings().clone(), history: self.history }
     }
 }

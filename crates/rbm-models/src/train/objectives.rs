@@ -5,6 +5,7 @@ use rbm_core::{Backend, Dataset, Draw, Factor, Form, Key, Output, View, Write};
 use super::gradient::{Gradient, Statistics};
 use super::samplers::Contrast;
 use crate::chains::draw_label;
+use crate::missing::Clamp;
 use crate::network::{FEATURES, LABEL, Network};
 use crate::{Objective, Plan, Sampler};
 
@@ -20,6 +21,10 @@ pub(super) struct Batch<B: Backend> {
     /// ĥ⁰ = p(h | x⁰, y⁰).
     hidden_means: B::States,
     discriminative: Option<Discriminative<B>>,
+    /// Where the data has missing cells.
+    clamp: Option<Clamp<B>>,
+    /// Whether the rows in hand have any.
+    incomplete: bool,
     /// The chains that start from this batch, under contrastive divergence.
     pub contrast: Option<Contrast<B>>,
 }
@@ -29,7 +34,12 @@ pub(super) struct Batch<B: Backend> {
 /// With e_y = (1 + α) [y is the true class] − p(y | x), the gradients are
 /// ∇d = e, ∇U_y = e_y σ(o_y), ∇c = g = Σ_y e_y σ(o_y), ∇W = xᵀg and ∇b = α x.
 /// The α-terms come free, because σ(o_y) at the true class is ĥ⁰.
+///
+/// With missing cells the gradient is E[statistics | observed, y] − E[statistics | observed], and the
+/// two take different completions. This then holds only the second: e_y = −p(y | x), and ∇b = −x.
 struct Discriminative<B: Backend> {
+    /// The rows, completed without their labels.
+    blind: Vec<B::States>,
     errors: B::Matrix,
     by_row: B::States,
     by_class: B::States,
@@ -38,10 +48,11 @@ struct Discriminative<B: Backend> {
 }
 
 impl<B: Backend> Discriminative<B> {
-    fn new(network: &Network<B>, rows: usize) -> Self {
+    fn new(network: &Network<B>, rows: usize, incomplete: bool) -> Self {
         let classes = network.classes();
         let identity: Vec<f32> = (0..classes * classes).map(|at| f32::from(at % (classes + 1) == 0)).collect();
         Self {
+            blind: network.visible_states(if incomplete { rows } else { 0 }),
             errors: network.backend.zeros(rows, classes),
             by_row: network.hidden_states(rows),
             by_class: network.hidden_states(classes),
@@ -49,11 +60,11 @@ impl<B: Backend> Discriminative<B> {
         }
     }
 
-    fn compute(&mut self, network: &Network<B>, inputs: &B::States, labels: &B::States, alpha: f32) {
+    fn compute(&mut self, network: &Network<B>, inputs: &B::States, labels: &B::States, label_weight: f32) {
         let backend = &*network.backend;
         network.posterior(inputs, &mut self.errors);
         backend.scale(&mut self.errors, -1.0);
-        backend.add_scaled(&mut self.errors, Write::Add, 1.0 + alpha, labels.plain());
+        backend.add_scaled(&mut self.errors, Write::Add, label_weight, labels.plain());
         backend.class_gradient(
             self.by_row.plain_mut(),
             self.by_class.plain_mut(),
@@ -62,33 +73,36 @@ impl<B: Backend> Discriminative<B> {
         );
     }
 
-    fn add_to<'a>(&'a self, gradient: &mut Gradient<'a, B>, features: &'a B::States, alpha: f32, weight: f32) {
+    fn add_to<'a>(&'a self, gradient: &mut Gradient<'a, B>, features: &'a B::States, label_weight: f32, weight: f32) {
         gradient.weights[FEATURES].push(Factor { weight, left: features, right: &self.by_row });
         gradient.weights[LABEL].push(Factor { weight, left: &self.identity, right: &self.by_class });
         gradient.biases[LABEL].push((weight, &self.errors));
         gradient.hidden_bias.push((weight, self.by_row.plain()));
-        if alpha > 0.0 {
-            gradient.biases[FEATURES].push((alpha * weight, features.plain()));
+        if label_weight != 1.0 {
+            gradient.biases[FEATURES].push(((label_weight - 1.0) * weight, features.plain()));
         }
     }
 }
 
 impl<B: Backend> Batch<B> {
     /// For the rows that the objective is about.
-    pub(super) fn new(network: &Network<B>, plan: &Plan, rows: usize) -> Self {
-        let discriminative = (plan.objective != Objective::Generative).then(|| Discriminative::new(network, rows));
-        Self { discriminative, ..Self::generative(network, plan, rows, plan.generative_weight) }
+    pub(super) fn new(network: &Network<B>, plan: &Plan, data: &Dataset, rows: usize) -> Self {
+        let discriminative = (plan.objective != Objective::Generative)
+            .then(|| Discriminative::new(network, rows, !data.incomplete.is_empty()));
+        Self { discriminative, ..Self::generative(network, plan, data, rows, plan.generative_weight) }
     }
 
     /// For rows that take part through a generative term alone.
-    pub(super) fn generative(network: &Network<B>, plan: &Plan, rows: usize, weight: f32) -> Self {
+    pub(super) fn generative(network: &Network<B>, plan: &Plan, data: &Dataset, rows: usize, weight: f32) -> Self {
         let contrastive = weight > 0.0 && plan.settings().sampler == Some(Sampler::Cd);
         Self {
             rows,
             generative_weight: weight,
             visible: network.visible_states(rows),
             inputs: network.hidden_states(if network.classes() > 0 { rows } else { 0 }),
-            hidden_means: network.hidden_states(if weight > 0.0 { rows } else { 0 }),
+            hidden_means: network.hidden_states(rows),
+            clamp: (!data.incomplete.is_empty()).then(|| Clamp::new(network, rows)),
+            incomplete: false,
             discriminative: None,
             contrast: contrastive.then(|| Contrast::new(network, rows)),
         }
@@ -107,13 +121,17 @@ impl<B: Backend> Batch<B> {
         for (states, data) in self.visible.iter_mut().zip(parts) {
             network.backend.gather(states, data, rows);
         }
+        self.incomplete = rows.iter().any(|&row| parts[FEATURES].is_incomplete(row));
+        if self.incomplete {
+            self.complete(network, parts.len() < self.visible.len(), draw.child(2));
+        }
         if parts.len() < self.visible.len() {
             draw_label(network, &mut self.visible, &mut self.inputs, draw.child(0));
         } else if network.classes() > 0 {
             network.up(&self.visible[..LABEL], 1.0, Output::Inputs(&mut self.inputs));
         }
-        if let Some(discriminative) = &mut self.discriminative {
-            discriminative.compute(network, &self.inputs, &self.visible[LABEL], self.generative_weight);
+        if let Some(discriminative) = self.discriminative.as_mut().filter(|_| !self.incomplete) {
+            discriminative.compute(network, &self.inputs, &self.visible[LABEL], 1.0 + self.generative_weight);
         }
         let output = match &mut self.contrast {
             Some(contrast) => Output::Both {
@@ -121,12 +139,24 @@ impl<B: Backend> Batch<B> {
                 samples: &mut contrast.chains.hidden,
                 draw: draw.child(1),
             },
-            None if self.generative_weight > 0.0 => Output::Means(&mut self.hidden_means),
+            None if self.generative_weight > 0.0 || self.incomplete => Output::Means(&mut self.hidden_means),
             None => return,
         };
         match self.visible.get(LABEL) {
             Some(label) => network.up_from(&self.inputs, Some(label), 1.0, output),
             None => network.up(&self.visible, 1.0, output),
+        }
+    }
+
+    /// Fills the missing cells. Both completions take the same random numbers, so their difference is less noisy.
+    fn complete(&mut self, network: &Network<B>, free_label: bool, draw: Draw) {
+        let clamp = self.clamp.as_mut().expect("the data has missing cells");
+        std::mem::swap(&mut clamp.cells, &mut self.visible[FEATURES]);
+        clamp.complete(network, &mut self.visible, free_label, draw);
+        if let Some(discriminative) = &mut self.discriminative {
+            clamp.complete(network, &mut discriminative.blind, true, draw);
+            network.up(&discriminative.blind[..LABEL], 1.0, Output::Inputs(&mut self.inputs));
+            discriminative.compute(network, &self.inputs, &self.visible[LABEL], 0.0);
         }
     }
 
@@ -143,10 +173,17 @@ impl<B: Backend> Batch<B> {
 
     /// Adds all but the negative phase.
     pub(super) fn add_to<'a>(&'a self, gradient: &mut Gradient<'a, B>) {
+        let (share, label_weight) = (1.0 / self.rows as f32, 1.0 + self.generative_weight);
         match &self.discriminative {
-            Some(discriminative) => {
-                discriminative.add_to(gradient, &self.visible[FEATURES], self.generative_weight, 1.0 / self.rows as f32)
+            Some(discriminative) if self.incomplete => {
+                gradient.add(&Statistics {
+                    weight: label_weight * share,
+                    visible: &self.visible,
+                    hidden: &self.hidden_means,
+                });
+                discriminative.add_to(gradient, &discriminative.blind[FEATURES], 0.0, share);
             }
+            Some(discriminative) => discriminative.add_to(gradient, &self.visible[FEATURES], label_weight, share),
             None => self.statistics().iter().for_each(|statistics| gradient.add(statistics)),
         }
     }

@@ -4,7 +4,8 @@ use rbm_core::{Backend, Dataset, Draw, Form, Key, Output};
 
 use super::gradient::Statistics;
 use crate::chains::{Chains, HIDDEN, Tempered};
-use crate::network::{FEATURES, Network};
+use crate::missing::Clamp;
+use crate::network::{FEATURES, LABEL, Network};
 use crate::{Negative, Plan};
 
 /// Contrastive divergence (Hinton 2002): chains that start again from each batch.
@@ -60,7 +61,6 @@ pub(super) struct Persistent<B: Backend> {
     /// From β = 1 down.
     replicas: Vec<Replica<B>>,
     hidden_means: B::States,
-    sweeps: usize,
 }
 
 struct Replica<B: Backend> {
@@ -78,8 +78,15 @@ impl<B: Backend> Persistent<B> {
             (rows.iter().copied().cycle().take(count).collect(), plan.settings().temperatures.unwrap_or(1));
         let replica = |place| {
             let mut state = Tempered::new(network, count);
-            for (states, data) in state.chains.visible.iter_mut().zip(parts) {
-                network.backend.gather(states, data, &rows);
+            Clamp::new(network, count).load(
+                network,
+                &mut state.chains.visible,
+                &parts[FEATURES],
+                &rows,
+                key.child(0).rows_from(0),
+            );
+            if let Some(labels) = parts.get(LABEL) {
+                network.backend.gather(&mut state.chains.visible[LABEL], labels, &rows);
             }
             state.chains.draw_hidden(network, beta(place, temperatures), key.rows_from(place * count));
             Replica { place, state, gains: Vec::new() }
@@ -88,12 +95,11 @@ impl<B: Backend> Persistent<B> {
             count,
             replicas: (0..temperatures).map(replica).collect(),
             hidden_means: network.hidden_states(count),
-            sweeps: 0,
         })
     }
 
     /// Runs k Gibbs steps.
-    pub(super) fn run(&mut self, network: &Network<B>, plan: &Plan, key: Key) {
+    pub(super) fn run(&mut self, network: &Network<B>, plan: &Plan, update: u64, key: Key) {
         for step in 1..=plan.steps {
             let (key, last) = (key.child(step as u64), step == plan.steps);
             if let [Replica { state: Tempered { chains, .. }, .. }] = &mut self.replicas[..] {
@@ -107,7 +113,7 @@ impl<B: Backend> Persistent<B> {
                 };
                 network.up(&chains.visible, 1.0, output);
             } else {
-                self.temper(network, key);
+                self.temper(network, (update as usize % 2 * plan.steps + step) % 2, key);
                 if last {
                     network.up_from(&self.replicas[0].state.inputs, None, 1.0, Output::Means(&mut self.hidden_means));
                 }
@@ -116,9 +122,8 @@ impl<B: Backend> Persistent<B> {
     }
 
     /// One Gibbs step at every temperature, with swaps between the even pairs or the odd ones in turn.
-    fn temper(&mut self, network: &Network<B>, key: Key) {
-        let (count, temperatures, parity) = (self.count, self.replicas.len(), self.sweeps % 2);
-        self.sweeps += 1;
+    fn temper(&mut self, network: &Network<B>, parity: usize, key: Key) {
+        let (count, temperatures) = (self.count, self.replicas.len());
         network.backend.shards(&mut self.replicas, |Replica { place, state, gains }| {
             let partner =
                 if *place % 2 == parity { (*place + 1).min(temperatures - 1) } else { place.saturating_sub(1) };
@@ -131,6 +136,11 @@ impl<B: Backend> Persistent<B> {
         network.backend.shards(&mut self.replicas, |Replica { place, state, .. }| {
             state.draw_hidden(network, beta(*place, temperatures), key.rows_from(*place * count));
         });
+    }
+
+    /// All that one update hands to the next.
+    pub(super) fn memory(&mut self) -> impl Iterator<Item = &mut B::States> {
+        self.replicas.iter_mut().map(|replica| &mut replica.state.chains.hidden)
     }
 
     /// The chains at β = 1, with this total weight.

@@ -3,7 +3,7 @@
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
-use rbm_core::{Cells, Dataset, Key};
+use rbm_core::{Cells, Dataset, Key, Scaling};
 
 use super::{Examples, Job};
 use crate::{Amount, Error, Holdout, Settings, defaults};
@@ -18,6 +18,22 @@ pub(super) fn shuffled(rows: &[usize], key: Key) -> Vec<usize> {
     rows
 }
 
+/// Rows that are shuffled anew for each round through them.
+#[derive(Default)]
+pub(super) struct Order {
+    pub rows: Vec<usize>,
+    round: Option<u64>,
+}
+
+impl Order {
+    pub(super) fn of_round(&mut self, rows: &[usize], round: u64, key: Key) -> &[usize] {
+        if self.round.replace(round) != Some(round) {
+            self.rows = shuffled(rows, key.child(round));
+        }
+        &self.rows
+    }
+}
+
 /// Some rows of a data set.
 #[derive(Clone)]
 pub(super) struct Subset<'a> {
@@ -30,6 +46,15 @@ impl<'a> Subset<'a> {
     fn partition(examples: Examples<'a>) -> (Self, Vec<usize>) {
         let (rows, others) = (0..examples.features.rows).partition(|&row| examples.labels.get(row) != Some(&None));
         (Self { examples, rows }, others)
+    }
+
+    /// The same rows, with another scaling if one is given.
+    pub(super) fn with_scaling<'b>(&self, scaling: Option<&'b Scaling>) -> Subset<'b>
+    where
+        'a: 'b,
+    {
+        let features = Dataset { scaling: scaling.or(self.examples.features.scaling), ..self.examples.features };
+        Subset { examples: Examples { features, ..self.examples }, rows: self.rows.clone() }
     }
 
     pub(super) fn labels(&self) -> impl Iterator<Item = Option<u32>> {
@@ -114,6 +139,6 @@ impl OneHot {
 
     pub(super) fn dataset(&self) -> Dataset<'_> {
         let cells = Cells::Sparse { starts: &self.starts, columns: &self.columns, values: &self.ones };
-        Dataset { rows: self.starts.len() - 1, columns: self.classes, cells, scaling: None }
+        Dataset::new(cells, self.starts.len() - 1, self.classes)
     }
 }

@@ -11,6 +11,7 @@ use crate::{Error, InitialBiases, InitialWeights, Part, Plan, Rbm};
 
 /// Rows enough for a column's mean to serve as a start.
 const ROWS_FOR_MEANS: usize = 10_000;
+const ROWS_FOR_SIZE: usize = 100;
 
 /// The means of a layer's columns in some data.
 pub(crate) struct BaseRates {
@@ -18,15 +19,40 @@ pub(crate) struct BaseRates {
     rows: f32,
 }
 
+/// Runs `visit` on the states of an even spread of at most `most` of the rows.
+fn visit_spread(data: &Dataset, rows: &[usize], most: usize, mut visit: impl FnMut(usize, &mut [f32])) -> f32 {
+    let (mut states, rows) = (vec![0.0; data.columns], rows.iter().step_by(rows.len().div_ceil(most).max(1)));
+    let count = rows.len() as f32;
+    for &row in rows {
+        data.expand(Kernels::widest(), row, &mut states);
+        visit(row, &mut states);
+    }
+    count
+}
+
+/// The mean number of a row's states that are not zero, and the mean sum of their squares.
+pub(super) fn row_size(data: &Dataset, rows: &[usize]) -> (f32, f32) {
+    let (mut nonzeros, mut squares) = (0.0, 0.0);
+    let count = visit_spread(data, rows, ROWS_FOR_SIZE, |_, states| {
+        for state in states.iter().filter(|state| state.abs() > 0.0) {
+            (nonzeros, squares) = (nonzeros + 1.0, squares + state * state);
+        }
+    });
+    (nonzeros / count, squares / count)
+}
+
 impl BaseRates {
     pub(crate) fn new(data: &Dataset, rows: &[usize]) -> Self {
-        let (kernels, rows) = (Kernels::widest(), rows.iter().step_by(rows.len().div_ceil(ROWS_FOR_MEANS).max(1)));
-        let (mut means, mut states, count) = (vec![0.0; data.columns], vec![0.0; data.columns], rows.len() as f32);
-        for &row in rows {
-            data.expand(kernels, row, &mut states);
-            kernels.add_scaled(&mut means, Write::Add, 1.0 / count, &states);
-        }
-        Self { means, rows: count }
+        let (mut means, mut missing) = (vec![0.0; data.columns], vec![0.0; data.columns]);
+        let rows = visit_spread(data, rows, ROWS_FOR_MEANS, |row, states| {
+            if data.is_incomplete(row) {
+                let gaps = states.iter_mut().zip(&mut missing).filter(|(state, _)| state.is_nan());
+                gaps.for_each(|(state, missing)| (*state, *missing) = (0.0, *missing + 1.0));
+            }
+            Kernels::widest().add_scaled(&mut means, Write::Add, 1.0, states);
+        });
+        means.iter_mut().zip(missing).for_each(|(sum, missing)| *sum /= f32::max(rows - missing, 1.0));
+        Self { means, rows }
     }
 
     /// The biases that give independent units these means, as if each value had been seen once more.
@@ -45,7 +71,7 @@ impl BaseRates {
     }
 }
 
-/// `rates` has an entry for each part, or none when nothing generative is trained.
+/// `rates` has an entry for each part, or none when nothing is ever drawn.
 pub(super) fn initial_model(job: &Job, plan: &Plan, rates: &[BaseRates], key: Key) -> Result<Rbm, Error> {
     let (settings, mut generator) = (plan.settings(), generator(key));
     let scale = settings.initial_scale.unwrap_or(0.01);

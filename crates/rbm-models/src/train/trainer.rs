@@ -4,11 +4,13 @@ use rbm_core::{Backend, Dataset, Form, Key, Method, Parameter, Unit};
 
 use super::Job;
 use super::centering::Centering;
-use super::gradient::{Gradient, Scratch, Statistics};
+use super::checkpoint::Slot;
+use super::gradient::{Gradient, Scratch};
+use super::noise::Noise;
 use super::objectives::Batch;
 use super::samplers::Persistent;
-use super::split::{OneHot, Split, shuffled};
-use super::start::{BaseRates, initial_model};
+use super::split::{OneHot, Order, Split, shuffled};
+use super::start::{BaseRates, initial_model, row_size};
 use crate::defaults::Shape;
 use crate::network::{FEATURES, Network};
 use crate::{Error, Plan, Rbm};
@@ -40,10 +42,10 @@ pub struct Trainer<'a, B: Backend> {
     pub(super) split: Split<'a>,
     pub(super) key: Key,
     pub(super) updates: u64,
+    pub(super) noise: Option<Noise<B>>,
     labels: OneHot,
-    /// This epoch's order of the training rows, and of the unlabelled ones.
-    order: Vec<usize>,
-    unlabelled_order: Vec<usize>,
+    order: Order,
+    unlabelled_order: Order,
     full_batch: Batch<B>,
     short_batch: Option<Batch<B>>,
     unlabelled_batch: Option<Batch<B>>,
@@ -62,7 +64,11 @@ impl<'a, B: Backend> Trainer<'a, B> {
         let (mut settings, key) = (job.settings.clone(), Key::new(job.settings.seed.unwrap_or(0)));
         let split = Split::new(job, &mut settings, Stream::Split.of(key))?;
         let rows = &split.training.rows;
+        let (data, (nonzeros, square_norm)) = (&job.examples.features, row_size(&job.examples.features, rows));
         let shape = Shape {
+            nonzeros,
+            square_norm,
+            standardized: job.noise.is_some() && job.layer.has(Unit::Gaussian),
             rows: rows.len(),
             unlabelled_rows: split.unlabelled.len(),
             validation_rows: split.validation.rows.len(),
@@ -74,24 +80,31 @@ impl<'a, B: Backend> Trainer<'a, B> {
         let plan = Plan::new(settings, &shape)?;
         let labels = OneHot::new(job.examples.labels, job.classes);
         let parts = &[job.examples.features, labels.dataset()][..1 + usize::from(job.classes > 0)];
-        let rates: Vec<_> =
-            parts.iter().filter(|_| plan.settings().is_generative()).map(|data| BaseRates::new(data, rows)).collect();
+        let rates: Vec<_> = parts
+            .iter()
+            .filter(|_| plan.settings().is_generative() || !data.incomplete.is_empty())
+            .map(|data| BaseRates::new(data, rows))
+            .collect();
         let mut network = Network::new(backend, &initial_model(job, &plan, &rates, Stream::Weights.of(key))?);
         let method = plan.rule(0).method;
         add_memory(&mut network, [method != Method::Plain, matches!(method, Method::Adam { .. }), false]);
 
         let (short_rows, first_chains) = (rows.len() % plan.batch_size, Stream::FirstChains.of(key));
-        let unlabelled_batch = || Batch::generative(&network, &plan, plan.batch_size, plan.unlabelled_weight);
+        let unlabelled_batch = || Batch::generative(&network, &plan, data, plan.batch_size, plan.unlabelled_weight);
         Ok(Self {
-            full_batch: Batch::new(&network, &plan, plan.batch_size),
-            short_batch: (short_rows > 0).then(|| Batch::new(&network, &plan, short_rows)),
+            full_batch: Batch::new(&network, &plan, data, plan.batch_size),
+            short_batch: (short_rows > 0).then(|| Batch::new(&network, &plan, data, short_rows)),
             unlabelled_batch: (plan.unlabelled_weight > 0.0).then(unlabelled_batch),
             persistent: Persistent::new(&network, &plan, parts, &shuffled(rows, first_chains), first_chains),
             centering: (plan.settings().centered == Some(true)).then(|| Centering::new(&network, &rates)),
             scratch: Scratch::new(&network),
             squared_errors: network.backend.zeros(1, shape.visible),
-            order: Vec::new(),
-            unlabelled_order: Vec::new(),
+            order: Order::default(),
+            unlabelled_order: Order::default(),
+            noise: job
+                .noise
+                .filter(|_| plan.settings().noise_floor.is_some_and(|floor| floor < 1.0))
+                .map(|noise| Noise::new(job, &plan, noise)),
             updates: 0,
             plan,
             network,
@@ -108,14 +121,16 @@ impl<'a, B: Backend> Trainer<'a, B> {
 
     /// Makes one update, on the next batch.
     pub fn step(&mut self) {
-        if self.updates == self.plan.average_from() && self.plan.settings().average > Some(0) {
-            add_memory(&mut self.network, [false, false, true]);
-        }
+        self.start_averaging_by(self.updates + 1);
         let (rows, unlabelled_rows) = (self.next_rows(), self.next_unlabelled_rows());
         let (network, plan, key) = (&self.network, &self.plan, Stream::Update.of(self.key).child(self.updates));
-        let parts: [Dataset; 2] = [self.split.training.examples.features, self.labels.dataset()];
+        let features = self.split.training.examples.features;
+        let parts = [
+            Dataset { scaling: self.noise.as_mut().map(Noise::scaling).or(features.scaling), ..features },
+            self.labels.dataset(),
+        ];
         let batch = self.short_batch.as_mut().filter(|_| rows.len() < plan.batch_size).unwrap_or(&mut self.full_batch);
-        batch.run(network, plan, &parts, &self.order[rows], key.child(0));
+        batch.run(network, plan, &parts, &self.order.rows[rows], key.child(0));
         if let Some(contrast) = &batch.contrast {
             network.backend.add_squared_differences(
                 &mut self.squared_errors,
@@ -127,50 +142,74 @@ impl<'a, B: Backend> Trainer<'a, B> {
             batch.run(network, plan, &parts[..1], &unlabelled_rows, key.child(1));
         }
         if let Some(persistent) = &mut self.persistent {
-            persistent.run(network, plan, key.child(2));
+            persistent.run(network, plan, self.updates, key.child(2));
         }
 
         let batches = || [&*batch].into_iter().chain(&self.unlabelled_batch);
         let persistent =
             self.persistent.as_ref().map(|chains| chains.statistics(-plan.generative_weight - plan.unlabelled_weight));
-        let negative: Vec<Statistics<B>> =
-            batches().filter_map(|batch| batch.negative_statistics(plan)).chain(persistent).collect();
         let mut gradient = Gradient::new(network.parts.len());
         batches().for_each(|batch| batch.add_to(&mut gradient));
-        negative.iter().for_each(|phase| gradient.add(phase));
-        if let Some(centering) = &mut self.centering {
-            let phases: Vec<_> = batches().filter_map(Batch::statistics).chain(negative).collect();
-            centering.add_to(&mut gradient, &network.backend, &phases);
+        batches()
+            .filter_map(|batch| batch.negative_statistics(plan))
+            .chain(persistent)
+            .for_each(|phase| gradient.add(&phase));
+        let (rule, mut positive) = (plan.rule(self.updates), batches().filter_map(Batch::statistics).peekable());
+        if let Some((centering, data)) = self.centering.as_mut().zip(positive.peek()) {
+            centering.before_step(network, data);
         }
-        gradient.ascend(&mut self.network, plan.rule(self.updates), plan.settings(), &mut self.scratch);
+        if let Some(noise) = &mut self.noise {
+            noise.ascend(network, positive, rule);
+        }
+        gradient.ascend(&mut self.network, rule, plan.settings(), self.centering.as_mut(), &mut self.scratch);
         self.updates += 1;
     }
 
-    /// The next batch's place in `order`, which is shuffled anew for each epoch.
+    /// Makes room for the running means if any of the first so many updates joins them.
+    pub(super) fn start_averaging_by(&mut self, updates: u64) {
+        if updates > self.plan.average_from()
+            && self.plan.settings().average > Some(0)
+            && self.network.hidden_bias.mean.is_none()
+        {
+            add_memory(&mut self.network, [false, false, true]);
+        }
+    }
+
+    /// The next batch's place in this epoch's order.
     fn next_rows(&mut self) -> std::ops::Range<usize> {
         let per_epoch = self.plan.updates_per_epoch as u64;
         let first = (self.updates % per_epoch) as usize * self.plan.batch_size;
-        if first == 0 {
-            self.order =
-                shuffled(&self.split.training.rows, Stream::Order.of(self.key).child(self.updates / per_epoch));
-        }
-        first..self.order.len().min(first + self.plan.batch_size)
+        let order =
+            self.order.of_round(&self.split.training.rows, self.updates / per_epoch, Stream::Order.of(self.key));
+        first..order.len().min(first + self.plan.batch_size)
     }
 
     /// The unlabelled rows go round at their own pace, a full batch for each update.
     fn next_unlabelled_rows(&mut self) -> Vec<usize> {
-        let (count, size) = (
-            self.split.unlabelled.len() as u64,
-            if self.unlabelled_batch.is_some() { self.plan.batch_size as u64 } else { 0 },
-        );
-        let next = |seen: u64| {
-            if seen.is_multiple_of(count) {
-                self.unlabelled_order =
-                    shuffled(&self.split.unlabelled, Stream::UnlabelledOrder.of(self.key).child(seen / count));
-            }
-            self.unlabelled_order[(seen % count) as usize]
-        };
+        let (rows, key) = (&self.split.unlabelled, Stream::UnlabelledOrder.of(self.key));
+        let (count, size) =
+            (rows.len() as u64, if self.unlabelled_batch.is_some() { self.plan.batch_size as u64 } else { 0 });
+        let next = |seen: u64| self.unlabelled_order.of_round(rows, seen / count, key)[(seen % count) as usize];
         (self.updates * size..(self.updates + 1) * size).map(next).collect()
+    }
+
+    /// All that one update hands to the next, besides its number.
+    pub(super) fn memory(&mut self) -> Vec<Slot<'_, B>> {
+        let mut slots = vec![Slot::Matrix(&mut self.squared_errors)];
+        for part in &mut self.network.parts {
+            slots.extend(
+                part.weights
+                    .as_mut()
+                    .into_iter()
+                    .map(Slot::Weights)
+                    .chain(part.bias.as_mut().into_iter().map(Slot::Matrix)),
+            );
+        }
+        slots.extend(self.network.hidden_bias.as_mut().into_iter().map(Slot::Matrix));
+        slots.extend(self.persistent.iter_mut().flat_map(Persistent::memory).map(Slot::States));
+        slots.extend(self.centering.iter_mut().flat_map(Centering::memory).map(Slot::States));
+        slots.extend(self.noise.iter_mut().flat_map(|noise| noise.logarithms.as_mut()).map(Slot::Host));
+        slots
     }
 
     /// The mean reconstruction error of the epoch just ended, if its chains started from the data.
@@ -179,7 +218,7 @@ impl<'a, B: Backend> Trainer<'a, B> {
         let backend = &*self.network.backend;
         let total: f64 = backend.download(&self.squared_errors).into_iter().map(f64::from).sum();
         backend.scale(&mut self.squared_errors, 0.0);
-        Some(total / self.order.len() as f64)
+        Some(total / self.split.training.rows.len() as f64)
     }
 }
 

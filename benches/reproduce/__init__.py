@@ -1,0 +1,1 @@
+"""Reruns the published results with the `rbm` command, and prints ours beside them."""

@@ -1,0 +1,50 @@
+//! The commands that draw a picture.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use rbm::{Grid, ReadOptions};
+
+use crate::arguments::{ModelFile, Plot};
+use crate::output::{has_extension, note, output_file, unused_name};
+
+pub fn save_grid(path: &Path, inputs: &[&PathBuf], grid: impl FnOnce() -> Result<Grid, rbm::Error>) -> Result<()> {
+    save_png(path, inputs, || Ok(grid()?.png()?))
+}
+
+fn save_png(path: &Path, inputs: &[&PathBuf], draw: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
+    if !has_extension(path, "png") {
+        bail!("{}: this picture needs the extension .png", path.display());
+    }
+    let (file, bytes) = (output_file(path, inputs)?, draw()?);
+    Ok(file.write(|to| to.write_all(&bytes))?)
+}
+
+pub fn plot(plot: &Plot) -> Result<()> {
+    let (name, source, file): (_, &ModelFile, _) = match plot {
+        Plot::Filters { model, file, .. } => ("filters", model, file),
+        Plot::Reconstructions { inputs, file, .. } => ("reconstructions", &inputs.model, file),
+        Plot::Samples { drawing, file } => ("samples", &drawing.model, file),
+        Plot::Curves { model, file } => ("curves", model, file),
+    };
+    let (path, paths) = (&file.output.clone().unwrap_or_else(|| unused_name(name, "png")), [&source.model]);
+    match plot {
+        Plot::Filters { count, .. } => save_grid(path, &paths, || Ok(source.load()?.plot_filters(*count)))?,
+        Plot::Reconstructions { inputs, count, cleaning, .. } => save_grid(path, &inputs.paths(), || {
+            let (model, data) = inputs.load(ReadOptions::default())?;
+            model.plot_reconstructions(&data.features, *count, cleaning.gibbs())
+        })?,
+        Plot::Samples { drawing, .. } => save_grid(path, &paths, || {
+            drawing.with_options(|options| source.load()?.plot_samples(drawing.count, options))
+        })?,
+        Plot::Curves { .. } if has_extension(path, "svg") => {
+            let text = source.load()?.plot_curves()?.svg()?;
+            output_file(path, &paths)?.write(|to| to.write_all(text.as_bytes()))?;
+        }
+        Plot::Curves { .. } => save_png(path, &paths, || Ok(source.load()?.plot_curves()?.png()?))?,
+    }
+    if !source.compute.quiet {
+        note(format_args!("saved {}", path.display()));
+    }
+    Ok(())
+}

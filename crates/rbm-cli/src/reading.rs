@@ -1,0 +1,93 @@
+//! The flags that settle how a file is read.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use rbm::{Data, LabelColumn, Labels, ReadOptions};
+
+#[derive(Args)]
+pub struct LabelSource {
+    /// The column with the labels: a name, a number from 1, `first` or `last`
+    #[arg(long, value_name = "COLUMN", conflicts_with = "labels_file")]
+    pub label: Option<String>,
+    /// A file with a label for each row
+    #[arg(long, value_name = "FILE", id = "labels_file")]
+    pub labels: Option<PathBuf>,
+}
+
+impl LabelSource {
+    pub fn column(&self) -> LabelColumn {
+        self.label
+            .clone()
+            .map_or(if self.labels.is_some() { LabelColumn::Absent } else { LabelColumn::Usual }, LabelColumn::Named)
+    }
+
+    pub fn apply<'a>(&self, data: Data<'a>) -> Result<Data<'a>, rbm::Error> {
+        Ok(match &self.labels {
+            Some(path) => data.with_labels(Labels::open(path)?)?,
+            None => data,
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct ColumnChoices {
+    /// Columns to leave out, by name or by number from 1, with commas between
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', help_heading = "Reading")]
+    ignore: Vec<String>,
+    /// Columns whose values are categories, even if they are numbers
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', help_heading = "Reading")]
+    categorical: Vec<String>,
+    /// Columns that are features, even if they look like row numbers
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', help_heading = "Reading")]
+    numeric: Vec<String>,
+}
+
+impl ColumnChoices {
+    pub fn over<'a>(&self, options: ReadOptions<'a>) -> ReadOptions<'a> {
+        ReadOptions {
+            ignore: self.ignore.clone(),
+            categorical: self.categorical.clone(),
+            numeric: self.numeric.clone(),
+            ..options
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Dialect {
+    /// What separates cells: one character, `tab` or `space`
+    #[arg(long, value_name = "MARK", value_parser = delimiter, help_heading = "Reading")]
+    delimiter: Option<u8>,
+    /// The decimal mark
+    #[arg(long, value_name = "MARK", value_parser = [".", ","], help_heading = "Reading")]
+    decimal: Option<String>,
+    /// Whether the first row names the columns
+    #[arg(long, value_name = "BOOL", help_heading = "Reading")]
+    header: Option<bool>,
+    /// The index of the first feature in svmlight
+    #[arg(long, value_name = "0|1", value_parser = clap::value_parser!(u32).range(..=1), help_heading = "Reading")]
+    first_index: Option<u32>,
+}
+
+fn delimiter(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" => Ok(b' '),
+        &[mark] => Ok(mark),
+        _ => Err("it must be one ASCII character, `tab` or `space`"),
+    }
+}
+
+impl Dialect {
+    pub fn over<'a>(&self, options: ReadOptions<'a>) -> ReadOptions<'a> {
+        let decimal = self.decimal.as_ref().and_then(|mark| mark.chars().next());
+        ReadOptions {
+            delimiter: self.delimiter,
+            decimal,
+            header: self.header,
+            first_index: self.first_index,
+            ..options
+        }
+    }
+}

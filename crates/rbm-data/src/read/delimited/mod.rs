@@ -1,0 +1,209 @@
+//! CSV, TSV and their relatives.
+
+mod roles;
+mod scan;
+pub(crate) mod sheet;
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{LabelColumn, ReadOptions};
+use crate::error::Fault;
+use crate::labels::Interner;
+use crate::table::column_name;
+use crate::text::{category, is_missing, quoted, truth, unescape};
+use crate::{Data, Format, Ids, Labels, MAX_CATEGORIES, Origin, Place, Table};
+use roles::Role;
+use scan::Scan;
+use sheet::{Row, Sheet};
+
+/// Unless the user says so, a column has no more categories than this, or than half its rows.
+const FEW_CATEGORIES: usize = 30;
+/// Numbers with a unit are taken for categories, such as `2 doors`, only if there are this few.
+const FEW_MEASUREMENTS: usize = 8;
+
+/// A file as it was, and which of its columns became what.
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub text: String,
+    pub sheet: Sheet,
+    pub features: Vec<usize>,
+}
+
+struct Reading<'a> {
+    text: &'a str,
+    sheet: Sheet,
+    scan: Scan,
+    roles: Vec<Role>,
+    notes: Vec<String>,
+}
+
+pub(super) fn parse(text: &str, options: &ReadOptions) -> Result<Data<'static>, Fault> {
+    let mut reading = Reading::new(text, options)?;
+    let (words, ids) = reading.settle()?;
+    let Reading { sheet, scan, roles, notes, .. } = reading;
+    let of_role =
+        |wanted: &[Role]| (0..sheet.width).filter(|&column| wanted.contains(&roles[column])).collect::<Vec<_>>();
+    let (kept, label) = (of_role(&[Role::Numeric, Role::Categorical]), of_role(&[Role::Label]).pop());
+    if kept.is_empty() && options.schema.is_none_or(|schema| schema.names.is_none()) {
+        return Err("no column is left to be a feature".into());
+    }
+    let mut features = select_columns(scan.numbers, &kept, &words);
+    features.names = sheet.names.as_ref().map(|names| kept.iter().map(|&column| names[column].clone()).collect());
+    let place = |position: usize| Place { position, name: sheet.names.as_ref().map(|names| names[position].clone()) };
+    let origin = Origin {
+        format: Some(Format::Delimited { separator: sheet.separator, decimal: scan.decimal }),
+        label: label.map(place),
+        skipped: of_role(&[Role::Id, Role::Ignored]).into_iter().map(place).collect(),
+    };
+    let source = options
+        .keep_source
+        .then(|| super::Source::Delimited(Source { text: text.to_owned(), sheet, features: kept }).into());
+    Ok(Data { labels: label.map(|column| words[&column].clone()), ids, notes, origin, source, ..features.into() })
+}
+
+/// A file of labels alone, or with row numbers beside them.
+pub(super) fn labels(text: &str) -> Result<Labels, Fault> {
+    let mut reading =
+        Reading::new(text, &ReadOptions { label: LabelColumn::Named("last".into()), ..ReadOptions::default() })?;
+    let (mut words, _) = reading.settle()?;
+    match reading.roles.iter().all(|role| matches!(role, Role::Id | Role::Label)) {
+        true => Ok(words.pop_last().expect("the last column is the label").1),
+        false => {
+            Err(format!("labels are one value for each row, but this table has {} columns", reading.sheet.width).into())
+        }
+    }
+}
+
+fn select_columns(numbers: Table<'static>, kept: &[usize], words: &BTreeMap<usize, Labels>) -> Table<'static> {
+    let worded: Vec<(usize, &Labels)> =
+        kept.iter().enumerate().filter_map(|(place, column)| Some((place, words.get(column)?))).collect();
+    if kept.len() == numbers.columns() && worded.is_empty() {
+        return numbers;
+    }
+    let (mut row, mut picked) = (0, Vec::new());
+    let storage = numbers.copy(0..numbers.rows(), |values, copy| {
+        picked.clear();
+        picked.extend(kept.iter().map(|&column| values[column]));
+        worded
+            .iter()
+            .for_each(|(place, labels)| picked[*place] = labels.codes()[row].map_or(f32::NAN, |code| code as f32));
+        copy.extend(&picked);
+        row += 1;
+    });
+    let table = Table::new(numbers.rows(), kept.len(), storage);
+    worded.into_iter().fold(table, |table, (place, labels)| table.with_words(place, labels.classes()))
+}
+
+impl<'a> Reading<'a> {
+    fn new(text: &'a str, options: &ReadOptions) -> Result<Self, Fault> {
+        let sheet = Sheet::new(text, options)?;
+        let (scan, mut notes) = (Scan::new(text, &sheet, options)?, Vec::new());
+        let roles = roles::assign(&sheet, &scan, options, &mut notes)?;
+        Ok(Self { text, sheet, scan, roles, notes })
+    }
+
+    fn name(&self, column: usize) -> String {
+        column_name(self.sheet.names.as_deref(), column)
+    }
+
+    /// Gives every column its final role, and reads the text of those that need it.
+    fn settle(&mut self) -> Result<(BTreeMap<usize, Labels>, Vec<Ids>), Fault> {
+        let columns = 0..self.sheet.width;
+        for column in columns.clone() {
+            let may_be_id = matches!(self.roles[column], Role::Open | Role::Extra) && self.sheet.width > 1;
+            if may_be_id && roles::is_row_number(&self.sheet, &self.scan, column) {
+                self.roles[column] = Role::Id;
+            }
+        }
+        let needs_text = |&column: &usize| match self.roles[column] {
+            Role::Ignored => false,
+            Role::Open | Role::Numeric | Role::Extra => self.scan.profiles[column].words > 0,
+            _ => true,
+        };
+        let wanted: Vec<usize> = columns.clone().filter(needs_text).collect();
+        let (mut words, mut ids) = (BTreeMap::new(), Vec::new());
+        for (column, cells) in wanted.iter().copied().zip(self.read_text(&wanted)) {
+            let labels = cells.renamed(|cell| (!is_missing(cell)).then(|| category(cell)));
+            let (role, labels) = (self.role_of_words(column, &labels)?, merge_truths(labels));
+            if role == Role::Id {
+                let name = self.sheet.names.as_ref().map(|names| names[column].clone()).unwrap_or_default();
+                ids.push(Ids { name, values: cells.iter().flatten().map(|cell| unescape(cell).to_owned()).collect() });
+                self.notes.push(format!("{} names the rows, so it is no feature", self.name(column)));
+            } else if role != Role::Ignored {
+                words.insert(column, labels);
+            }
+            self.roles[column] = role;
+        }
+        for role in &mut self.roles {
+            *role = match *role {
+                Role::Open => Role::Numeric,
+                Role::Extra => Role::Ignored,
+                settled => settled,
+            };
+        }
+        Ok((words, ids))
+    }
+
+    /// The trimmed cells of some columns.
+    fn read_text(&self, columns: &[usize]) -> Vec<Labels> {
+        let (mut rows, mut row) = (self.sheet.rows(self.text), Row::default());
+        let mut cells: Vec<_> = columns.iter().map(|_| Interner::default()).collect();
+        while !columns.is_empty() && rows.read(&mut row) {
+            cells
+                .iter_mut()
+                .zip(columns)
+                .for_each(|(cells, &column)| cells.push(Some(row.record.get(column).unwrap_or_default().trim())));
+        }
+        cells.into_iter().map(Interner::finish).collect()
+    }
+
+    /// The final role of a column whose text has been read.
+    fn role_of_words(&self, column: usize, labels: &Labels) -> Result<Role, Fault> {
+        let (profile, role, rows) = (&self.scan.profiles[column], self.roles[column], self.scan.numbers.rows());
+        let (count, name, filled) = (labels.classes().len(), self.name(column), rows - profile.missing);
+        let are_truths = labels.classes().iter().all(|word| truth(word).is_some());
+        let are_measurements =
+            2 * profile.words <= filled || count > FEW_MEASUREMENTS && 2 * profile.decorated > profile.words;
+        let all_differ = count == rows && rows > 2 && self.sheet.width > 1;
+        match (role, &profile.first_word) {
+            (Role::Extra, _) => Ok(if all_differ && !are_measurements { Role::Id } else { Role::Ignored }),
+            (Role::Numeric | Role::Open, _) if are_truths => Ok(Role::Categorical),
+            (Role::Numeric | Role::Open, Some(word)) if role == Role::Numeric || are_measurements => {
+                let fix = if role == Role::Open {
+                    ": mend the cell, or use --categorical or --ignore on the column"
+                } else {
+                    ""
+                };
+                Err(format!("line {}, {name}: {} is not a number{fix}", word.line(self.text), quoted(&word.text))
+                    .into())
+            }
+            (Role::Open, _) if all_differ => Ok(Role::Id),
+            (Role::Open, _) if count > FEW_CATEGORIES.max(filled / 2) => {
+                Err(format!("{name} has {count} different texts in {rows} rows: use --ignore or --categorical on it")
+                    .into())
+            }
+            (Role::Open | Role::Categorical, _) if count > MAX_CATEGORIES => {
+                Err(format!("{name} has {count} categories, and the limit is {MAX_CATEGORIES}: use --ignore on it")
+                    .into())
+            }
+            (Role::Label | Role::Id, _) => Ok(role),
+            _ => Ok(Role::Categorical),
+        }
+    }
+}
+
+/// Makes `Yes`, `yes` and `TRUE` one word, the most common, if the column has nothing but such words.
+fn merge_truths(labels: Labels) -> Labels {
+    let meanings: Option<Vec<bool>> = labels.classes().iter().map(|word| truth(word)).collect();
+    let Some(meanings) =
+        meanings.filter(|meanings| meanings.iter().collect::<HashSet<_>>().len() == 2 && meanings.len() > 2)
+    else {
+        return labels;
+    };
+    let uses = |&code: &usize| labels.codes().iter().filter(|&&other| other == Some(code as u32)).count();
+    let spellings =
+        [false, true].map(|meaning| (0..meanings.len()).filter(|&code| meanings[code] == meaning).max_by_key(uses));
+    Labels::partial(
+        labels.codes().iter().map(|code| Some(&labels.classes()[spellings[usize::from(meanings[(*code)? as usize])]?])),
+    )
+}

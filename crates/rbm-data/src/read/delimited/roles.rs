@@ -1,0 +1,183 @@
+//! What each column of a text table is for.
+
+use std::collections::{HashMap, HashSet};
+
+use super::scan::Scan;
+use super::sheet::Sheet;
+use crate::error::Fault;
+use crate::table::column_name;
+use crate::text::quoted;
+use crate::{LabelColumn, Place, ReadOptions, Schema};
+
+const LABEL_NAMES: [&str; 3] = ["label", "class", "target"];
+const ROW_NAMES: [&str; 7] = ["", "id", "index", "rowid", "row", "rownames", "unnamed: 0"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// A feature or an ID, as its cells turn out.
+    Open,
+    Numeric,
+    Categorical,
+    /// Numbers or words, for a model that takes them as categories.
+    Either,
+    Label,
+    Id,
+    Ignored,
+    /// Not one of the model's: an ID if it looks like one.
+    Extra,
+}
+
+/// The column of this name, or of this number from 1.
+fn find(sheet: &Sheet, wanted: &str) -> Result<usize, Fault> {
+    let names = sheet.names.as_deref().unwrap_or_default();
+    let named = names
+        .iter()
+        .position(|name| name == wanted)
+        .or_else(|| names.iter().position(|name| name.eq_ignore_ascii_case(wanted)));
+    let numbered = match wanted {
+        "first" => Some(0),
+        "last" => Some(sheet.width - 1),
+        _ => wanted.parse::<usize>().ok().filter(|number| (1..=sheet.width).contains(number)).map(|number| number - 1),
+    };
+    let shown: Vec<_> =
+        names.iter().take(12).map(|name| quoted(name)).chain((names.len() > 12).then(|| "…".into())).collect();
+    let choices =
+        if shown.is_empty() { "the file has no header".into() } else { format!("the file has {}", shown.join(", ")) };
+    Ok(named.or(numbered).ok_or_else(|| {
+        format!("there is no column {}: {choices}, and numbers count from 1 to {}", quoted(wanted), sheet.width)
+    })?)
+}
+
+/// Says in `notes` what was guessed.
+pub(super) fn assign(
+    sheet: &Sheet,
+    scan: &Scan,
+    options: &ReadOptions,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Role>, Fault> {
+    let mut roles = match options.schema {
+        Some(schema) => of_model(sheet, scan, schema),
+        None => vec![Role::Open; sheet.width],
+    };
+    for (names, role) in
+        [(&options.categorical, Role::Categorical), (&options.numeric, Role::Numeric), (&options.ignore, Role::Ignored)]
+    {
+        for name in names {
+            roles[find(sheet, name)?] = role;
+        }
+    }
+    let name = |column| column_name(sheet.names.as_deref(), column);
+    match (&options.label, usual_label(sheet, scan, &roles)) {
+        (LabelColumn::Named(wanted), _) => {
+            roles.iter_mut().filter(|role| **role == Role::Label).for_each(|role| *role = Role::Ignored);
+            roles[find(sheet, wanted)?] = Role::Label;
+        }
+        (LabelColumn::Usual, Some(column)) => {
+            roles[column] = Role::Label;
+            notes.extend(
+                options
+                    .schema
+                    .is_none()
+                    .then(|| format!("{} is taken as the label (--label or --no-labels changes that)", name(column))),
+            );
+        }
+        (LabelColumn::Absent, Some(column)) => {
+            roles[column] = Role::Ignored;
+            notes.push(format!("{} looks like a label, and is left out (--categorical keeps it)", name(column)));
+        }
+        (_, None) => {}
+    }
+    let rows = scan.numbers.rows();
+    for column in (0..sheet.width).filter(|&column| scan.profiles[column].missing == rows) {
+        if roles[column] == Role::Open {
+            let named = sheet.names.as_ref().is_some_and(|names| !names[column].is_empty());
+            notes.extend(
+                (named || column + 1 < sheet.width).then(|| format!("{} is empty, and is left out", name(column))),
+            );
+            roles[column] = Role::Ignored;
+        }
+    }
+    Ok(roles)
+}
+
+/// The roles that the columns had in training.
+fn of_model(sheet: &Sheet, scan: &Scan, schema: &Schema) -> Vec<Role> {
+    let (origin, role_of) =
+        (
+            &schema.origin,
+            |column: usize| if schema.columns[column].takes_words() { Role::Either } else { Role::Numeric },
+        );
+    if let (Some(names), Some(known)) = (&sheet.names, &schema.names) {
+        let mut roles: HashMap<&String, Role> =
+            known.iter().enumerate().map(|(column, name)| (name, role_of(column))).collect();
+        roles.extend(origin.label.iter().flat_map(|place| &place.name).map(|name| (name, Role::Label)));
+        return names.iter().map(|name| roles.get(name).copied().unwrap_or(Role::Extra)).collect();
+    }
+    let trailing = usize::from(
+        sheet.width > schema.columns.len() && scan.profiles[sheet.width - 1].missing == scan.numbers.rows(),
+    );
+    let mut others: Vec<(&Place, Role)> = origin.skipped.iter().map(|place| (place, Role::Extra)).collect();
+    let spare = sheet.width.checked_sub(schema.columns.len());
+    others.extend(
+        origin
+            .label
+            .iter()
+            .filter(|_| spare > Some(others.len()) || spare == Some(1) && others.len() > 1)
+            .map(|place| (place, Role::Label))
+            .collect::<Vec<_>>(),
+    );
+    others.sort_by_key(|(place, _)| place.position);
+    let mut roles: Vec<Role> = (0..schema.columns.len()).map(role_of).collect();
+    if spare == Some(others.len()) || spare == Some(others.len() + trailing) {
+        let no_label_before =
+            |place: &Place| origin.label.as_ref().is_some_and(|label| label.position < place.position);
+        let shift = !others.iter().any(|(_, role)| *role == Role::Label);
+        for (place, role) in others {
+            roles.insert((place.position - usize::from(shift && no_label_before(place))).min(roles.len()), role);
+        }
+    } else if spare != Some(trailing) {
+        return vec![Role::Open; sheet.width];
+    }
+    roles.resize(sheet.width, Role::Ignored);
+    roles
+}
+
+/// A column with a usual name; or, without a header, the first column beside a square image.
+fn usual_label(sheet: &Sheet, scan: &Scan, roles: &[Role]) -> Option<usize> {
+    if roles.contains(&Role::Label) {
+        return None;
+    }
+    let free = |&column: &usize| matches!(roles[column], Role::Open | Role::Extra);
+    if let Some(names) = &sheet.names {
+        return LABEL_NAMES
+            .iter()
+            .find_map(|usual| names.iter().position(|name| name.eq_ignore_ascii_case(usual)).filter(free));
+    }
+    let (pixels, survey) = (sheet.width - 1, scan.numbers.survey());
+    let is_image = pixels >= 100
+        && pixels.isqrt().pow(2) == pixels
+        && survey.whole
+        && survey.largest.is_some_and(|largest| (128.0..=255.0).contains(&largest));
+    Some(0).filter(free).filter(|_| is_image)
+}
+
+/// Whether a column of numbers only numbers the rows.
+pub(super) fn is_row_number(sheet: &Sheet, scan: &Scan, column: usize) -> bool {
+    let (profile, rows) = (&scan.profiles[column], scan.numbers.rows());
+    let named = sheet.names.as_ref().is_some_and(|names| {
+        let name = names[column].to_lowercase();
+        ROW_NAMES.contains(&&*name) && (column == 0 || name == "id")
+            || column == 0 && (names[0].ends_with("Id") || names[0].ends_with("ID") || name.ends_with("_id"))
+    });
+    if profile.missing + profile.words > 0 || !named && (column > 0 || rows < 5) {
+        return false;
+    }
+    let values = || (0..rows).map(|row| scan.numbers.row(row)[column]);
+    let counts_from = |first: usize| values().zip(first..).all(|(value, count)| value == count as f32);
+    let mut seen = HashSet::new();
+    // Past 2²⁴, different numbers may be the same in single precision.
+    let distinct = |value: f32| value.fract() == 0.0 && (seen.insert(value.to_bits()) || value > 16_777_216.0);
+    counts_from(0)
+        || counts_from(1)
+        || named && (sheet.names.as_ref().is_some_and(|names| names[column].is_empty()) || values().all(distinct))
+}

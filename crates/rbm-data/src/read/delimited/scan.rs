@@ -1,0 +1,118 @@
+//! A pass over every cell of a text table, reading numbers and noting what else each column holds.
+
+use super::sheet::{Row, Sheet};
+use crate::error::Fault;
+use crate::storage::Storage;
+use crate::table::column_name;
+use crate::text::{is_decorated_number, is_missing, number, plain_number, quoted};
+use crate::{ReadOptions, Table};
+
+/// A cell, and the row that it is in.
+#[derive(Clone)]
+pub(super) struct Example {
+    pub text: String,
+    start: usize,
+}
+
+impl Example {
+    pub(super) fn line(&self, text: &str) -> usize {
+        Row { start: self.start, ..Row::default() }.line(text)
+    }
+}
+
+/// What a column holds, besides plain numbers.
+#[derive(Clone, Default)]
+pub(super) struct Profile {
+    pub missing: usize,
+    pub words: usize,
+    /// Words that are numbers but for a unit.
+    pub decorated: usize,
+    pub first_word: Option<Example>,
+    /// A number that reads only with a decimal point, one only with a decimal comma, and one like `1,234`.
+    marks: [Option<Example>; 3],
+}
+
+pub(super) struct Scan {
+    /// Every column, with NaN for all but numbers.
+    pub numbers: Table<'static>,
+    pub profiles: Vec<Profile>,
+    pub decimal: char,
+}
+
+/// A whole number of a few digits, as most cells of large files are.
+#[inline]
+fn small_integer(cell: &[u8]) -> Option<f32> {
+    let digit = |sum: u32, &byte: &u8| byte.is_ascii_digit().then(|| sum * 10 + u32::from(byte - b'0'));
+    (1..=7).contains(&cell.len()).then(|| cell.iter().try_fold(0, digit))?.map(|number| number as f32)
+}
+
+impl Profile {
+    fn read(&mut self, cell: &str, decimal: char, start: usize) -> f32 {
+        let (cell, example) = (cell.trim(), || Example { text: cell.trim().to_owned(), start });
+        // Once a file is known to have decimal points, its numbers need no second look.
+        if let Some(value) = (decimal == '.' && self.marks[0].is_some()).then(|| plain_number(cell)).flatten() {
+            return value as f32;
+        }
+        if is_missing(cell) {
+            self.missing += 1;
+            return f32::NAN;
+        }
+        let [point, comma] = ['.', ','].map(|mark| number(cell, mark));
+        match (point, comma) {
+            (Some(_), None) => _ = self.marks[0].get_or_insert_with(example),
+            (None, Some(_)) => _ = self.marks[1].get_or_insert_with(example),
+            _ if point != comma && cell.contains(',') => _ = self.marks[2].get_or_insert_with(example),
+            _ => {}
+        }
+        let value = if decimal == '.' { point } else { comma };
+        value.map_or_else(
+            || {
+                (self.words, self.decorated) =
+                    (self.words + 1, self.decorated + usize::from(is_decorated_number(cell)));
+                self.first_word.get_or_insert_with(example);
+                f32::NAN
+            },
+            |value| value as f32,
+        )
+    }
+}
+
+impl Scan {
+    /// Reads with decimal points, and again with decimal commas if the cells call for that.
+    pub(super) fn new(text: &str, sheet: &Sheet, options: &ReadOptions) -> Result<Self, Fault> {
+        let scan = Self::with_decimal(text, sheet, options.decimal.unwrap_or('.'))?;
+        // A column of words may hold the odd `1,2` or `3.1` that says nothing of the numbers.
+        let numeric = || scan.profiles.iter().enumerate().filter(|(_, profile)| profile.words == profile.decorated);
+        let [point, comma, either] =
+            [0, 1, 2].map(|mark| numeric().find_map(|(column, profile)| Some((column, profile.marks[mark].as_ref()?))));
+        match (options.decimal, point, comma, either) {
+            (None, None, Some(_), _) => Self::with_decimal(text, sheet, ','),
+            (None, None, None, Some((column, cell))) => Err(format!(
+                "line {}, {}: the comma in {} may mark decimals or thousands: give the decimal mark with --decimal , or --decimal .",
+                cell.line(text),
+                column_name(sheet.names.as_deref(), column),
+                quoted(&cell.text)
+            )
+            .into()),
+            _ => Ok(scan),
+        }
+    }
+
+    fn with_decimal(text: &str, sheet: &Sheet, decimal: char) -> Result<Self, Fault> {
+        let (mut rows, mut row, mut count) = (sheet.rows(text), Row::default(), 0);
+        let (mut storage, mut values, mut profiles) =
+            (Storage::growing(), vec![0.0; sheet.width], vec![Profile::default(); sheet.width]);
+        while rows.read(&mut row) {
+            sheet.check(&row, text)?;
+            for ((value, profile), cell) in values.iter_mut().zip(&mut profiles).zip(row.record.iter().chain([""])) {
+                *value = small_integer(cell.as_bytes()).unwrap_or_else(|| profile.read(cell, decimal, row.start));
+            }
+            storage.extend(&values);
+            count += 1;
+        }
+        match count {
+            0 => Err("the file has no rows of data".into()),
+            _ => Ok(Self { numbers: Table::new(count, sheet.width, storage), profiles, decimal }),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Zip archives of NumPy arrays, as `numpy.savez` and `scipy.sparse.save_npz` write them.
+
+use std::io::{Cursor, Read};
+
+use zip::ZipArchive;
+
+use super::unpack::check_growth;
+use super::{Array, LabelColumn, ReadOptions, Source, npy};
+use crate::error::Fault;
+use crate::storage::Buffer;
+use crate::{Data, Labels, Table};
+
+pub(super) const MAGIC: &[u8] = b"PK\x03\x04";
+/// The names under which an archive may hold features and labels, in any case.
+const PAIRS: [[&str; 2]; 5] =
+    [["x", "y"], ["x_train", "y_train"], ["data", "target"], ["images", "labels"], ["features", "labels"]];
+/// A sparse file's shape costs it nothing to claim, while each row costs memory.
+const MAX_EMPTY_ROWS: usize = 10_000_000;
+
+struct Archive<'a> {
+    zip: ZipArchive<Cursor<&'a [u8]>>,
+    size: u64,
+    /// Without `.npy`.
+    names: Vec<String>,
+}
+
+impl<'a> Archive<'a> {
+    fn new(bytes: &'a [u8]) -> Result<Self, Fault> {
+        let zip = ZipArchive::new(Cursor::new(bytes))
+            .map_err(|cause| format!("the NPZ file is cut short or damaged ({cause})"))?;
+        let names: Vec<String> =
+            zip.file_names().filter_map(|name| name.strip_suffix(".npy")).map(str::to_owned).collect();
+        match names.is_empty() {
+            true => Err("this is a zip archive or a workbook, not NPZ: unpack it, or save the sheet as CSV".into()),
+            false => Ok(Self { zip, size: bytes.len() as u64, names }),
+        }
+    }
+
+    fn find(&self, wanted: &str) -> Option<String> {
+        self.names.iter().find(|name| name.eq_ignore_ascii_case(wanted)).cloned()
+    }
+
+    fn bytes(&mut self, name: &str) -> Result<Vec<u8>, Fault> {
+        let member = self
+            .zip
+            .by_name(&format!("{name}.npy"))
+            .map_err(|cause| format!("cannot read its array `{name}` ({cause})"))?;
+        let (size, mut bytes) = (member.size(), Vec::new());
+        check_growth(member.compressed_size().min(self.size), size)?;
+        member
+            .take(size.saturating_add(1))
+            .read_to_end(&mut bytes)
+            .map_err(|cause| format!("its array `{name}` is damaged ({cause})"))?;
+        Ok(bytes)
+    }
+
+    fn array(&mut self, name: &str) -> Result<Array, Fault> {
+        npy::parse(&Buffer::Read(self.bytes(name)?).into())
+    }
+
+    /// The names of the features and of the labels.
+    fn roles(&self) -> Result<(String, Option<String>), Fault> {
+        let paired = PAIRS.iter().find_map(|[features, labels]| Some((self.find(features)?, self.find(labels))));
+        let only = (self.names.len() == 1).then(|| (self.names[0].clone(), None));
+        Ok(only.or(paired).ok_or_else(|| {
+            format!("it holds the arrays {}: name the features `x` and the labels `y`", self.names.join(", "))
+        })?)
+    }
+
+    fn indices(&mut self, name: &str) -> Result<Vec<u32>, Fault> {
+        let index = |value: f64| Some(value as u32).filter(|&index| f64::from(index) == value);
+        Ok(self
+            .array(name)?
+            .values()
+            .map(index)
+            .collect::<Option<_>>()
+            .ok_or_else(|| format!("its array `{name}` holds an impossible index"))?)
+    }
+
+    fn sparse(&mut self) -> Result<Table<'static>, Fault> {
+        // The name of the layout is the end of a tiny array, in bytes or in UTF-32.
+        let layout: Vec<u8> = self.bytes("format")?.into_iter().filter(|&byte| byte != 0).collect();
+        let &[rows, columns] = &self.indices("shape")?[..] else {
+            return Err("the sparse array is not two-dimensional".into());
+        };
+        let (rows, values): (_, Vec<f32>) =
+            (rows as usize, self.array("data")?.values().map(|value| value as f32).collect());
+        if rows == 0 || rows > values.len() + MAX_EMPTY_ROWS {
+            return Err(format!("the sparse array claims {rows} rows, and has {} values", values.len()).into());
+        }
+        let (row_of, column_of) = match layout.last_chunk() {
+            Some(b"csr") => (expand(&self.indices("indptr")?, values.len())?, self.indices("indices")?),
+            Some(b"csc") => (self.indices("indices")?, expand(&self.indices("indptr")?, values.len())?),
+            Some(b"coo") => (self.indices("row")?, self.indices("col")?),
+            _ => {
+                return Err(
+                    "only sparse arrays in CSR, CSC or COO layout can be read: convert it with `.tocsr()`".into()
+                );
+            }
+        };
+        if [row_of.len(), column_of.len()] != [values.len(); 2] {
+            return Err("the sparse array has other numbers of indices than of values".into());
+        }
+        Ok(Table::from_entries(
+            rows,
+            columns as usize,
+            (0..values.len()).map(|at| (row_of[at] as usize, column_of[at], values[at])),
+        )?)
+    }
+}
+
+/// The row or column of each entry, from where each starts.
+fn expand(starts: &[u32], entries: usize) -> Result<Vec<u32>, Fault> {
+    if starts.first() != Some(&0) || !starts.is_sorted() || starts.last().is_some_and(|&end| end as usize != entries) {
+        return Err("the sparse array's `indptr` does not fit its values".into());
+    }
+    Ok(starts.array_windows().zip(0..).flat_map(|([start, end], line)| (*start..*end).map(move |_| line)).collect())
+}
+
+pub(super) fn parse(bytes: &[u8], options: &ReadOptions) -> Result<Data<'static>, Fault> {
+    let mut archive = Archive::new(bytes)?;
+    if archive.find("format").is_some() && archive.find("shape").is_some() {
+        return Ok(archive.sparse()?.into());
+    }
+    let (features, labels) = archive.roles()?;
+    let array = archive.array(&features)?;
+    let mut data =
+        Data { source: options.keep_source.then(|| Source::Array(array.clone()).into()), ..array.to_table()?.into() };
+    let unused: Vec<_> =
+        archive.names.iter().filter(|&name| *name != features && Some(name) != labels.as_ref()).cloned().collect();
+    data.notes
+        .extend((!unused.is_empty()).then(|| format!("reading the array `{features}`, and not {}", unused.join(", "))));
+    match labels.filter(|_| options.label != LabelColumn::Absent) {
+        Some(labels) => Ok(data.with_labels(archive.array(&labels)?.to_labels()?)?),
+        None => Ok(data),
+    }
+}
+
+pub(super) fn labels(bytes: &[u8]) -> Result<Labels, Fault> {
+    let mut archive = Archive::new(bytes)?;
+    let (only, labels) = archive.roles()?;
+    archive.array(&labels.unwrap_or(only))?.to_labels()
+}

@@ -1,0 +1,110 @@
+//! Sparse rows as `label index:value index:value … # comment`.
+
+use super::{LabelColumn, ReadOptions};
+use crate::error::Fault;
+use crate::storage::{Csr, Storage};
+use crate::text::{category, is_missing, plain_number, quoted};
+use crate::{Data, Format, Labels, MAX_COLUMNS, Origin, Place, Table};
+
+/// Each line that has something before its comment, with its number.
+fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines = text
+        .lines()
+        .flat_map(|line| line.split('\r'))
+        .map(|line| line.split_once('#').map_or(line, |(kept, _)| kept).trim());
+    (1..).zip(lines).filter(|(_, line)| !line.is_empty())
+}
+
+/// The label, unless the line starts with a pair; then the pairs.
+fn tokens(line: &str) -> (Option<&str>, impl Iterator<Item = &str>) {
+    let mut tokens = line.split_ascii_whitespace().peekable();
+    (tokens.next_if(|token| !token.contains(':')), tokens.filter(|token| !token.starts_with("qid:")))
+}
+
+fn pair(token: &str) -> Option<(u64, f32)> {
+    let (index, value) = token.split_once(':')?;
+    Some((
+        index.parse().ok()?,
+        plain_number(value)
+            .map(|value| value as f32)
+            .or(is_missing(value).then_some(f32::NAN))
+            .filter(|_| !value.is_empty())?,
+    ))
+}
+
+pub(super) fn recognise(text: &str) -> bool {
+    let mut firsts = lines(text).take(100).map(|(_, line)| tokens(line));
+    firsts.find_map(|(label, mut pairs)| {
+        Some(pair(pairs.next()?).is_some() && !label.is_some_and(|label| label.contains([';', '/'])))
+    }) == Some(true)
+}
+
+pub(super) fn parse(text: &str, options: &ReadOptions) -> Result<Data<'static>, Fault> {
+    let (mut csr, mut labels, mut entries) = (Csr::with_capacity(0), Vec::new(), Vec::new());
+    for (number, line) in lines(text) {
+        let (label, pairs) = tokens(line);
+        if label.is_some_and(|label| label.contains(',')) {
+            return Err(format!("line {number} has several labels, or a comma in one: a row may have only one").into());
+        }
+        entries.clear();
+        for token in pairs {
+            let (index, value) =
+                pair(token).ok_or_else(|| format!("line {number}: {} is not index:value", quoted(token)))?;
+            if index >= MAX_COLUMNS as u64 {
+                return Err(
+                    format!("line {number}: the index {index} is past the limit of {MAX_COLUMNS} columns").into()
+                );
+            }
+            entries.push((index as u32, value));
+        }
+        csr.push_row(&mut entries);
+        if let Some([(index, _), _]) = entries.array_windows().find(|[a, b]| a.0 == b.0) {
+            return Err(format!("line {number} has the index {index} twice").into());
+        }
+        labels.push(label.filter(|label| !is_missing(label)).map(category));
+    }
+    let (lowest, highest) =
+        csr.columns.iter().fold((u32::MAX, 0), |(lowest, highest), &index| (index.min(lowest), index.max(highest)));
+    let first_index = first_index(options, lowest, highest)?;
+    let columns =
+        options.schema.map_or((highest + 1).saturating_sub(first_index).max(1) as usize, |schema| schema.columns.len());
+    let unknown = renumber(&mut csr, first_index, columns);
+    let (table, labels) = (Table::new(labels.len(), columns, Storage::Sparse(csr.into())), Labels::partial(labels));
+    let labels = Some(labels).filter(|labels| !labels.classes().is_empty() && options.label != LabelColumn::Absent);
+    let origin = Origin {
+        format: Some(Format::Svmlight { first_index }),
+        label: labels.as_ref().map(|_| Place { position: 0, name: None }),
+        skipped: Vec::new(),
+    };
+    let notes = Vec::from_iter(
+        (unknown > 0).then(|| format!("left out {unknown} values of features that the model does not have")),
+    );
+    Ok(Data { labels, origin, notes, ..table.into() })
+}
+
+fn first_index(options: &ReadOptions, lowest: u32, highest: u32) -> Result<u32, Fault> {
+    match (options.first_index, options.schema.map(|schema| (schema.origin.format, schema.columns.len()))) {
+        (Some(1), None) if lowest == 0 => Err("it has an index of 0, so its first index is not 1".into()),
+        (Some(first_index), _) | (None, Some((Some(Format::Svmlight { first_index }), _))) => Ok(first_index),
+        (None, Some((_, columns))) if lowest > 0 && (highest as usize) < columns => {
+            Err("its indices may count from 0 or from 1: say which with --first-index".into())
+        }
+        (None, _) => Ok(lowest.min(1)),
+    }
+}
+
+/// Counts the columns from 0, and drops those outside the table. Returns how many values that was.
+fn renumber(csr: &mut Csr, first_index: u32, columns: usize) -> usize {
+    let (mut kept, mut start) = (0, 0);
+    for end in &mut csr.starts[1..] {
+        for entry in std::mem::replace(&mut start, *end)..*end {
+            let column = csr.columns[entry].wrapping_sub(first_index);
+            (csr.columns[kept], csr.values[kept]) = (column, csr.values[entry]);
+            kept += usize::from((column as usize) < columns);
+        }
+        *end = kept;
+    }
+    csr.columns.truncate(kept);
+    csr.values.truncate(kept);
+    start - kept
+}

@@ -1,0 +1,76 @@
+use rbm_core::Unit;
+use serde::{Deserialize, Serialize};
+
+/// How one column becomes a unit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Column {
+    /// A binary unit for an intensity: 0, 1 or a probability.
+    Binary,
+    /// A binary unit for a quantity that is 0 at `low` and 1 at `high`.
+    Range {
+        /// The value that stands for 0.
+        low: f32,
+        /// The value that stands for 1.
+        high: f32,
+    },
+    /// A binary unit for two numbers, which stand for 0 and 1.
+    Pair([f32; 2]),
+    /// A binary unit for two words, which stand for 0 and 1.
+    Flag([String; 2]),
+    /// A softmax unit over these categories.
+    Categorical(Vec<String>),
+    /// A Gaussian unit whose state is (value − `mean`) / (`spread` · `noise`).
+    Gaussian {
+        /// The value that stands for 0.
+        mean: f32,
+        /// The column's standard deviation.
+        spread: f32,
+        /// The unit's own, as a share of that.
+        noise: f32,
+        /// The decimals that the data had, if they were few. Samples and fillings are rounded to them.
+        decimals: Option<u8>,
+    },
+}
+
+impl Column {
+    /// Gaussian, with no scaling.
+    pub(super) const RAW: Self = Self::Gaussian { mean: 0.0, spread: 1.0, noise: 1.0, decimals: None };
+
+    /// The type of its unit, and how many states that has.
+    pub(super) fn block(&self) -> (Unit, usize) {
+        match self {
+            Self::Categorical(categories) => (Unit::Categorical, categories.len()),
+            Self::Gaussian { .. } => (Unit::Gaussian, 1),
+            _ => (Unit::Binary, 1),
+        }
+    }
+
+    /// The value that stands for 0, and the distance to the one that stands for 1.
+    pub(super) fn axis(&self) -> (f32, f32) {
+        match *self {
+            Self::Range { low, high } | Self::Pair([low, high]) => (low, high - low),
+            Self::Gaussian { mean, spread, noise, .. } => (mean, spread * noise),
+            _ => (0.0, 1.0),
+        }
+    }
+
+    /// The words that its numbers stand for, if it has words.
+    pub(super) fn words(&self) -> Option<&[String]> {
+        match self {
+            Self::Flag(words) => Some(words),
+            Self::Categorical(words) => Some(words),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn takes_words(&self) -> bool {
+        self.words().is_some()
+    }
+}
+
+/// Rounds to so many decimals.
+pub(super) fn round(value: f32, decimals: u8) -> f32 {
+    let power = 10_f64.powi(decimals.into());
+    ((f64::from(value) * power).round() / power) as f32 + 0.0
+}

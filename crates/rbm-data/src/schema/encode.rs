@@ -1,0 +1,206 @@
+//! Fits a table to a schema: matches its columns, and its words to their categories.
+
+use std::collections::HashMap;
+
+use rbm_core::{Dataset, Layer, Scaling, Unit};
+
+use super::{Column, Schema, WHITE};
+use crate::table::column_name;
+use crate::text::{plain_number, quoted, truth};
+use crate::{Error, Table};
+
+/// A table ready for a model.
+#[derive(Debug)]
+pub struct Encoded<'a> {
+    original: &'a Table<'a>,
+    /// A copy in the schema's terms, where the original is not in them already.
+    translated: Option<Table<'static>>,
+    layer: Layer,
+    scaling: Option<Scaling>,
+    /// The table's column for each of the schema's.
+    pub(super) places: Vec<usize>,
+    /// What its values were first divided by.
+    pub white: f32,
+    /// What the user should know of how it was fitted.
+    pub notes: Vec<String>,
+}
+
+impl Encoded<'_> {
+    /// The unit states.
+    pub fn dataset(&self) -> Dataset<'_> {
+        let table = self.translated.as_ref().unwrap_or(self.original);
+        let (coded, incomplete) =
+            (self.layer.has(Unit::Categorical).then_some(&self.layer), &table.survey().incomplete);
+        Dataset { columns: self.layer.width(), coded, scaling: self.scaling.as_ref(), incomplete, ..table.dataset() }
+    }
+}
+
+/// How a column's stored numbers become the schema's. NaN is for what the schema does not know.
+enum Translation {
+    Same,
+    Within([f32; 2]),
+    FromWords(Vec<f32>),
+    FromNumbers(Vec<f32>),
+}
+
+impl Translation {
+    /// Fails with a word that stands where numbers belong.
+    fn new<'a>(column: &Column, words: Option<&'a [String]>) -> Result<Self, &'a str> {
+        let number = |word: &str| plain_number(word).map(|number| number as f32);
+        Ok(match (column, column.words(), words) {
+            (_, Some(known), Some(words)) => {
+                let places: HashMap<&String, usize> = known.iter().zip(0..).collect();
+                let is_flag = matches!(column, Column::Flag(_));
+                let synonym = |word: &str| {
+                    truth(word)
+                        .filter(|_| is_flag)
+                        .and_then(|on| known.iter().position(|known| truth(known) == Some(on)))
+                };
+                let code = |word: &String| {
+                    places.get(word).copied().or_else(|| synonym(word)).map_or(f32::NAN, |code| code as f32)
+                };
+                Self::FromWords(words.iter().map(code).collect())
+            }
+            (_, Some(known), None) => Self::FromNumbers(
+                known.iter().map(|word| number(word).or(truth(word).map(f32::from)).unwrap_or(f32::NAN)).collect(),
+            ),
+            (_, None, Some(words)) => {
+                let ends = if let Column::Pair(ends) = column {
+                    Some(*ends)
+                } else {
+                    (*column == Column::Binary).then_some([0.0, 1.0])
+                };
+                let value = |word: &'a String| {
+                    number(word).or_else(|| Some(ends?[usize::from(truth(word)?)])).ok_or(word.as_str())
+                };
+                Self::FromWords(words.iter().map(value).collect::<Result<_, _>>()?)
+            }
+            (Column::Pair(ends), None, None) => Self::Within(*ends),
+            _ => Self::Same,
+        })
+    }
+
+    fn apply(&self, stored: f32) -> f32 {
+        match self {
+            Self::Within([low, high]) if !(*low..=*high).contains(&stored) => f32::NAN,
+            Self::Same | Self::Within(_) => stored,
+            Self::FromWords(values) => {
+                values.get(stored as usize).copied().filter(|_| stored >= 0.0).unwrap_or(f32::NAN)
+            }
+            Self::FromNumbers(known) => {
+                known.iter().position(|&known| known == stored).map_or(f32::NAN, |code| code as f32)
+            }
+        }
+    }
+}
+
+impl Table<'_> {
+    /// The first cell that is not zero and fails a test, for a message.
+    fn first_failing(&self, holds: impl Fn(usize, f32) -> bool) -> Option<String> {
+        let mut first = None;
+        self.for_each_nonzero(|row, column, value| {
+            if first.is_none() && !value.is_nan() && !holds(column, value) {
+                first = Some(format!("row {}, {} is {value}", row + 1, self.column_name(column)));
+            }
+        });
+        first
+    }
+
+    pub(super) fn check_finite(&self) -> Result<(), Error> {
+        let infinite =
+            self.survey().largest.is_none().then(|| self.first_failing(|_, value| value.is_finite())).flatten();
+        infinite.map_or(Ok(()), |cell| Err(self.fault(format!("{cell}, or too large for single precision"))))
+    }
+}
+
+impl Schema {
+    /// Checks that a table fits, and readies it. Columns are matched by name where both have names.
+    pub fn encode<'a>(&self, table: &'a Table) -> Result<Encoded<'a>, Error> {
+        let (places, mut notes) = (self.places(table)?, Vec::new());
+        let translated = self.translate(table, &places, &mut notes)?;
+        let fitted = translated.as_ref().unwrap_or(table);
+        fitted.check_finite()?;
+        let white = match (self.white, fitted.survey().largest.map(|largest| (largest, fitted.survey().whole))) {
+            (None, _) | (_, Some((..=1.0, _))) => 1.0,
+            (Some(WHITE), Some((..=WHITE, _))) => WHITE,
+            (Some(_), Some((128.0..=WHITE, true))) if self.image.is_some() => WHITE,
+            (Some(white), _) => match fitted
+                .first_failing(|column, value| self.columns[column] != Column::Binary || (0.0..=white).contains(&value))
+            {
+                Some(cell) => {
+                    return Err(table.fault(format!("{cell}, but the model takes values from 0 to {white} there")));
+                }
+                None => white,
+            },
+        };
+        let axes = self.by_state().map(Column::axis);
+        let (mut offsets, factors): (Vec<f32>, Vec<f32>) =
+            axes.map(|(zero, unit)| (zero * white, 1.0 / (unit * white))).unzip();
+        if offsets.iter().all(|&offset| offset == 0.0) {
+            offsets.clear();
+        }
+        let scaling = (!offsets.is_empty() || factors.iter().any(|&factor| factor != 1.0))
+            .then_some(Scaling { offsets, factors });
+        Ok(Encoded { original: table, translated, layer: self.layer(), scaling, places, white, notes })
+    }
+
+    fn places(&self, table: &Table) -> Result<Vec<usize>, Error> {
+        match (&self.names, &table.names) {
+            (Some(wanted), Some(names)) if wanted != names => {
+                let places: HashMap<&String, usize> = names.iter().zip(0..).collect();
+                let absent = |name| table.fault(format!("the model needs a column {}, which is absent", quoted(name)));
+                wanted.iter().map(|name| places.get(name).copied().ok_or_else(|| absent(name))).collect()
+            }
+            _ if table.columns == self.columns.len() => Ok((0..table.columns).collect()),
+            _ => Err(table.fault(format!(
+                "there are {} columns, but the model has {}",
+                table.columns,
+                self.columns.len()
+            ))),
+        }
+    }
+
+    /// `None` if the table can serve as it is.
+    fn translate(
+        &self,
+        table: &Table,
+        places: &[usize],
+        notes: &mut Vec<String>,
+    ) -> Result<Option<Table<'static>>, Error> {
+        let translation = |(column, &place): (&Column, &usize)| {
+            let stray = |word| {
+                table.fault(format!(
+                    "{} holds {}, but the model takes numbers there",
+                    table.column_name(place),
+                    quoted(word)
+                ))
+            };
+            Translation::new(column, table.words.get(&place).map(|words| &words[..])).map_err(stray)
+        };
+        let translations: Vec<_> = self.columns.iter().zip(places).map(translation).collect::<Result<_, _>>()?;
+        let in_order = places.iter().copied().eq(0..table.columns);
+        let keeps = |column: usize, stored: f32| translations[column].apply(stored) == stored;
+        let unchanged = || (0..table.columns).all(|column| keeps(column, 0.0)) && table.first_failing(keeps).is_none();
+        if in_order && (translations.iter().all(|translation| matches!(translation, Translation::Same)) || unchanged())
+        {
+            return Ok(None);
+        }
+        let (mut unknown, mut cells) = (vec![0_usize; places.len()], vec![0.0; places.len()]);
+        let storage = table.copy(0..table.rows, |values, copy| {
+            for (column, cell) in cells.iter_mut().enumerate() {
+                *cell = translations[column].apply(values[places[column]]);
+                unknown[column] += usize::from(cell.is_nan() && !values[places[column]].is_nan());
+            }
+            copy.extend(&cells);
+        });
+        if let Some(first) = unknown.iter().position(|&count| count > 0) {
+            let (count, name) = (unknown.iter().sum::<usize>(), column_name(self.names.as_deref(), first));
+            notes.push(format!(
+                "{count} of the cells, the first in {name}, hold a category not seen in training, and count as missing"
+            ));
+        }
+        let mut translated = Table::new(table.rows, places.len(), storage);
+        (translated.names, translated.source) = (self.names.clone(), table.source.clone());
+        Ok(Some(translated))
+    }
+}

@@ -1,0 +1,78 @@
+//! What the text of a cell means.
+
+use std::borrow::Cow;
+
+const MISSING: [&str; 13] = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL", "Null", "?"];
+/// Words for off and for on.
+const TRUTHS: [[&str; 2]; 6] = [["false", "true"], ["no", "yes"], ["n", "y"], ["f", "t"], ["off", "on"], ["0", "1"]];
+/// A spreadsheet runs a cell that starts with one of these.
+const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+
+/// Takes trimmed text, as do the others.
+pub(crate) fn is_missing(text: &str) -> bool {
+    MISSING.contains(&text)
+}
+
+pub(crate) fn truth(text: &str) -> Option<bool> {
+    TRUTHS.iter().find_map(|pair| pair.iter().position(|word| word.eq_ignore_ascii_case(text))).map(|place| place == 1)
+}
+
+/// A finite number with a decimal point and no grouping.
+pub(crate) fn plain_number(text: &str) -> Option<f64> {
+    let negated = || text.strip_prefix('−')?.parse().ok().map(|number: f64| -number);
+    text.parse().ok().or_else(negated).filter(|number| number.is_finite())
+}
+
+/// A number whose decimal mark is `decimal`. Its thousands may be grouped by the other mark, or by spaces.
+pub(crate) fn number(text: &str, decimal: char) -> Option<f64> {
+    let is_separator =
+        |mark: char| mark != decimal && matches!(mark, '.' | ',' | ' ' | '\u{a0}' | '\u{202f}' | '\'' | '’');
+    if decimal == '.' && !text.contains(is_separator) {
+        return plain_number(text);
+    }
+    let (whole, fraction) = text.split_once(decimal).map_or((text, None), |(whole, fraction)| (whole, Some(fraction)));
+    let mut groups = whole.trim_start_matches(['-', '+', '−']).split(is_separator);
+    let (first, digits) = (groups.next()?, |group: &str| group.bytes().all(|byte| byte.is_ascii_digit()));
+    let leads = (1..=3).contains(&first.len()) && !first.starts_with('0') && digits(first);
+    if !groups.all(|group| leads && group.len() == 3 && digits(group)) {
+        return None;
+    }
+    let whole = whole.replace(is_separator, "");
+    plain_number(&fraction.map_or_else(|| whole.clone(), |fraction| format!("{whole}.{fraction}")))
+}
+
+/// Whether a word is a number but for a unit or a currency, such as `12%` or `$3.50`.
+pub(crate) fn is_decorated_number(text: &str) -> bool {
+    let currency = |mark: char| "$€£¥(".contains(mark) || mark.is_whitespace();
+    let bare = text.trim_start_matches(currency).trim_end_matches(|mark: char| !mark.is_ascii_digit());
+    number(bare, '.').or(number(bare, ',')).is_some()
+}
+
+/// The name of a class or category: `1.0` and `+1` are `1`, while `007` stays as it is.
+pub(crate) fn category(text: &str) -> &str {
+    let (whole, fraction) = text.split_once(['.', ',']).unwrap_or((text, "0"));
+    let whole = whole.strip_prefix('+').unwrap_or(whole);
+    let is_integer =
+        whole.parse::<i64>().is_ok_and(|number| number.to_string() == whole) && ["0", "00"].contains(&fraction);
+    if is_integer { whole } else { unescape(text) }
+}
+
+fn is_formula(text: &str) -> bool {
+    text.trim_start_matches('\'').starts_with(FORMULA_STARTS)
+}
+
+/// Puts an apostrophe before what a spreadsheet would run.
+pub(crate) fn escape(text: &str) -> Cow<'_, str> {
+    if is_formula(text) && plain_number(text).is_none() { format!("'{text}").into() } else { text.into() }
+}
+
+/// Undoes [`escape`].
+pub(crate) fn unescape(text: &str) -> &str {
+    text.strip_prefix('\'').filter(|rest| is_formula(rest) && plain_number(rest).is_none()).unwrap_or(text)
+}
+
+/// User's text for a message: in backticks, on one line, and not too long.
+pub(crate) fn quoted(text: &str) -> String {
+    let shown: String = text.chars().take(40).map(|mark| if mark.is_control() { ' ' } else { mark }).collect();
+    format!("`{shown}{}`", if text.chars().nth(40).is_some() { "…" } else { "" })
+}

@@ -1,0 +1,217 @@
+//! Writes rows as they come, so that results never have to be held whole.
+
+use std::io::{self, Write};
+
+use npyz::WriterBuilder;
+use serde_json::json;
+
+use super::Format;
+use crate::text::{escape, plain_number};
+use crate::{Ids, Table, Value};
+
+/// What is known of some results before their first row.
+#[derive(Clone, Copy, Debug)]
+pub struct Document<'a> {
+    /// Their name in JSON.
+    pub key: &'a str,
+    /// The number of rows.
+    pub rows: usize,
+    /// Whether each row is a single value, so that an array of them has one axis.
+    pub flat: bool,
+    /// Whether a row starts with its label, for svmlight.
+    pub labelled: bool,
+    /// The columns that name the rows.
+    pub ids: &'a [Ids],
+}
+
+/// Writes the rows of a [`Document`], a table at a time.
+pub struct RowWriter<'a> {
+    format: Format,
+    document: Document<'a>,
+    to: &'a mut dyn Write,
+    started: bool,
+    written: usize,
+    buffer: Vec<u8>,
+}
+
+/// Appends the shortest text that reads back as this number.
+pub(super) fn push_number(to: &mut Vec<u8>, number: impl zmij::Float, decimal: char) {
+    let (mut buffer, start) = (zmij::Buffer::new(), to.len());
+    let text = buffer.format(number);
+    to.extend(text.strip_suffix(".0").unwrap_or(text).bytes());
+    if decimal != '.' {
+        to[start..].iter_mut().filter(|byte| **byte == b'.').for_each(|byte| *byte = decimal as u8);
+    }
+}
+
+pub(super) fn delimited<W: Write>(separator: u8, to: W) -> csv::Writer<W> {
+    csv::WriterBuilder::new().delimiter(separator).flexible(true).from_writer(to)
+}
+
+/// Writes one cell of a text table. `buffer` is scratch.
+pub(super) fn write_cell(
+    writer: &mut csv::Writer<impl Write>,
+    value: Value,
+    decimal: char,
+    buffer: &mut Vec<u8>,
+) -> csv::Result<()> {
+    buffer.clear();
+    match value {
+        // An empty cell would vanish between spaces, or alone on its line.
+        Value::Missing => buffer.extend(b"NA"),
+        Value::Number(number) => push_number(buffer, number, decimal),
+        Value::Word(word) => buffer.extend(escape(word).bytes()),
+    }
+    writer.write_field(buffer)
+}
+
+pub(super) fn write_npy_header(to: &mut dyn Write, kind: &str, shape: &[usize]) -> io::Result<()> {
+    let (kind, shape): (_, Vec<u64>) =
+        (kind.parse().map_err(io::Error::other)?, shape.iter().map(|&side| side as u64).collect());
+    npyz::WriteOptions::new_header_only()
+        .dtype(npyz::DType::new_scalar(kind))
+        .shape(&shape)
+        .writer(to)
+        .write_header_only()
+        .map(drop)
+}
+
+impl<'a> RowWriter<'a> {
+    /// Nothing is written before the first table.
+    pub fn new(format: Format, document: Document<'a>, to: &'a mut dyn Write) -> Self {
+        Self { format, document, to, started: false, written: 0, buffer: Vec::new() }
+    }
+
+    /// Writes the next rows. Every table must have the columns of the first.
+    pub fn write(&mut self, table: &Table) -> io::Result<()> {
+        self.buffer.clear();
+        match self.format {
+            Format::Delimited { separator, decimal } => self.push_delimited(table, separator, decimal)?,
+            Format::Svmlight { first_index } => self.push_svmlight(table, first_index),
+            Format::Fasta => self.push_fasta(table),
+            Format::Npy => self.push_npy(table)?,
+            Format::Json => self.push_json(table)?,
+        }
+        (self.started, self.written) = (true, self.written + table.rows());
+        self.to.write_all(&self.buffer)
+    }
+
+    /// Ends the document.
+    pub fn finish(self) -> io::Result<()> {
+        if self.format == Format::Json {
+            self.to.write_all(b"]}\n")?;
+        }
+        self.to.flush()
+    }
+
+    fn push_delimited(&mut self, table: &Table, separator: u8, decimal: char) -> io::Result<()> {
+        let (mut writer, mut cell, ids) = (delimited(separator, &mut self.buffer), Vec::new(), self.document.ids);
+        if let Some(names) = table.names.as_ref().filter(|_| !self.started) {
+            writer.write_record(ids.iter().map(|ids| &ids.name).chain(names).map(|name| escape(name).into_owned()))?;
+        }
+        for row in 0..table.rows() {
+            let names = ids.iter().map(|ids| Value::Word(&ids.values[self.written + row]));
+            names.chain(table.values(row)).try_for_each(|value| write_cell(&mut writer, value, decimal, &mut cell))?;
+            writer.write_record(None::<&[u8]>)?;
+        }
+        writer.flush()
+    }
+
+    fn push_svmlight(&mut self, table: &Table, first_index: u32) {
+        for row in 0..table.rows() {
+            let mut values = table.values(row).into_iter();
+            if let Some(Value::Word(label)) = self.document.labelled.then(|| values.next()).flatten() {
+                self.buffer.extend(label.bytes());
+            }
+            for (index, value) in (first_index..).zip(values).filter(|(_, value)| *value != Value::Number(0.0)) {
+                self.buffer.extend(format!(" {index}:").bytes());
+                push_number(&mut self.buffer, if let Value::Number(number) = value { number } else { f32::NAN }, '.');
+            }
+            self.buffer.push(b'\n');
+        }
+    }
+
+    fn push_fasta(&mut self, table: &Table) {
+        for (row, number) in (0..table.rows()).zip(self.written..) {
+            let name = self
+                .document
+                .ids
+                .first()
+                .map_or_else(|| format!("sample_{}", number + 1), |ids| ids.values[number].clone());
+            let letters: String = table
+                .values(row)
+                .into_iter()
+                .map(|value| if let Value::Word(letter) = value { letter } else { "?" })
+                .collect();
+            self.buffer.extend(format!(">{name}\n{letters}\n").bytes());
+        }
+    }
+
+    fn push_npy(&mut self, table: &Table) -> io::Result<()> {
+        let Document { rows, flat, .. } = self.document;
+        let mut words = table.words.values().flat_map(|words| words.iter());
+        let integers = flat && !table.words.is_empty() && words.clone().all(|word| word.parse::<i64>().is_ok());
+        if words.any(|word| plain_number(word).is_none()) {
+            return Err(io::Error::other("the results hold words, so they need a text file such as .csv"));
+        }
+        if !self.started {
+            let kind = if integers {
+                "<i8"
+            } else if table.words.is_empty() {
+                "<f4"
+            } else {
+                "<f8"
+            };
+            write_npy_header(&mut self.buffer, kind, &[rows, table.columns()][..2 - usize::from(flat)])?;
+        }
+        if table.words.is_empty() {
+            self.buffer.extend_from_slice(bytemuck::cast_slice(&table.to_floats()));
+            return Ok(());
+        }
+        for value in (0..table.rows()).flat_map(|row| table.values(row)) {
+            self.buffer.extend(match value {
+                Value::Word(word) if integers => word.parse::<i64>().unwrap_or(0).to_le_bytes(),
+                Value::Word(word) => plain_number(word).unwrap_or(f64::NAN).to_le_bytes(),
+                Value::Number(number) => f64::from(number).to_le_bytes(),
+                Value::Missing => f64::NAN.to_le_bytes(),
+            });
+        }
+        Ok(())
+    }
+
+    fn push_json(&mut self, table: &Table) -> io::Result<()> {
+        let (Document { key, flat, ids, .. }, to) = (self.document, &mut self.buffer);
+        if !self.started {
+            let ids: serde_json::Map<_, _> = ids.iter().map(|ids| (ids.name.clone(), json!(ids.values))).collect();
+            let ids = (!ids.is_empty()).then(|| format!("\"ids\":{},", json!(ids)));
+            let columns = table.names.as_ref().filter(|_| !flat).map(|names| format!("\"columns\":{},", json!(names)));
+            write!(to, "{{{}{}{}:[", ids.unwrap_or_default(), columns.unwrap_or_default(), json!(key))?;
+        }
+        for row in 0..table.rows() {
+            to.extend((self.written + row > 0).then_some(b',').into_iter().chain((!flat).then_some(b'[')));
+            for (column, value) in table.values(row).into_iter().enumerate() {
+                to.extend((column > 0).then_some(b','));
+                match value {
+                    Value::Number(number) if number.is_finite() => push_number(to, number, '.'),
+                    Value::Word(word) => serde_json::to_writer(&mut *to, word)?,
+                    _ => to.extend(b"null"),
+                }
+            }
+            to.extend((!flat).then_some(b']'));
+        }
+        Ok(())
+    }
+}
+
+impl Table<'_> {
+    /// Writes the table.
+    pub fn write(&self, format: Format, to: &mut dyn Write) -> io::Result<()> {
+        let mut writer = RowWriter::new(
+            format,
+            Document { key: "rows", rows: self.rows, flat: false, labelled: false, ids: &[] },
+            to,
+        );
+        writer.write(self)?;
+        writer.finish()
+    }
+}

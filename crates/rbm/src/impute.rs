@@ -1,0 +1,55 @@
+use rbm_core::Key;
+use rbm_data::{Data, Labels};
+
+use crate::sample::MAX_VALUES;
+use crate::{Error, Model};
+
+/// Rows whose completions are held at once.
+const ROWS_AT_ONCE: usize = 1024;
+
+/// How to fill missing cells.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ImputeOptions {
+    /// Give one random draw, which keeps the data's spread, instead of the best guess.
+    pub draw: bool,
+    /// The seed of the random numbers.
+    pub seed: u64,
+}
+
+impl Model {
+    /// Fills each missing cell given the rest of its row: a number with its mean, a word or a label with
+    /// the likeliest. Every other cell stays as it was.
+    pub fn impute(&self, data: &Data, options: ImputeOptions) -> Result<Data<'static>, Error> {
+        self.require_generative("fill missing cells")?;
+        let (table, schema, key) = (&data.features, self.schema(), Key::new(options.seed));
+        if table.rows().saturating_mul(table.columns()) > MAX_VALUES {
+            return Err(rbm_data::Error::about(
+                &table.source,
+                format!("a table to fill may have at most {MAX_VALUES} cells"),
+            )
+            .into());
+        }
+        let (encoded, network, classes) = (schema.encode(table)?, self.network()?, schema.classes.len());
+        let labels = data.labels.as_ref().filter(|_| classes > 0).map(|labels| labels.in_terms_of(&schema.classes));
+        let mut codes = labels.as_ref().map_or(Vec::new(), |labels| labels.codes().to_vec());
+        let known: Vec<_> = codes.iter().map(|code| code.filter(|&code| (code as usize) < classes)).collect();
+        let states = encoded.dataset();
+        let rows: Vec<usize> =
+            (0..table.rows()).filter(|&row| states.is_incomplete(row) || codes.get(row) == Some(&None)).collect();
+        let completions =
+            rows.chunks(ROWS_AT_ONCE).flat_map(|rows| rows.iter().zip(network.complete(&states, rows, &known, key)));
+        let fillings = completions.map(|(&row, completion)| {
+            if let Some(code @ None) = codes.get_mut(row) {
+                let shares = if options.draw { &completion.drawn_label } else { &completion.probabilities };
+                *code = (0..classes).max_by(|&a, &b| shares[a].total_cmp(&shares[b])).map(|class| class as u32);
+            }
+            (row, if options.draw { completion.draw } else { completion.means })
+        });
+        let features = schema.fill(table, &encoded, fillings);
+        let labels =
+            labels.map(|labels| Labels::from_codes(labels.classes().to_vec(), codes)).or_else(|| data.labels.clone());
+        let mut filled = data.refilled(features, labels);
+        filled.notes.clone_from(&encoded.notes);
+        Ok(filled)
+    }
+}

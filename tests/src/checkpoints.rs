@@ -1,0 +1,62 @@
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use rbm::{Checkpoint, Data, FitOptions, Model, Observer};
+
+use crate::fixtures::{assert_fails, digits, fit, penguins, recipe};
+
+/// Interrupts at the first report of progress after this many.
+struct After(usize);
+
+impl Observer for After {
+    fn progress(&mut self, _: u64) -> ControlFlow<()> {
+        self.0.checked_sub(1).map_or(ControlFlow::Break(()), |left| {
+            self.0 = left;
+            ControlFlow::Continue(())
+        })
+    }
+}
+
+fn run(data: &Data, settings: &str, path: &Path, resume: bool, reports: usize) -> Result<Model, rbm::Error> {
+    let options = FitOptions {
+        checkpoint: Some(Checkpoint { path, resume }),
+        observer: Some(&mut After(reports)),
+        ..FitOptions::default()
+    };
+    Model::fit_with(data, &recipe(settings), options)
+}
+
+#[test]
+fn a_run_that_is_interrupted_again_and_again_ends_on_the_same_bits() {
+    let mut partly_labelled = digits(0..300);
+    partly_labelled.labels = partly_labelled
+        .labels
+        .map(|labels| rbm::Labels::partial(labels.iter().zip(0..).map(|(label, row)| label.filter(|_| row % 3 > 0))));
+    for (data, settings) in [
+        (&partly_labelled, "hidden = 70; batch-size = 45; momentum = 0.5; average = 4; validation = 50; patience = 3"),
+        (&partly_labelled, "hidden = 70; objective = 'generative'; sampler = 'pcd'; chains = 17"),
+        (&penguins(), "sampler = 'pt'; temperatures = 4; average = 5; validation = 40; patience = 9"),
+    ] {
+        let (folder, settings) = (tempfile::tempdir().unwrap(), format!("{settings}; epochs = 8"));
+        let path = folder.path().join("checkpoint");
+        assert_fails(run(data, &settings, &path, false, 0), "interrupted");
+        let resumed = (0..100).find_map(|_| run(data, &settings, &path, true, 1).ok()).unwrap();
+        assert!(resumed.to_bytes() == fit(data, &settings).unwrap().to_bytes(), "{settings}");
+    }
+}
+
+#[test]
+fn a_checkpoint_of_other_data_or_settings_or_a_damaged_one_is_refused() {
+    let (folder, data, settings) = (tempfile::tempdir().unwrap(), digits(0..60), "hidden = 5; epochs = 4");
+    let path = folder.path().join("checkpoint");
+    assert_fails(run(&data, settings, &path, true, 99), "cannot resume");
+    assert_fails(run(&data, settings, &path, false, 1), "interrupted");
+    assert_fails(run(&digits(1..61), settings, &path, true, 99), "other data");
+    assert_fails(run(&data, "hidden = 5; epochs = 5", &path, true, 99), "other settings: it has `epochs = 4`");
+    let mut bytes = std::fs::read(&path).unwrap();
+    *bytes.last_mut().unwrap() ^= 1;
+    std::fs::write(&path, &bytes).unwrap();
+    assert_fails(run(&data, settings, &path, true, 99), "checksum");
+    std::fs::write(&path, &bytes[..1000]).unwrap();
+    assert_fails(run(&data, settings, &path, true, 99), "cut short");
+}

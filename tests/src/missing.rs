@@ -1,0 +1,139 @@
+//! Missing cells as latent units, and the learned noise of Gaussian columns.
+
+use std::sync::Arc;
+
+use rbm::{Backend, Column, ImputeOptions, LikelihoodOptions, SampleOptions, Table, Value};
+use rbm_core::{Dataset, Key};
+use rbm_models::Network;
+
+use crate::exact::{Exact, weighted_sum};
+use crate::fixtures::{Rows, assert_close, fit, penguins, random};
+use crate::gradients::{COPIES, SAMPLING_ERROR, classifier, movement};
+
+const GAP: f32 = f32::NAN;
+
+fn with_gaps() -> Rows {
+    Rows::new(
+        &[[1., GAP, 1., GAP], [0., 0., 1., 1.], [GAP, 1., 0., 0.], [GAP, GAP, GAP, GAP], [1., 1., GAP, 0.]],
+        &[0, 2, 1, 2, 0],
+    )
+}
+
+/// The visible states that agree with a row's observed cells, and with its label if that is `given`.
+fn completions(exact: &Exact, rows: &Rows, row: usize, given: bool) -> Vec<Vec<f64>> {
+    let known = if given { rows.visible(row, 3) } else { rows.features(row) };
+    exact
+        .all_visible()
+        .into_iter()
+        .filter(|state| state.iter().zip(&known).all(|(a, b)| b.is_nan() || a == b))
+        .collect()
+}
+
+#[test]
+fn the_gradient_with_missing_cells_is_the_enumerated_one() {
+    fn check<B: Backend>(backend: &Arc<B>) {
+        let (rbm, rows) = (classifier().0, with_gaps());
+        let exact = Exact::new(&rbm);
+        let mean = |given| {
+            weighted_sum(
+                (0..5).map(|row| (0.2, exact.mean(&completions(&exact, &rows, row, given), Exact::statistics))),
+            )
+        };
+        for (settings, discriminative, generative) in [
+            ("objective = 'discriminative'", 1.0, 0.0),
+            ("objective = 'hybrid'; alpha = 0.5; steps = 15", 1.0, 0.5),
+            ("objective = 'generative'; steps = 15", 0.0, 1.0),
+        ] {
+            let model = exact.mean(&exact.all_visible(), Exact::statistics);
+            let wanted = weighted_sum([
+                (discriminative + generative, mean(true)),
+                (-discriminative, mean(false)),
+                (-generative, model),
+            ]);
+            assert_close(&movement(backend, &rbm, &rows.repeated(COPIES), settings), &wanted, SAMPLING_ERROR);
+        }
+    }
+    on_every_backend!(check);
+}
+
+#[test]
+fn answers_for_incomplete_rows_average_over_their_completions_wherever_they_stand() {
+    fn check<B: Backend>(backend: &Arc<B>) {
+        let (rbm, rows) = (classifier().0, with_gaps().repeated(2));
+        let (network, exact) = (Network::new(Arc::clone(backend), &rbm), Exact::new(&rbm));
+        let data = Dataset { incomplete: &[true; 10], ..rows.dataset() };
+        for row in 0..5 {
+            let (blind, scores) = (completions(&exact, &rows, row, false), network.scores(&data, &[row]));
+            assert_close(&scores.probabilities(), &exact.mean(&blind, |state| state.visible[4..].to_vec()), 0.05);
+            assert_close(
+                &scores.free_energies(),
+                &exact.mean(&blind, |state| vec![exact.free_energy(&exact.any_label(&state.visible[..4]))]),
+                0.25,
+            );
+            assert_close(
+                &network.transform(&data, &[row], 0, Key::new(0)),
+                &exact.mean(&blind, |state| state.hidden.clone()),
+                0.05,
+            );
+            let given_label = exact.mean(&completions(&exact, &rows, row, true), |state| state.visible[..4].to_vec());
+            assert_close(&network.complete(&data, &[row], &rows.labels, Key::new(0))[0].means, &given_label, 0.03);
+            assert_eq!(network.scores(&data, &[1, 0, row + 5]).free_energies()[2], scores.free_energies()[0]);
+        }
+    }
+    on_every_backend!(check);
+}
+
+#[test]
+fn the_noise_of_a_column_is_learned() {
+    // Two clusters at ±10 with noise of 3.5, beside a column that is all noise.
+    let normal = |seed| random(12 * 600, 0.5, seed).chunks(12).map(|chunk| chunk.iter().sum()).collect::<Vec<f32>>();
+    let rows = normal(1)
+        .into_iter()
+        .zip(normal(2))
+        .zip([10.0, -10.0].into_iter().cycle())
+        .flat_map(|((a, b), centre)| [centre + 3.5 * a, b]);
+    let model = fit(
+        &Table::from_floats(rows.collect::<Vec<_>>(), 2).unwrap().into(),
+        "hidden = 1; epochs = 1000; temperatures = 3",
+    )
+    .unwrap();
+    let scale =
+        |column: &Column| if let Column::Gaussian { spread, noise, .. } = column { spread * noise } else { f32::NAN };
+    assert_close(&model.schema().columns.iter().map(scale).collect::<Vec<_>>(), &[3.5, 1.0], 0.25);
+}
+
+#[test]
+fn penguins_are_classified_filled_sampled_and_scored() {
+    let data = penguins();
+    let model = fit(&data, "epochs = 300").unwrap();
+    assert!(model.evaluate(&data).unwrap().classification.unwrap().error < 0.02);
+    assert_eq!(
+        model
+            .likelihood(&data, LikelihoodOptions { steps: 100, ..LikelihoodOptions::default() })
+            .unwrap()
+            .incomplete_rows,
+        11
+    );
+
+    let filled = model.impute(&data, ImputeOptions::default()).unwrap().features;
+    for (before, after) in (0..344).flat_map(|row| data.features.values(row).into_iter().zip(filled.values(row))) {
+        assert!(after != Value::Missing && (before == after || before == Value::Missing));
+    }
+    // The two rows with no measurements are an Adelie and a Gentoo, which is far heavier.
+    assert!((3300.0..4100.0).contains(&filled.row(3)[4]) && (4600.0..5500.0).contains(&filled.row(271)[4]));
+
+    let options = SampleOptions {
+        given: &[("species", "Gentoo"), ("sex", "male"), ("year", "2008")],
+        steps: Some(500),
+        ..SampleOptions::default()
+    };
+    let males = model.sample(200, options).unwrap().features;
+    assert!((0..200).all(|row| males.values(row)[5..] == [Value::Word("male"), Value::Number(2008.0)]));
+    assert_close(&[(0..200).map(|row| males.row(row)[4] / 200.0).sum::<f32>()], &[5485.0], 250.0);
+
+    let odd =
+        crate::fixtures::parse_for(&model, "Biscoe,46,22,172,6200,male,2008\nBiscoe,46,NA,215,5000,NA,2008").unwrap();
+    let (usual, scores) = (model.free_energies(&data.features).unwrap(), model.free_energies(&odd.features).unwrap());
+    let highest = usual.into_iter().fold(f64::MIN, f64::max);
+    assert!(scores[0] > highest && scores[1] < highest);
+}
