@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .bench import Bench, Case, Figure, training_time
 
-SAMPLES = 20_000
+SAMPLES = 10_000
 
 
 def sequences(fasta: str) -> list[str]:

@@ -116,15 +116,23 @@ impl Workload {
 
     /// The best time of several runs, each of which must give a right answer.
     pub fn seconds(&self, all: &Data, engine: &Engine, repeats: usize) -> Result<f64> {
-        let first = |count: usize| all.select(&(0..count.min(all.features.rows())).collect::<Vec<_>>());
-        let (data, checked) = (first(self.rows.unwrap_or(usize::MAX)), first(CHECKED_ROWS));
-        let fit = |data| {
+        let pixels = all.features.to_floats();
+        // A fresh table for each run, so that none gains from what an earlier one found out about it.
+        let first = |count: usize| {
+            let rows: Vec<usize> = (0..count.min(all.features.rows())).collect();
+            let mut data = Data::from(Table::from_floats(&pixels[..rows.len() * all.features.columns()], all.features.columns())?);
+            data.labels = all.labels.as_ref().map(|labels| labels.select(&rows));
+            Ok::<_, rbm::Error>(data)
+        };
+        let checked = first(CHECKED_ROWS)?;
+        let fit = |data: &Data| {
             Model::fit_with(data, &self.settings(), FitOptions { engine: Some(engine), ..FitOptions::default() })
         };
         let trained =
             if matches!(self.task, Task::Generative | Task::Classify) { Vec::new() } else { fit(all)?.to_bytes() };
         let mut best = f64::INFINITY;
         for _ in 0..repeats {
+            let data = first(self.rows.unwrap_or(usize::MAX))?;
             let model = || Model::from_bytes(&trained).map(|model| model.on(engine));
             let (seconds, error) = match self.task {
                 Task::Generative | Task::Classify => {
@@ -170,9 +178,6 @@ impl Workload {
                 self.name,
                 self.error_below
             );
-            if std::env::var("SHOW").is_ok() {
-                eprintln!("error {error}");
-            }
             best = best.min(seconds);
         }
         Ok(best)

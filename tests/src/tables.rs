@@ -50,6 +50,7 @@ fn every_dialect_gives_the_clean_table() {
         CLEAN.replace(",12", ",12.0").replace("-3", "−3").replace("4,blue,yes", "4,blue,YES"),
         each_line(|_, text| format!("\"{}\"", text.replace(',', "\",\""))),
         each_line(|_, text| format!("{text},")),
+        CLEAN.replace("-3,red", "-3,RED."),
         each_line(|line, text| format!("{text}{}", if line == 0 { "" } else { "," })),
     ];
     for text in texts.into_iter().map(String::into_bytes).chain([utf16, gzip(CLEAN.as_bytes())]) {

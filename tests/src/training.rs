@@ -120,7 +120,7 @@ fn held_out_rows_are_not_trained_on() {
         FitOptions { validation: Some(&apart), ..FitOptions::default() },
     )
     .unwrap();
-    assert_eq!(split.parameters(), whole.parameters());
+    assert!(split.parameters() == whole.parameters());
     assert_eq!(split.history().validation_error(), Some(error(&split, &apart)));
 }
 

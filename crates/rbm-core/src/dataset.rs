@@ -75,8 +75,7 @@ impl<'a> Dataset<'a> {
 
     /// Writes the unit states of one row.
     pub fn expand(&self, kernels: Kernels, row: usize, states: &mut [f32]) {
-        let cells_of = |block: &crate::Block| if block.unit == Unit::Categorical { 1 } else { block.columns.len() };
-        let width = self.coded.map_or(self.columns, |layer| layer.blocks().iter().map(cells_of).sum());
+        let width = self.coded.map_or(self.columns, Layer::units);
         let (stored, dense) = (&mut states[..width], row * width..(row + 1) * width);
         match self.cells {
             Cells::Bytes(bytes) => kernels.widen(stored, &bytes[dense]),
@@ -93,7 +92,7 @@ impl<'a> Dataset<'a> {
             // From the right, so that no cell is overwritten before it has moved.
             let mut end = width;
             for block in layer.blocks().iter().rev() {
-                let cells = end - cells_of(block)..end;
+                let cells = end - block.units()..end;
                 end = cells.start;
                 match (block.unit, states[cells.start]) {
                     (Unit::Categorical, code) if code.is_nan() => states[block.columns.clone()].fill(f32::NAN),

@@ -23,6 +23,13 @@ pub struct Block {
     pub columns: Range<usize>,
 }
 
+impl Block {
+    /// The number of units in it.
+    pub fn units(&self) -> usize {
+        if self.unit == Unit::Categorical { 1 } else { self.columns.len() }
+    }
+}
+
 /// The blocks that make up a layer, left to right.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "Vec<(Unit, usize)>", into = "Vec<(Unit, usize)>")]
@@ -39,6 +46,11 @@ impl Layer {
     /// The number of columns.
     pub fn width(&self) -> usize {
         self.blocks.last().map_or(0, |block| block.columns.end)
+    }
+
+    /// The number of units: a categorical block is one.
+    pub fn units(&self) -> usize {
+        self.blocks.iter().map(Block::units).sum()
     }
 
     /// The blocks, left to right.

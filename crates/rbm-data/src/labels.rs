@@ -32,9 +32,8 @@ impl Labels {
         self.in_terms_of(&classes.into_iter().map(|(_, name)| name.clone()).collect::<Vec<_>>())
     }
 
-    /// The same labels under other names, or none. Classes that get one name become one.
-    pub(crate) fn renamed(&self, rename: impl Fn(&str) -> Option<&str>) -> Self {
-        let renamed = Self::partial(self.classes.iter().map(|name| rename(name)));
+    /// The same rows, given a new label or none for each class.
+    pub(crate) fn regrouped(&self, renamed: Self) -> Self {
         Self {
             codes: self.codes.iter().map(|code| renamed.codes[(*code)? as usize]).collect(),
             classes: renamed.classes,

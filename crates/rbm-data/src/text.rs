@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use unicode_normalization::UnicodeNormalization;
+
 const MISSING: [&str; 13] = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL", "Null", "?"];
 /// Words for off and for on.
 const TRUTHS: [[&str; 2]; 6] = [["false", "true"], ["no", "yes"], ["n", "y"], ["f", "t"], ["off", "on"], ["0", "1"]];
@@ -55,6 +57,13 @@ pub(crate) fn category(text: &str) -> &str {
     let is_integer =
         whole.parse::<i64>().is_ok_and(|number| number.to_string() == whole) && ["0", "00"].contains(&fraction);
     if is_integer { whole } else { unescape(text) }
+}
+
+/// What the spellings of one word share: all but their case, Unicode form and a closing full stop.
+/// In a short code such as `Aa`, case is meant.
+pub(crate) fn folded(word: &str) -> String {
+    let word: String = word.nfkc().collect();
+    if word.chars().count() > 2 { word.trim_end_matches('.').to_lowercase() } else { word }
 }
 
 fn is_formula(text: &str) -> bool {

@@ -16,7 +16,9 @@ pub(crate) struct Shape {
     pub rows: usize,
     pub unlabelled_rows: usize,
     pub validation_rows: usize,
+    /// Columns of states, and the units that they make up.
     pub visible: usize,
+    pub units: usize,
     pub classes: usize,
     pub gaussian: bool,
     /// Whether there are Gaussian units whose noise may be learned.
@@ -75,7 +77,7 @@ fn choose_objective(settings: &mut Settings, shape: &Shape) {
         _ => Objective::Hybrid,
     };
     // log p(x) grows with the number of columns, and log p(y | x) does not.
-    let alpha = tidy((8.0 / shape.visible as f32).min(1.0));
+    let alpha = tidy((8.0 / shape.units as f32).min(1.0));
     if *settings.objective.get_or_insert(usual) == Objective::Hybrid {
         settings.alpha.get_or_insert(alpha);
     }
@@ -89,14 +91,14 @@ fn choose_objective(settings: &mut Settings, shape: &Shape) {
 fn choose_sizes(settings: &mut Settings, shape: &Shape) -> usize {
     let rows = shape.rows + shape.unlabelled_rows;
     let batch_size = *settings.batch_size.get_or_insert((rows / 10).clamp(32, 100));
-    let rows_seen = (100 * rows).clamp(200_000, 1_500_000);
+    let rows_seen = (100 * rows).clamp(600_000, 1_500_000);
     settings.epochs.get_or_insert(rows_seen.div_ceil(shape.rows.max(batch_size.min(32))).clamp(3, 2000));
     let widest = match shape.classes {
         _ if shape.is_wide_and_sparse() => 256,
         0 => 512,
         _ => 1024,
     };
-    let hidden = (((rows * shape.visible) as f64).sqrt() as usize / 6).next_multiple_of(16).clamp(32, widest);
+    let hidden = (((rows * shape.units) as f64).sqrt() as usize / 4).next_multiple_of(16).clamp(32, widest);
     *settings.hidden.get_or_insert(shape.initial_hidden.unwrap_or(hidden))
 }
 

@@ -8,13 +8,15 @@ use safetensors::{Dtype, SafeTensors};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Part, Rbm};
+use crate::{Clusters, Error, Part, Rbm};
 
 /// The version of the format that this release writes.
 pub const FORMAT_VERSION: u64 = 1;
 
 const METADATA_KEY: &str = "rbm";
 const HIDDEN_BIAS: &str = "hidden_bias";
+const CLUSTER_MEANS: &str = "cluster_means";
+const CLUSTER_SIZES: &str = "cluster_sizes";
 /// The names of the weights, the bias and the base bias, of the features and then of the label.
 const PART_TENSORS: [[&str; 3]; 2] =
     [["weights", "visible_bias", "visible_base_bias"], ["label_weights", "label_bias", "label_base_bias"]];
@@ -31,7 +33,8 @@ struct Header<T> {
 
 fn checksum(rbm: &Rbm) -> String {
     let of_parts = rbm.parts().flat_map(|part| [&part.weights, &part.bias].into_iter().chain(&part.base_bias));
-    format!("{:016x}", digest(of_parts.chain([&rbm.hidden_bias]).map(|values| bytemuck::cast_slice(values))))
+    let of_clusters = rbm.clusters.iter().flat_map(|clusters| [&clusters.means, &clusters.sizes]);
+    format!("{:016x}", digest(of_parts.chain([&rbm.hidden_bias]).chain(of_clusters).map(|values| bytemuck::cast_slice(values))))
 }
 
 /// XXH3 of some bytes, end to end.
@@ -56,8 +59,11 @@ pub fn encode(rbm: &Rbm, about: &impl Serialize) -> Vec<u8> {
         ]);
         tensors.extend(part.base_bias.as_ref().map(|values| (base_bias, tensor(vec![units], values))));
     }
-    let header =
-        Header { format_version: FORMAT_VERSION, units: rbm.features.layer.clone(), checksum: checksum(rbm), about };
+    if let Some(Clusters { means, sizes }) = &rbm.clusters {
+        tensors.push((CLUSTER_MEANS, tensor(vec![sizes.len(), rbm.visible() + rbm.classes()], means)));
+        tensors.push((CLUSTER_SIZES, tensor(vec![sizes.len()], sizes)));
+    }
+    let header = Header { format_version: FORMAT_VERSION, units: rbm.features.layer.clone(), checksum: checksum(rbm), about };
     let metadata =
         HashMap::from([(METADATA_KEY.to_owned(), serde_json::to_string(&header).expect("metadata is plain data"))]);
     safetensors::serialize(tensors, Some(metadata)).expect("the tensors are whole")
@@ -123,11 +129,16 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<(Rbm, T), Error> {
     };
     let labels =
         length(PART_TENSORS[1][1]).ok().map(|classes| part(Layer::new(Unit::Categorical, classes), PART_TENSORS[1]));
-    let rbm = Rbm {
+    let mut rbm = Rbm {
+clusters: None,
         features: part(header.units, PART_TENSORS[0])?,
         labels: labels.transpose()?,
         hidden_bias: values(HIDDEN_BIAS, &[hidden])?,
     };
+    if let Ok(count) = length(CLUSTER_SIZES) {
+        let means = values(CLUSTER_MEANS, &[count, rbm.visible() + rbm.classes()])?;
+        rbm.clusters = Some(Clusters { means, sizes: values(CLUSTER_SIZES, &[count])? });
+    }
     rbm.check().map_err(damaged)?;
     if checksum(&rbm) != header.checksum {
         return Err(damaged("its weights do not match their checksum"));

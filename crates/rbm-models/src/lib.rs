@@ -26,7 +26,7 @@ pub use likelihood::{Annealing, Estimate};
 pub use missing::Completion;
 pub use network::Network;
 pub use plan::Plan;
-pub use rbm::{Part, Rbm};
+pub use rbm::{Clusters, Part, Rbm};
 pub use sampling::{CHAINS_PER_SHARD, Sampling};
 pub use scores::Scores;
 pub use settings::{

@@ -69,7 +69,7 @@ impl<B: Backend> Network<B> {
             base_bias: wing.base_bias.as_ref().map(|bias| self.backend.download(bias)),
         };
         let hidden_bias = self.backend.download(pick(&self.hidden_bias, averaged));
-        Rbm { features: part(&self.parts[FEATURES]), labels: self.parts.get(LABEL).map(part), hidden_bias }
+        Rbm { features: part(&self.parts[FEATURES]), labels: self.parts.get(LABEL).map(part), hidden_bias, clusters: None }
     }
 
     pub(crate) fn classes(&self) -> usize {

@@ -13,6 +13,15 @@ pub struct Part {
     pub base_bias: Option<Vec<f32>>,
 }
 
+/// A coarse summary of the training data.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Clusters {
+    /// For each cluster: the mean of its features, then its one-hot label.
+    pub means: Vec<f32>,
+    /// The number of rows in each.
+    pub sizes: Vec<f32>,
+}
+
 /// The parameters of an RBM with binary hidden units, the same on every backend.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rbm {
@@ -22,6 +31,8 @@ pub struct Rbm {
     pub labels: Option<Part>,
     /// c.
     pub hidden_bias: Vec<f32>,
+    /// Where samples start, if the model was trained by contrastive divergence.
+    pub clusters: Option<Clusters>,
 }
 
 impl Rbm {

@@ -82,7 +82,7 @@ impl Model {
             bias: bias(visible_bias, visible)?,
             base_bias: None,
         };
-        let rbm = Rbm { features, labels: None, hidden_bias: bias(hidden_bias, hidden)? };
+        let rbm = Rbm { features, labels: None, clusters: None, hidden_bias: bias(hidden_bias, hidden)? };
         rbm.check().map_err(rbm_models::Error::Data)?;
         Ok(Self::new(rbm, About { schema, settings: Settings::default(), history: History::default() }))
     }

@@ -3,7 +3,7 @@ use std::ops::Range;
 
 use rbm_core::Key;
 use rbm_data::{Data, Document, Format, Labels};
-use rbm_models::{CHAINS_PER_SHARD, Sampling};
+use rbm_models::{CHAINS_PER_SHARD, Clusters, Sampling};
 
 use crate::apply::stream;
 use crate::{Error, Model};
@@ -18,7 +18,8 @@ pub struct SampleOptions<'a> {
     pub class: Option<&'a str>,
     /// Columns to hold fixed, each with the text of its value. A column is a name, or a number from 1.
     pub given: &'a [(&'a str, &'a str)],
-    /// The Gibbs steps behind each sample: by default 1,000, and up to 4,000 for a small model.
+    /// The Gibbs steps behind each sample: by default 1,000 and up to 4,000 for a small model, but only a
+    /// few for a model that was trained by contrastive divergence.
     pub steps: Option<usize>,
     /// Whether to give the means behind the last draw, which make smoother pictures.
     pub means: bool,
@@ -32,6 +33,7 @@ pub struct Samples<'a> {
     options: SampleOptions<'a>,
     class: Option<u32>,
     given: Option<Vec<f32>>,
+    starts: Option<Clusters>,
 }
 
 impl Samples<'_> {
@@ -46,10 +48,10 @@ impl Samples<'_> {
                 numbers.len()
             )));
         }
-        let steps = steps.unwrap_or((200_000_000 / rbm.features.weights.len()).clamp(1000, 4000));
+        let (starts, annealed) = (self.starts.as_ref(), (200_000_000 / rbm.features.weights.len()).clamp(1000, 4000));
+        let steps = steps.unwrap_or(if starts.is_some() { 4 * self.model.settings().steps.unwrap_or(1) } else { annealed });
         let sampling = Sampling {
-            chains: numbers,
-            steps,
+            chains: numbers, steps, starts,
             class: self.class,
             given: self.given.as_deref(),
             means,
@@ -96,6 +98,8 @@ impl Model {
         };
         let class = options.class.or(label.first().map(|&(_, class)| class)).map(find).transpose()?;
         let given = (!given.is_empty()).then(|| self.schema().partial_row(&given)).transpose()?;
-        Ok(Samples { model: self, options, class, given })
+        let clusters = self.parameters().clusters.as_ref().filter(|_| given.is_none());
+        let starts = clusters.and_then(|clusters| clusters.of_class(class, self.parameters().visible()));
+        Ok(Samples { model: self, options, class, given, starts })
     }
 }

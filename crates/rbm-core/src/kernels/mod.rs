@@ -9,6 +9,8 @@ mod math;
 mod step;
 mod units;
 
+use std::sync::LazyLock;
+
 use fearless_simd::Level;
 
 pub(crate) use classes::ClassOdds;
@@ -22,9 +24,15 @@ pub const LANES: usize = 16;
 pub struct Kernels(Level);
 
 impl Kernels {
-    /// The widest instruction set of this processor.
+    /// The widest instruction set of this processor, or no wider than the environment variable
+    /// `RBM_VECTORS` says: `avx2`, `sse4_2` or `sse2`.
     pub fn widest() -> Self {
-        Self(Level::new())
+        static CHOSEN: LazyLock<Kernels> = LazyLock::new(|| {
+            let wanted = std::env::var("RBM_VECTORS").map(|name| format!("{name}("));
+            let named = |kernels: &Kernels| wanted.as_ref().is_ok_and(|name| format!("{:?}", kernels.0).to_lowercase().starts_with(name));
+            Kernels::available().into_iter().find(named).unwrap_or(Kernels(Level::new()))
+        });
+        *CHOSEN
     }
 
     /// Every instruction set of this processor, widest first.

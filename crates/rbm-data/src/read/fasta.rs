@@ -26,8 +26,8 @@ pub(super) fn recognise(text: &str) -> bool {
 }
 
 pub(super) fn parse(text: &str) -> Result<Data<'static>, Fault> {
-    let (mut reader, mut definition, mut sequence) =
-        (Reader::new(without_comments(text).as_bytes()), Definition::default(), Vec::new());
+    let text = text.replace('\r', "\n");
+    let (mut reader, mut definition, mut sequence) = (Reader::new(without_comments(&text).as_bytes()), Definition::default(), Vec::new());
     let (mut names, mut letters, mut length) = (Vec::<String>::new(), Vec::new(), 0);
     while reader.read_definition(&mut definition)? > 0 {
         let name = &definition.name().to_string();
@@ -42,7 +42,10 @@ pub(super) fn parse(text: &str) -> Result<Data<'static>, Fault> {
             .into());
         }
         length = if names.is_empty() { sequence.len() } else { length };
-        if sequence.len() != length || length == 0 {
+        if sequence.is_empty() {
+            return Err(format!("the sequence {} is empty", quoted(name)).into());
+        }
+        if sequence.len() != length {
             let first = quoted(names.first().map_or(name, String::as_str));
             return Err(format!(
                 "the sequence {} has {} positions, and {first} has {length}: align them first",

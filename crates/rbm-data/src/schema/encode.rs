@@ -6,7 +6,7 @@ use rbm_core::{Dataset, Layer, Scaling, Unit};
 
 use super::{Column, Schema, WHITE};
 use crate::table::column_name;
-use crate::text::{plain_number, quoted, truth};
+use crate::text::{folded, plain_number, quoted, truth};
 use crate::{Error, Table};
 
 /// A table ready for a model.
@@ -56,9 +56,9 @@ impl Translation {
                         .filter(|_| is_flag)
                         .and_then(|on| known.iter().position(|known| truth(known) == Some(on)))
                 };
-                let code = |word: &String| {
-                    places.get(word).copied().or_else(|| synonym(word)).map_or(f32::NAN, |code| code as f32)
-                };
+                let spellings: HashMap<String, usize> = known.iter().map(|word| folded(word)).zip(0..).collect();
+                let place = |word: &String| places.get(word).or_else(|| spellings.get(&folded(word))).copied().or_else(|| synonym(word));
+                let code = |word| place(word).map_or(f32::NAN, |code| code as f32);
                 Self::FromWords(words.iter().map(code).collect())
             }
             (_, Some(known), None) => Self::FromNumbers(

@@ -2,6 +2,7 @@
 
 mod centering;
 mod checkpoint;
+mod clusters;
 mod gradient;
 mod monitor;
 mod noise;
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 use rbm_core::{Backend, Dataset, Layer};
 
 pub use monitor::{Epoch, History};
+pub(crate) use split::shuffled;
 pub(crate) use start::BaseRates;
 pub use trainer::Trainer;
 

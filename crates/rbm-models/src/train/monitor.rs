@@ -9,11 +9,13 @@ use serde::{Deserialize, Serialize};
 use super::noise::Noise;
 use super::split::{Subset, shuffled};
 use super::trainer::Stream;
-use super::{Trained, Trainer};
-use crate::{Error, Network, Rbm};
+use super::{Trained, Trainer, clusters};
+use crate::{Error, Network, Rbm, Sampler};
 
 /// The fewest training rows that are measured after an epoch, where there are that many.
 const MEASURED_ROWS: usize = 1000;
+/// Keeps clustering to a small part of the time of a short run.
+const ROWS_SEEN_PER_CLUSTERED_ROW: usize = 100;
 /// No working model's weights or biases grow by these factors, and a diverging one's may never overflow.
 const RUNAWAY_GROWTH: [f32; 2] = [1e3, 1e6];
 
@@ -202,7 +204,14 @@ impl<'a> Monitor<'a> {
 
     pub(super) fn finish<B: Backend>(self, trainer: &Trainer<B>) -> Trained {
         let last = || (trainer.network.download(self.history.averaged), trainer.noise.as_ref().map(Noise::scales));
-        let (rbm, noise) = self.best.map_or_else(last, |(rbm, merit)| (rbm, merit.noise));
+        let (mut rbm, noise) = self.best.map_or_else(last, |(rbm, merit)| (rbm, merit.noise));
+        if trainer.plan.settings().sampler == Some(Sampler::Cd) {
+            let Subset { examples, rows } = &trainer.split.training;
+            let scaling = trainer.noise.as_ref().map(|noise| noise.rescaled(&examples.features));
+            let subset = Subset { examples: *examples, rows: shuffled(rows, Stream::Monitor.of(trainer.key)) };
+            let budget = (rows.len() * self.history.epochs.len() / ROWS_SEEN_PER_CLUSTERED_ROW).max(MEASURED_ROWS);
+            rbm.clusters = clusters::summarise(&subset.with_scaling(scaling.as_ref()), rbm.classes(), budget);
+        }
         Trained { rbm, noise, settings: trainer.plan.settings().clone(), history: self.history }
     }
 }

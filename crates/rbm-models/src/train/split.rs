@@ -12,7 +12,7 @@ pub(super) fn generator(key: Key) -> Xoshiro256PlusPlus {
     Xoshiro256PlusPlus::seed_from_u64(key.bits())
 }
 
-pub(super) fn shuffled(rows: &[usize], key: Key) -> Vec<usize> {
+pub(crate) fn shuffled(rows: &[usize], key: Key) -> Vec<usize> {
     let mut rows = rows.to_vec();
     rows.shuffle(&mut generator(key));
     rows

@@ -98,5 +98,5 @@ pub(super) fn initial_model(job: &Job, plan: &Plan, rates: &[BaseRates], key: Ke
     let hidden_bias = job
         .initial
         .map_or_else(|| vec![settings.initial_hidden_bias.unwrap_or(0.0); plan.hidden], |rbm| rbm.hidden_bias.clone());
-    Ok(Rbm { features, labels: labels.transpose()?, hidden_bias })
+    Ok(Rbm { features, labels: labels.transpose()?, hidden_bias, clusters: None })
 }

@@ -4,13 +4,13 @@ mod roles;
 mod scan;
 pub(crate) mod sheet;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use super::{LabelColumn, ReadOptions};
 use crate::error::Fault;
 use crate::labels::Interner;
 use crate::table::column_name;
-use crate::text::{category, is_missing, quoted, truth, unescape};
+use crate::text::{category, folded, is_missing, quoted, truth, unescape};
 use crate::{Data, Format, Ids, Labels, MAX_CATEGORIES, Origin, Place, Table};
 use roles::Role;
 use scan::Scan;
@@ -123,14 +123,19 @@ impl<'a> Reading<'a> {
         let wanted: Vec<usize> = columns.clone().filter(needs_text).collect();
         let (mut words, mut ids) = (BTreeMap::new(), Vec::new());
         for (column, cells) in wanted.iter().copied().zip(self.read_text(&wanted)) {
-            let labels = cells.renamed(|cell| (!is_missing(cell)).then(|| category(cell)));
-            let (role, labels) = (self.role_of_words(column, &labels)?, merge_truths(labels));
+            let labels = cells.regrouped(Labels::partial(cells.classes().iter().map(|cell| (!is_missing(cell)).then(|| category(cell)))));
+            let role = self.role_of_words(column, &labels)?;
             if role == Role::Id {
                 let name = self.sheet.names.as_ref().map(|names| names[column].clone()).unwrap_or_default();
                 ids.push(Ids { name, values: cells.iter().flatten().map(|cell| unescape(cell).to_owned()).collect() });
                 self.notes.push(format!("{} names the rows, so it is no feature", self.name(column)));
             } else if role != Role::Ignored {
-                words.insert(column, labels);
+                let as_written = matches!(self.roles[column], Role::Categorical | Role::Either);
+                let merged = if as_written { labels.clone() } else { merge_spellings(&labels) };
+                if merged.classes().len() < labels.classes().len() {
+                    self.notes.push(format!("{} spells some words in several ways, which count as one", self.name(column)));
+                }
+                words.insert(column, merged);
             }
             self.roles[column] = role;
         }
@@ -192,18 +197,17 @@ impl<'a> Reading<'a> {
     }
 }
 
-/// Makes `Yes`, `yes` and `TRUE` one word, the most common, if the column has nothing but such words.
-fn merge_truths(labels: Labels) -> Labels {
+/// Gives each word its most common spelling. `Yes` and `TRUE` are one word in a column of nothing else.
+fn merge_spellings(labels: &Labels) -> Labels {
     let meanings: Option<Vec<bool>> = labels.classes().iter().map(|word| truth(word)).collect();
-    let Some(meanings) =
-        meanings.filter(|meanings| meanings.iter().collect::<HashSet<_>>().len() == 2 && meanings.len() > 2)
-    else {
-        return labels;
+    let keys: Vec<String> = match meanings.filter(|meanings| meanings.contains(&true) && meanings.contains(&false)) {
+        Some(meanings) => meanings.iter().map(bool::to_string).collect(),
+        None => labels.classes().iter().map(|word| folded(word)).collect(),
     };
-    let uses = |&code: &usize| labels.codes().iter().filter(|&&other| other == Some(code as u32)).count();
-    let spellings =
-        [false, true].map(|meaning| (0..meanings.len()).filter(|&code| meanings[code] == meaning).max_by_key(uses));
-    Labels::partial(
-        labels.codes().iter().map(|code| Some(&labels.classes()[spellings[usize::from(meanings[(*code)? as usize])]?])),
-    )
+    let mut uses = vec![0_usize; keys.len()];
+    labels.codes().iter().flatten().for_each(|&code| uses[code as usize] += 1);
+    let mut by_use: Vec<usize> = (0..keys.len()).collect();
+    by_use.sort_by_key(|&code| uses[code]);
+    let commonest: HashMap<&String, usize> = by_use.into_iter().map(|code| (&keys[code], code)).collect();
+    labels.regrouped(Labels::new(keys.iter().map(|key| &labels.classes()[commonest[key]])))
 }

@@ -1,0 +1,97 @@
+//! Runs the workloads on every enabled backend and on the peers, and prints times and ratios.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use rbm::Engine;
+use rbm_benches::repository;
+use rbm_benches::workloads::{self, Workload};
+use serde::Serialize;
+
+/// Times rbm beside what a user would run instead
+#[derive(Parser)]
+struct Arguments {
+    /// The workloads to run [default: all]
+    workloads: Vec<String>,
+    /// The backends to run [default: all that are enabled]
+    #[arg(long, value_delimiter = ',')]
+    backends: Vec<String>,
+    /// The peers to run, where they are installed; `none` runs none
+    #[arg(long, default_value = "numpy,torch,sklearn,learnergy")]
+    peers: String,
+    /// The Python that has them
+    #[arg(long, default_value = "python3")]
+    python: PathBuf,
+    /// The threads of the backends; 0 is one for each core
+    #[arg(long, default_value_t = 0)]
+    threads: usize,
+    /// Each time is the best of this many runs; a peer has them on one thread and again on all
+    #[arg(long, default_value_t = 2)]
+    repeats: usize,
+    /// The folder of Fashion-MNIST
+    #[arg(long, default_value = "/usr/share/datasets/fashion-mnist")]
+    fashion: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+type ByName = BTreeMap<String, f64>;
+
+#[derive(Serialize)]
+struct Row {
+    workload: String,
+    peers: ByName,
+    backends: ByName,
+    /// The fastest peer's time over each backend's.
+    ratios: ByName,
+}
+
+fn measure(arguments: &Arguments, workload: &Workload) -> Result<Row> {
+    let images = if workload.fashion { arguments.fashion.clone() } else { repository("datasets/mnist") };
+    let (data, mut backends, mut peers) = (workload.load(&images)?, ByName::new(), ByName::new());
+    for name in &arguments.backends {
+        let engine = Engine::new(Some(name), arguments.threads)?;
+        backends.insert(name.clone(), workload.seconds(&data, &engine, arguments.repeats).with_context(|| name.clone())?);
+    }
+    if arguments.peers != "none" {
+        let mut python = Command::new(&arguments.python);
+        python.arg(repository("benches/peers.py")).arg(&workload.name).arg(&images);
+        let output = python.args(["--peers", &arguments.peers, "--repeats", &arguments.repeats.to_string()]).output()?;
+        ensure!(output.status.success(), "the peers failed: {}", String::from_utf8_lossy(&output.stderr));
+        peers = serde_json::from_slice(output.stdout.trim_ascii_end().rsplit(|&byte| byte == b'\n').next().unwrap_or_default())?;
+    }
+    let fastest = peers.values().copied().reduce(f64::min);
+    let ratios = backends.iter().filter_map(|(name, seconds)| Some((name.clone(), fastest? / seconds))).collect();
+    Ok(Row { workload: workload.name.clone(), peers, backends, ratios })
+}
+
+fn main() -> Result<()> {
+    let mut arguments = Arguments::parse();
+    if arguments.backends.is_empty() {
+        arguments.backends = Engine::enabled().map(String::from).collect();
+    }
+    let mut chosen = workloads::all();
+    chosen.retain(|workload| arguments.workloads.is_empty() || arguments.workloads.contains(&workload.name));
+    ensure!(chosen.len() >= arguments.workloads.len(), "not every name is that of a workload in benches/workloads.toml");
+    let mut rows = Vec::new();
+    for workload in &chosen {
+        let row = measure(&arguments, workload)?;
+        let ratio = |name| row.ratios.get(name).map(|ratio| format!(" ({ratio:.1}×)")).unwrap_or_default();
+        let times: Vec<_> = row.backends.iter().chain(&row.peers).map(|(name, seconds)| format!("{name} {seconds:.3}{}", ratio(name))).collect();
+        let line = format!("{:15}{}", row.workload, times.join("  "));
+        if arguments.json { eprintln!("{line}") } else { println!("{line}") }
+        rows.push(row);
+    }
+    let mean = |name: &String| Some((rows.iter().map(|row| Some(row.ratios.get(name)?.ln())).sum::<Option<f64>>()? / rows.len() as f64).exp());
+    let means: ByName = arguments.backends.iter().filter_map(|name| Some((name.clone(), mean(name)?))).collect();
+    if arguments.json {
+        println!("{}", serde_json::json!({ "workloads": rows, "geometric_means": means }));
+    } else {
+        means.iter().for_each(|(name, mean)| println!("geometric mean, {name}: {mean:.2}×"));
+    }
+    Ok(())
+}
