@@ -120,7 +120,8 @@ impl Workload {
         // A fresh table for each run, so that none gains from what an earlier one found out about it.
         let first = |count: usize| {
             let rows: Vec<usize> = (0..count.min(all.features.rows())).collect();
-            let mut data = Data::from(Table::from_floats(&pixels[..rows.len() * all.features.columns()], all.features.columns())?);
+            let mut data =
+                Data::from(Table::from_floats(&pixels[..rows.len() * all.features.columns()], all.features.columns())?);
             data.labels = all.labels.as_ref().map(|labels| labels.select(&rows));
             Ok::<_, rbm::Error>(data)
         };

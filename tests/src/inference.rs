@@ -67,7 +67,8 @@ fn samples_follow_the_model_overall_and_within_a_class() {
                 exact.mean(&states, |state| states.iter().map(|other| f64::from(*other == state.visible)).collect());
             let rows = network.sample(&Sampling {
                 chains: 0..20_000,
-                given: None, starts: None,
+                given: None,
+                starts: None,
                 steps: 24,
                 class,
                 means: false,
@@ -86,7 +87,10 @@ fn samples_of_a_default_classifier_look_like_their_class() {
     let judge = fit(&digits(2000..4000), "objective = 'discriminative'; epochs = 10").unwrap();
     for class in [None, Some("7")] {
         let samples = model.sample(300, SampleOptions { class, ..SampleOptions::default() }).unwrap();
-        assert!(judge.evaluate(&samples).unwrap().classification.unwrap().error < 0.3 && (60.0..130.0).contains(&ink(&samples.features)));
+        assert!(
+            judge.evaluate(&samples).unwrap().classification.unwrap().error < 0.3
+                && (60.0..130.0).contains(&ink(&samples.features))
+        );
         let seen: std::collections::HashSet<_> = samples.labels.as_ref().unwrap().iter().collect();
         assert_eq!(seen.len(), if class.is_some() { 1 } else { 10 });
     }

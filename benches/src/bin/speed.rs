@@ -55,14 +55,18 @@ fn measure(arguments: &Arguments, workload: &Workload) -> Result<Row> {
     let (data, mut backends, mut peers) = (workload.load(&images)?, ByName::new(), ByName::new());
     for name in &arguments.backends {
         let engine = Engine::new(Some(name), arguments.threads)?;
-        backends.insert(name.clone(), workload.seconds(&data, &engine, arguments.repeats).with_context(|| name.clone())?);
+        backends
+            .insert(name.clone(), workload.seconds(&data, &engine, arguments.repeats).with_context(|| name.clone())?);
     }
     if arguments.peers != "none" {
         let mut python = Command::new(&arguments.python);
         python.arg(repository("benches/peers.py")).arg(&workload.name).arg(&images);
-        let output = python.args(["--peers", &arguments.peers, "--repeats", &arguments.repeats.to_string()]).output()?;
+        let output =
+            python.args(["--peers", &arguments.peers, "--repeats", &arguments.repeats.to_string()]).output()?;
         ensure!(output.status.success(), "the peers failed: {}", String::from_utf8_lossy(&output.stderr));
-        peers = serde_json::from_slice(output.stdout.trim_ascii_end().rsplit(|&byte| byte == b'\n').next().unwrap_or_default())?;
+        peers = serde_json::from_slice(
+            output.stdout.trim_ascii_end().rsplit(|&byte| byte == b'\n').next().unwrap_or_default(),
+        )?;
     }
     let fastest = peers.values().copied().reduce(f64::min);
     let ratios = backends.iter().filter_map(|(name, seconds)| Some((name.clone(), fastest? / seconds))).collect();
@@ -76,17 +80,31 @@ fn main() -> Result<()> {
     }
     let mut chosen = workloads::all();
     chosen.retain(|workload| arguments.workloads.is_empty() || arguments.workloads.contains(&workload.name));
-    ensure!(chosen.len() >= arguments.workloads.len(), "not every name is that of a workload in benches/workloads.toml");
+    ensure!(
+        chosen.len() >= arguments.workloads.len(),
+        "not every name is that of a workload in benches/workloads.toml"
+    );
     let mut rows = Vec::new();
     for workload in &chosen {
         let row = measure(&arguments, workload)?;
         let ratio = |name| row.ratios.get(name).map(|ratio| format!(" ({ratio:.1}×)")).unwrap_or_default();
-        let times: Vec<_> = row.backends.iter().chain(&row.peers).map(|(name, seconds)| format!("{name} {seconds:.3}{}", ratio(name))).collect();
+        let times: Vec<_> = row
+            .backends
+            .iter()
+            .chain(&row.peers)
+            .map(|(name, seconds)| format!("{name} {seconds:.3}{}", ratio(name)))
+            .collect();
         let line = format!("{:15}{}", row.workload, times.join("  "));
-        if arguments.json { eprintln!("{line}") } else { println!("{line}") }
+        if arguments.json {
+            eprintln!("{line}")
+        } else {
+            println!("{line}")
+        }
         rows.push(row);
     }
-    let mean = |name: &String| Some((rows.iter().map(|row| Some(row.ratios.get(name)?.ln())).sum::<Option<f64>>()? / rows.len() as f64).exp());
+    let mean = |name: &String| {
+        Some((rows.iter().map(|row| Some(row.ratios.get(name)?.ln())).sum::<Option<f64>>()? / rows.len() as f64).exp())
+    };
     let means: ByName = arguments.backends.iter().filter_map(|name| Some((name.clone(), mean(name)?))).collect();
     if arguments.json {
         println!("{}", serde_json::json!({ "workloads": rows, "geometric_means": means }));

@@ -3,9 +3,12 @@
 use std::cell::RefCell;
 
 use candle_core::{CpuStorage, DType, Device, InplaceOp1, Layout, Storage, Tensor};
-use rbm_core::{Backend, Cpu, Operand, View, ViewMut, Write};
+use rbm_core::{Backend, Cpu, Factor, Operand, Parameter, Rule, View, ViewMut, Write};
 
 /// The candle backend.
+///
+/// Set the environment variable `RAYON_NUM_THREADS`: without it, candle asks the system for its number of
+/// cores in every product, which costs more than a small product does.
 #[derive(Debug)]
 pub struct Candle {
     cpu: Cpu,
@@ -15,6 +18,14 @@ impl Candle {
     /// A backend on these threads.
     pub fn new(cpu: Cpu) -> Self {
         Self { cpu: cpu.with_pool() }
+    }
+
+    fn product(&self, left: Operand<Matrix>, right: Operand<Matrix>) -> Matrix {
+        let (left, right) = (oriented(&left), oriented(&right));
+        match left.elem_count().min(right.elem_count()) {
+            0 => self.zeros(left.dims()[0], right.dims()[1]),
+            _ => Matrix(self.cpu.enter(|| left.matmul(&right)).expect("the shapes fit")),
+        }
     }
 }
 
@@ -79,11 +90,17 @@ impl Backend for Candle {
         left: Operand<Matrix>,
         right: Operand<Matrix>,
     ) {
-        let product = match left.matrix.0.elem_count().min(right.matrix.0.elem_count()) {
-            0 => Matrix(destination.0.zeros_like().expect("the CPU device has f32")),
-            _ => Matrix(self.cpu.enter(|| oriented(&left).matmul(&oriented(&right))).expect("the shapes fit")),
-        };
-        self.add_scaled(destination, write, scale, &product);
+        self.add_scaled(destination, write, scale, &self.product(left, right));
+    }
+
+    /// One product of the stacked factors, since candle allocates the result of each.
+    fn update(&self, weights: &mut Parameter<Matrix>, factors: &[Factor<Self>], rule: &Rule, _: &mut Option<Matrix>) {
+        let scaled =
+            |factor: &Factor<Self>| factor.right.0.affine(factor.weight.into(), 0.0).expect("the tensor holds f32");
+        let (lefts, rights): (Vec<_>, Vec<_>) = factors.iter().map(|factor| (&factor.left.0, scaled(factor))).unzip();
+        let [left, right] =
+            [Tensor::cat(&lefts, 0), Tensor::cat(&rights, 0)].map(|stack| Matrix(stack.expect("the shapes fit")));
+        self.apply(weights.as_mut(), &self.product(Operand::transposed(&left), Operand::plain(&right)), rule);
     }
 
     fn cpu(&self) -> &Cpu {

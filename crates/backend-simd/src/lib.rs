@@ -25,7 +25,7 @@ pub use states::States;
 pub use weights::Weights;
 
 /// The tuned CPU backend.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Simd {
     cpu: Cpu,
 }
@@ -33,7 +33,7 @@ pub struct Simd {
 impl Simd {
     /// A backend on these threads and vector instructions.
     pub fn new(cpu: Cpu) -> Self {
-        Self { cpu }
+        Self { cpu: cpu.with_repeatable_results() }
     }
 }
 

@@ -11,6 +11,9 @@ use crate::panels::{PANEL, PANEL_LINES, panels_of};
 use crate::product::is_widest;
 use crate::states::Entry;
 
+/// Words of the index in a band: 128 rows of a panel, which take 32 kB.
+const BAND_WORDS: usize = 2;
+
 /// One list: it says which rows of a panel to sum, and into which row of the target.
 #[derive(Clone, Copy)]
 pub(crate) struct Span {
@@ -90,9 +93,13 @@ impl Lists {
         self.reset(index.nonzeros().min(rows.len() * matrix.columns), index.binary());
         let (indices, values) = (&mut self.indices[..], &mut self.values[..]);
         let mut end = 0;
-        dispatch!(level, simd => for (target, row) in rows.enumerate() {
+        // Many rows share each band of a panel while it is in the nearest cache.
+        let band: usize = if matrix.rows >= 32 { BAND_WORDS } else { usize::MAX };
+        let bands = (0..matrix.columns.div_ceil(PANEL)).step_by(band);
+        let pieces = bands.flat_map(|first| rows.clone().enumerate().map(move |(target, row)| (first, target, row)));
+        dispatch!(level, simd => for (first, target, row) in pieces {
             let start = end;
-            for (panel, lines) in matrix.row(row).chunks(PANEL_LINES).enumerate() {
+            for (panel, lines) in (first..).zip(matrix.row(row)[first * PANEL_LINES..].chunks(PANEL_LINES)).take(band) {
                 let word = index.word(row, panel);
                 let count = write_set_bits(simd, word, panel * PANEL, &mut indices[end..]);
                 if !self.binary && is_widest(simd) {

@@ -126,6 +126,25 @@ fn add_to<S: Simd, const COUNT: usize>(target: &mut [[f32; LANES]], sums: &[f32x
     }
 }
 
+/// Adds each span's row of `panel`, times each of the span's values, to the rows of `weights` that it lists.
+pub(crate) fn scatter(level: Level, weights: &mut [Line], lists: &Lists, panel: Panel) {
+    by_width!(panel, level, scatter_rows(weights, lists));
+}
+
+#[inline(always)]
+fn scatter_rows<S: Simd, const WIDTH: usize>(simd: S, panel: &[[Line; WIDTH]], weights: &mut [Line], lists: &Lists) {
+    let weights = weights.as_chunks_mut::<WIDTH>().0;
+    for span in &lists.spans {
+        let right = panel[span.target];
+        for entry in span.start..span.end {
+            let value = if lists.binary { 1.0 } else { lists.values[entry] };
+            for (weights, right) in weights[lists.indices[entry] as usize].iter_mut().zip(&right) {
+                right.load(simd).mul_add(value, weights.load(simd)).store_array(&mut weights.0);
+            }
+        }
+    }
+}
+
 /// The dense left side of a product.
 #[derive(Clone, Copy)]
 pub(crate) struct Dense<'a> {

@@ -6,7 +6,7 @@ use crate::index::Index;
 use crate::matrix::Matrix;
 
 /// A sum of chosen rows costs about twice as much a term as a dense product, so it stops paying here.
-const INDEXED_BELOW_PERCENT: usize = 45;
+const INDEXED_BELOW_PERCENT: usize = 52;
 /// With this many cells for each stored value, even clearing a matrix costs more than listing them.
 const CELLS_PER_LISTED_VALUE: usize = 50;
 

@@ -1,8 +1,9 @@
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{Level, dispatch, f32x4, f32x16, prelude::*};
 use rbm_core::kernels::LANES;
 
 use crate::matrix::Line;
 use crate::panels::{PANEL, PANEL_LINES, Panel, Panels, panel_width};
+use crate::product::is_widest;
 
 /// Writes a panel of the transpose of `source` into `buffer`.
 pub(crate) fn transpose_panel<'a>(level: Level, source: &Panels, panel: usize, buffer: &'a mut Vec<Line>) -> Panel<'a> {
@@ -29,6 +30,9 @@ pub(crate) fn transpose_panel<'a>(level: Level, source: &Panels, panel: usize, b
 /// Turns 16 rows of `from` into the first line of each row of `to`. The widths are in lines.
 #[inline(always)]
 fn transpose_rows<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mut [Line], to_width: usize) {
+    if !is_widest(simd) {
+        return transpose_rows_by_fours(simd, from, from_width, to, to_width);
+    }
     for line in 0..from_width {
         let mut square = [f32x16::splat(simd, 0.0); LANES];
         for row in 0..LANES {
@@ -38,6 +42,25 @@ fn transpose_rows<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mut [
         let square = shuffle(shuffle(shuffle(shuffle(square))));
         for row in 0..LANES {
             square[row].store_array(&mut to[(line * LANES + row) * to_width].0);
+        }
+    }
+}
+
+/// The same in squares of four, where a whole square of lines would not fit the registers.
+#[inline(always)]
+fn transpose_rows_by_fours<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mut [Line], to_width: usize) {
+    for (line, to) in to.chunks_mut(LANES * to_width).take(from_width).enumerate() {
+        for top in [0, 4, 8, 12] {
+            let rows = [0, 1, 2, 3].map(|row| &from[(top + row) * from_width + line].0);
+            for left in [0, 4, 8, 12] {
+                let piece = |row: usize| &rows[row][left..left + 4];
+                let (a, b) = f32x4::from_slice(simd, piece(0)).interleave(f32x4::from_slice(simd, piece(2)));
+                let (c, d) = f32x4::from_slice(simd, piece(1)).interleave(f32x4::from_slice(simd, piece(3)));
+                let ((first, second), (third, fourth)) = (a.interleave(c), b.interleave(d));
+                for (column, vector) in [first, second, third, fourth].iter().enumerate() {
+                    vector.store_slice(&mut to[(left + column) * to_width].0[top..top + 4]);
+                }
+            }
         }
     }
 }

@@ -10,12 +10,15 @@ use crate::index::Index;
 use crate::lists::Lists;
 use crate::matrix::{Line, Matrix};
 use crate::panels::{PANEL, PANEL_LINES, Panel, grid, pack, panel_width, panels_of};
-use crate::product::{Dense, Target, add_dense, add_sparse};
+use crate::product::{Dense, Target, add_dense, add_sparse, scatter};
 use crate::states::Left;
 use crate::{Simd, Weights};
 
 /// Rows of a panel's gradient that are summed and then applied, while they are in the nearest cache.
 const ROW_BLOCK: usize = 32;
+
+/// About what it costs to make the list of a column, and to start on it.
+const CYCLES_PER_LIST: usize = 30;
 
 thread_local! {
     static SCRATCH: RefCell<(Vec<Lists>, Vec<Line>)> = RefCell::default();
@@ -38,9 +41,11 @@ struct Gradient<'a> {
 
 pub(crate) fn update(cpu: &Cpu, weights: &mut Parameter<Weights>, factors: &[Factor<Simd>], rule: &Rule) {
     let step = (!rule.only_adds(weights)).then(|| cpu.kernels().step(rule));
+    let scattered = step.is_none() && factors.iter().all(is_scattered);
     let mut factors: Vec<_> = factors.iter().collect();
-    factors.sort_by_key(|factor| indexed(factor).is_none());
-    let indexed = factors.iter().map_while(|factor| indexed(factor)).collect();
+    let width = weights.value.panels().columns.div_ceil(LANES);
+    factors.sort_by_key(|factor| indexed(factor, width).is_none());
+    let indexed = factors.iter().map_while(|factor| indexed(factor, width)).collect();
     let gradient = Gradient { factors, indexed, scale: if step.is_some() { 1.0 } else { rule.rate }, step };
 
     let panels = weights.as_mut().map(Weights::panels_mut);
@@ -48,7 +53,8 @@ pub(crate) fn update(cpu: &Cpu, weights: &mut Parameter<Weights>, factors: &[Fac
     let cost: usize = gradient.factors.iter().map(|factor| factor.left.cost()).sum();
     let tasks =
         cpu.tasks_for(columns.div_ceil(LANES) * (cost + if step.is_some() { 4 * rows } else { 2 * cost.min(rows) }));
-    let [row_ranges, column_ranges] = grid(rows, PANEL, columns, tasks);
+    let [row_ranges, column_ranges] =
+        grid(rows, PANEL, columns, if scattered { tasks.min(columns.div_ceil(PANEL)).max(1) } else { tasks });
 
     let mut rest = panels.map(|panels| panels.lines_mut());
     let mut tasks = Vec::with_capacity(tasks);
@@ -66,12 +72,55 @@ pub(crate) fn update(cpu: &Cpu, weights: &mut Parameter<Weights>, factors: &[Fac
         }
     }
     cpu.for_each(&mut tasks, |task| {
-        SCRATCH.with_borrow_mut(|(lists, packed)| gradient.run(cpu, columns, task, lists, packed))
+        SCRATCH.with_borrow_mut(|(lists, packed)| {
+            lists.resize_with(lists.len().max(1 + gradient.factors.len()), Lists::default);
+            match scattered {
+                true => scatter_factors(cpu, task, &gradient.factors, rule.rate, &mut lists[0], packed),
+                false => gradient.run(cpu, columns, task, lists, packed),
+            }
+        })
     });
 }
 
-fn indexed<'a>(factor: &Factor<'a, Simd>) -> Option<(&'a Matrix, &'a Index)> {
-    if let Left::Indexed(matrix, index) = factor.left.left() { Some((matrix, index)) } else { None }
+/// The factor's index, if listing its columns costs less than it saves on weights of `width` lines.
+fn indexed<'a>(factor: &Factor<'a, Simd>, width: usize) -> Option<(&'a Matrix, &'a Index)> {
+    let Left::Indexed(matrix, index) = factor.left.left() else { return None };
+    let listing = CYCLES_PER_LIST * matrix.columns.min(index.nonzeros());
+    (listing + index.nonzeros() * width < matrix.rows * matrix.columns * width / 2).then_some((matrix, index))
+}
+
+/// Whether each row of a factor may as well be added to the weights by itself: few of them meet in a column.
+fn is_scattered(factor: &Factor<Simd>) -> bool {
+    match factor.left.left() {
+        Left::Listed(_) => true,
+        Left::Indexed(matrix, _) => matrix.rows <= 2,
+        Left::Dense(_) => false,
+    }
+}
+
+/// Adds `rate` times the factors to whole panels, with no lists by column.
+fn scatter_factors(
+    cpu: &Cpu,
+    task: &mut Task,
+    factors: &[&Factor<Simd>],
+    rate: f32,
+    lists: &mut Lists,
+    packed: &mut Vec<Line>,
+) {
+    let level = cpu.kernels().level();
+    for Factor { weight, left, right } in factors {
+        match left.left() {
+            Left::Indexed(matrix, index) => lists.by_row(level, matrix, index, 0..left.rows),
+            Left::Listed(entries) => lists.by_listed_row(entries, 0..left.rows),
+            Left::Dense(_) => unreachable!("dense factors are not scattered"),
+        }
+        // The upward pass came through these same rows, and its last panel is the likeliest to be in cache.
+        for (panel, parameter) in task.panels.iter_mut().rev() {
+            packed.clear();
+            pack(level, packed, right.matrix(), *panel, rate * weight);
+            scatter(level, parameter.value, lists, Panel { lines: packed, width: panel_width(right.columns, *panel) });
+        }
+    }
 }
 
 fn take<'a>(rest: &mut Parameter<&'a mut [Line]>, count: usize) -> Parameter<&'a mut [Line]> {
@@ -80,10 +129,11 @@ fn take<'a>(rest: &mut Parameter<&'a mut [Line]>, count: usize) -> Parameter<&'a
 
 impl Gradient<'_> {
     /// `lists` has one set for the indexed factors together, then one for each listed factor.
-    fn run(&self, cpu: &Cpu, columns: usize, task: &mut Task, lists: &mut Vec<Lists>, packed: &mut Vec<Line>) {
+    fn run(&self, cpu: &Cpu, columns: usize, task: &mut Task, lists: &mut [Lists], packed: &mut Vec<Line>) {
         let (level, rows, others) = (cpu.kernels().level(), task.rows.len(), &self.factors[self.indexed.len()..]);
-        lists.resize_with(lists.len().max(1 + others.len()), Lists::default);
-        lists[0].by_column(level, &self.indexed, task.rows.clone());
+        if !self.indexed.is_empty() {
+            lists[0].by_column(level, &self.indexed, task.rows.clone());
+        }
         for (factor, lists) in others.iter().zip(&mut lists[1..]) {
             if let Left::Listed(entries) = factor.left.left() {
                 lists.by_listed_column(entries, task.rows.clone());
@@ -100,11 +150,13 @@ impl Gradient<'_> {
                 let (target, mut rest) = (&mut Target::Panel(lines, block.start), &packed[..]);
                 let mut next =
                     |rows| Panel { lines: rest.split_off(..rows * width).expect("every factor is packed"), width };
-                add_sparse(level, target, &lists[0], lists[0].spans_in(&block), next(indexed_rows));
+                if !self.indexed.is_empty() {
+                    add_sparse(level, target, &lists[0], lists[0].spans_in(&block), next(indexed_rows));
+                }
                 for (factor, lists) in others.iter().zip(&lists[1..]) {
                     let right = next(factor.left.rows);
                     match factor.left.left() {
-                        Left::Dense(matrix) => {
+                        Left::Dense(matrix) | Left::Indexed(matrix, _) => {
                             add_dense(
                                 level,
                                 target,
@@ -113,7 +165,7 @@ impl Gradient<'_> {
                                 right,
                             );
                         }
-                        _ => add_sparse(level, target, lists, lists.spans_in(&block), right),
+                        Left::Listed(_) => add_sparse(level, target, lists, lists.spans_in(&block), right),
                     }
                 }
             };

@@ -48,6 +48,14 @@ fn fail(message: &str, code: u8) -> ExitCode {
 }
 
 fn main() -> ExitCode {
+    #[cfg(feature = "candle")]
+    if std::env::var_os("RAYON_NUM_THREADS").is_none() {
+        let cores = rbm::Cpu::default().threads().to_string();
+        #[expect(unsafe_code, reason = "candle is slow without it, and no other thread exists yet")]
+        unsafe {
+            std::env::set_var("RAYON_NUM_THREADS", cores);
+        }
+    }
     let command = match Command::try_parse() {
         Ok(command) => command,
         Err(error) if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {

@@ -1,6 +1,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -20,6 +21,9 @@ thread_local! {
 pub struct Cpu {
     kernels: Kernels,
     threads: usize,
+    /// How many of them a job is cut for just now.
+    limit: AtomicUsize,
+    repeatable: bool,
     // Started on first use, so that a one-row job never waits for threads.
     pool: OnceLock<Option<ThreadPool>>,
 }
@@ -38,7 +42,7 @@ impl Cpu {
             0 => std::thread::available_parallelism().map_or(1, usize::from),
             count => count,
         };
-        Self { kernels: Kernels::widest(), threads, pool: OnceLock::new() }
+        Self { kernels: Kernels::widest(), threads, limit: threads.into(), repeatable: false, pool: OnceLock::new() }
     }
 
     /// The same threads with other vector instructions.
@@ -50,6 +54,19 @@ impl Cpu {
     pub fn with_pool(self) -> Self {
         self.pool.get_or_init(|| self.start_pool());
         self
+    }
+
+    /// Promises that no result depends on how work is divided, so that a [`Pacer`](crate::Pacer) may vary it.
+    pub fn with_repeatable_results(self) -> Self {
+        Self { repeatable: true, ..self }
+    }
+
+    pub(crate) fn may_vary_threads(&self) -> bool {
+        self.repeatable && self.threads > 1
+    }
+
+    pub(crate) fn limit_threads(&self, threads: usize) {
+        self.limit.store(threads, Relaxed);
     }
 
     /// The vector kernels.
@@ -64,7 +81,7 @@ impl Cpu {
 
     /// Into how many tasks a job of about this many cycles is worth cutting.
     pub fn tasks_for(&self, cycles: usize) -> usize {
-        if ALL_BUSY.get() { 1 } else { (cycles / CYCLES_PER_TASK).clamp(1, self.threads) }
+        if ALL_BUSY.get() { 1 } else { (cycles / CYCLES_PER_TASK).clamp(1, self.limit.load(Relaxed)) }
     }
 
     /// About how many cycles a dense [rows, inner] · [inner, columns] product takes.
@@ -82,9 +99,10 @@ impl Cpu {
 
     /// Runs `job` on every task, in parallel.
     pub fn for_each<T: Send>(&self, tasks: &mut [T], job: impl Fn(&mut T) + Sync) {
-        match if tasks.len() > 1 { self.pool() } else { None } {
+        let limit = self.limit.load(Relaxed);
+        match if tasks.len() > 1 && limit > 1 { self.pool() } else { None } {
             Some(pool) => {
-                let all_busy = ALL_BUSY.get() || tasks.len() >= self.threads;
+                let all_busy = ALL_BUSY.get() || tasks.len() >= limit;
                 let marked = |task: &mut T| {
                     let before = ALL_BUSY.replace(all_busy);
                     job(task);
@@ -136,6 +154,9 @@ fn halve<T: Send>(tasks: &mut [T], job: &(dyn Fn(&mut T) + Sync)) {
 
 /// Cuts `0..length` into at most `parts` near-equal, non-empty ranges that start on multiples of `step`.
 pub fn split_evenly(length: usize, parts: usize, step: usize) -> Vec<Range<usize>> {
+    if parts == 1 {
+        return Vec::from_iter((length > 0).then_some(0..length));
+    }
     let edge = |part| if part == parts { length } else { length.min((length * part / parts + step / 2) / step * step) };
     (0..parts).map(|part| edge(part)..edge(part + 1)).filter(|range| !range.is_empty()).collect()
 }

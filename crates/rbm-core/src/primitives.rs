@@ -134,6 +134,13 @@ pub(crate) fn apply<B: Backend>(backend: &B, parameter: Parameter<&mut B::Matrix
             let next = |rows| (rows, bands.as_mut().map(|band| band.next().expect("a band for each range")));
             let mut tasks: Vec<_> = ranges.iter().map(next).collect();
             cpu.for_each(&mut tasks, |(rows, band)| {
+                // Rows with no gap between them go in one sweep, which narrow ones need.
+                if let Some(gradient) = gradient.contiguous(rows.clone()) {
+                    return step.apply(
+                        band.as_mut().map(|view| view.reborrow().into_contiguous().expect("one layout")),
+                        gradient,
+                    );
+                }
                 for (index, row) in rows.clone().enumerate() {
                     step.apply(band.as_mut().map(|view| view.row_mut(index)), gradient.row(row));
                 }
@@ -152,7 +159,7 @@ pub(crate) fn class_scores<B: Backend>(
     backend.read(classes.inputs, |inputs| {
         backend.read(classes.weights, |weights| {
             let (rows, hidden) = inputs.shape();
-            let odds = ClassOdds::new(cpu.kernels(), weights, 0..hidden);
+            let odds = ClassOdds::new(cpu.kernels(), weights, 0..hidden, rows);
             let cycles = rows * hidden.div_ceil(LANES) * (10 + 3 * weights.shape().0);
             backend.write(scores, |scores| {
                 cpu.for_each_band(scores, cycles, |first, band| odds.scores(band, inputs, first))
@@ -179,7 +186,7 @@ pub(crate) fn class_gradient<B: Backend>(
                 backend.read(classes.weights, |weights| {
                     backend.read(coefficients, |coefficients| {
                         cpu.for_each(&mut tasks, |(by_row, by_class)| {
-                            let odds = ClassOdds::new(cpu.kernels(), weights, by_row.columns.clone());
+                            let odds = ClassOdds::new(cpu.kernels(), weights, by_row.columns.clone(), rows);
                             odds.gradient(&mut by_row.segments, &mut by_class.segments, inputs, coefficients);
                         });
                     });

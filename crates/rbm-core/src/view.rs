@@ -48,6 +48,11 @@ impl<'a> View<'a> {
         self.row(if self.rows == 1 { 0 } else { row })
     }
 
+    /// The values of some rows, if they follow each other with no gap.
+    pub(crate) fn contiguous(&self, rows: Range<usize>) -> Option<&'a [f32]> {
+        (self.stride == self.columns).then(|| &self.data[rows.start * self.stride..rows.end * self.stride])
+    }
+
     /// The rows, top to bottom.
     pub fn rows(self) -> impl Iterator<Item = &'a [f32]> {
         (0..self.rows).map(move |row| self.row(row))

@@ -4,11 +4,14 @@ use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 
 use rbm_core::kernels::Kernels;
-use rbm_core::{Cells, Dataset};
+use rbm_core::{Cells, Cpu, Dataset};
 
 use crate::storage::{Csr, Storage};
 use crate::text::quoted;
 use crate::{Error, Labels, MAX_COLUMNS};
+
+/// How fast values are looked over, when threads may have to be started for it.
+const VALUES_PER_CYCLE: usize = 100;
 
 /// The contents of a cell.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -208,13 +211,30 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// Looks over every value on these threads now, which its first use would otherwise do on one.
+    pub fn prepare(&self, cpu: &Cpu) {
+        self.survey_on(cpu);
+    }
+
     pub(crate) fn survey(&self) -> &Survey {
+        self.survey.get().unwrap_or_else(|| self.survey_on(&Cpu::new(1)))
+    }
+
+    fn survey_on(&self, cpu: &Cpu) -> &Survey {
         self.survey.get_or_init(|| {
             let quick = match self.storage.cells() {
                 Cells::Bytes(bytes) => {
                     (Some(f32::from(bytes.iter().fold(0, |largest, &byte| byte.max(largest)))), true)
                 }
-                Cells::Floats(values) | Cells::Sparse { values, .. } => Kernels::widest().survey(values),
+                Cells::Floats(values) | Cells::Sparse { values, .. } => {
+                    let size = values.len().div_ceil(cpu.tasks_for(values.len() / VALUES_PER_CYCLE)).max(1);
+                    let mut pieces: Vec<_> = values.chunks(size).map(|values| (values, (None, true))).collect();
+                    cpu.for_each(&mut pieces, |(values, found)| *found = cpu.kernels().survey(values));
+                    (
+                        pieces.iter().try_fold(0.0, |most, (_, found)| Some(found.0?.max(most))),
+                        pieces.iter().all(|(_, found)| found.1),
+                    )
+                }
                 Cells::Packed { .. } => (None, false),
             };
             let mut survey =

@@ -52,7 +52,7 @@ pub(crate) fn complete(mut settings: Settings, shape: &Shape) -> Settings {
     choose_objective(&mut settings, shape);
     let hidden = choose_sizes(&mut settings, shape);
     if settings.is_generative() {
-        choose_sampler(&mut settings, hidden * shape.visible <= WEIGHTS_TO_TEMPER);
+        choose_sampler(&mut settings, hidden.saturating_mul(shape.visible));
         settings.noise_floor = settings.noise_floor.or(shape.standardized.then_some(0.2));
     }
     choose_updates(&mut settings, shape);
@@ -102,7 +102,7 @@ fn choose_sizes(settings: &mut Settings, shape: &Shape) -> usize {
     *settings.hidden.get_or_insert(shape.initial_hidden.unwrap_or(hidden))
 }
 
-fn choose_sampler(settings: &mut Settings, small: bool) {
+fn choose_sampler(settings: &mut Settings, weights: usize) {
     // Where the generative term only regularises a classifier, short chains from the data serve best.
     let models_the_data =
         settings.alpha.is_none_or(|alpha| alpha >= 0.5) && settings.objective != Some(Objective::Discriminative);
@@ -110,11 +110,11 @@ fn choose_sampler(settings: &mut Settings, small: bool) {
         (Some(_), ..) => Sampler::Pt,
         (_, Some(_), _) => Sampler::Cd,
         (.., None) if !models_the_data => Sampler::Cd,
-        _ if small => Sampler::Pt,
+        _ if weights <= WEIGHTS_TO_TEMPER => Sampler::Pt,
         _ => Sampler::Pcd,
     };
     let sampler = *settings.sampler.get_or_insert(usual);
-    settings.steps.get_or_insert(if sampler == Sampler::Pcd { 3 } else { 1 });
+    settings.steps.get_or_insert(if sampler == Sampler::Pcd { (1_200_000 / weights).clamp(3, 10) } else { 1 });
     settings.centered.get_or_insert(sampler != Sampler::Cd);
     if sampler == Sampler::Cd {
         settings.negative.get_or_insert(Negative::Samples);
@@ -146,7 +146,9 @@ fn choose_updates(settings: &mut Settings, shape: &Shape) {
     settings.learning_rate.get_or_insert(tidy(rate));
     // A weak prior on the weights keeps persistent chains mixing on a small table.
     if persistent && !classic && settings.l1.is_none() {
-        settings.weight_decay.get_or_insert(tidy(0.2 / shape.rows.max(200) as f32));
+        // The many weights of rare categories need a stronger one.
+        let least = if shape.visible > 4 * shape.units { 0.002 } else { 0.0 };
+        settings.weight_decay.get_or_insert(tidy(0.2 / shape.rows.max(200) as f32).max(least));
     }
     let usual = if settings.anneal_time.is_some() { Schedule::Anneal } else { Schedule::Linear };
     if *settings.schedule.get_or_insert(usual) == Schedule::Anneal {

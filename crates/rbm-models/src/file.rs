@@ -34,7 +34,10 @@ struct Header<T> {
 fn checksum(rbm: &Rbm) -> String {
     let of_parts = rbm.parts().flat_map(|part| [&part.weights, &part.bias].into_iter().chain(&part.base_bias));
     let of_clusters = rbm.clusters.iter().flat_map(|clusters| [&clusters.means, &clusters.sizes]);
-    format!("{:016x}", digest(of_parts.chain([&rbm.hidden_bias]).chain(of_clusters).map(|values| bytemuck::cast_slice(values))))
+    format!(
+        "{:016x}",
+        digest(of_parts.chain([&rbm.hidden_bias]).chain(of_clusters).map(|values| bytemuck::cast_slice(values)))
+    )
 }
 
 /// XXH3 of some bytes, end to end.
@@ -63,7 +66,8 @@ pub fn encode(rbm: &Rbm, about: &impl Serialize) -> Vec<u8> {
         tensors.push((CLUSTER_MEANS, tensor(vec![sizes.len(), rbm.visible() + rbm.classes()], means)));
         tensors.push((CLUSTER_SIZES, tensor(vec![sizes.len()], sizes)));
     }
-    let header = Header { format_version: FORMAT_VERSION, units: rbm.features.layer.clone(), checksum: checksum(rbm), about };
+    let header =
+        Header { format_version: FORMAT_VERSION, units: rbm.features.layer.clone(), checksum: checksum(rbm), about };
     let metadata =
         HashMap::from([(METADATA_KEY.to_owned(), serde_json::to_string(&header).expect("metadata is plain data"))]);
     safetensors::serialize(tensors, Some(metadata)).expect("the tensors are whole")
@@ -130,7 +134,7 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<(Rbm, T), Error> {
     let labels =
         length(PART_TENSORS[1][1]).ok().map(|classes| part(Layer::new(Unit::Categorical, classes), PART_TENSORS[1]));
     let mut rbm = Rbm {
-clusters: None,
+        clusters: None,
         features: part(header.units, PART_TENSORS[0])?,
         labels: labels.transpose()?,
         hidden_bias: values(HIDDEN_BIAS, &[hidden])?,

@@ -1,6 +1,8 @@
 use std::sync::Arc;
 
-use rbm_core::{Backend, Classes, Dataset, Direction, Form, Layer, Output, Parameter, Propagation, Source, Unit, View};
+use rbm_core::{
+    Backend, Classes, Cpu, Dataset, Direction, Form, Layer, Output, Parameter, Propagation, Source, Unit, View,
+};
 
 use crate::{Part, Rbm};
 
@@ -57,6 +59,11 @@ impl<B: Backend> Network<B> {
         Self { parts, hidden: Layer::new(Unit::Binary, rbm.hidden()), hidden_bias, backend }
     }
 
+    /// The threads that it runs on.
+    pub fn cpu(&self) -> &Cpu {
+        self.backend.cpu()
+    }
+
     /// Copies the parameters back, or with `averaged` their running means.
     pub(crate) fn download(&self, averaged: bool) -> Rbm {
         fn pick<T>(parameter: &Parameter<T>, averaged: bool) -> &T {
@@ -69,7 +76,12 @@ impl<B: Backend> Network<B> {
             base_bias: wing.base_bias.as_ref().map(|bias| self.backend.download(bias)),
         };
         let hidden_bias = self.backend.download(pick(&self.hidden_bias, averaged));
-        Rbm { features: part(&self.parts[FEATURES]), labels: self.parts.get(LABEL).map(part), hidden_bias, clusters: None }
+        Rbm {
+            features: part(&self.parts[FEATURES]),
+            labels: self.parts.get(LABEL).map(part),
+            hidden_bias,
+            clusters: None,
+        }
     }
 
     pub(crate) fn classes(&self) -> usize {

@@ -4,9 +4,9 @@ use rbm_core::{Backend, Dataset, Draw, Form, Key, Output, View};
 
 use crate::Clusters;
 use crate::chains::Tempered;
+use crate::network::{FEATURES, LABEL, Network};
 use crate::scores::log_sum_exp;
 use crate::train::shuffled;
-use crate::network::{FEATURES, LABEL, Network};
 
 /// Chains that one thread takes through all their steps.
 pub const CHAINS_PER_SHARD: usize = 50;
@@ -40,7 +40,8 @@ impl Clusters {
     /// Those of one class, or all. `None` if there are none.
     pub fn of_class(&self, class: Option<u32>, visible: usize) -> Option<Self> {
         let clusters = self.means.chunks_exact(self.means.len().checked_div(self.sizes.len())?).zip(&self.sizes);
-        let (means, sizes): (Vec<&[f32]>, Vec<f32>) = clusters.filter(|(mean, _)| class.is_none_or(|class| mean[visible + class as usize] == 1.0)).unzip();
+        let (means, sizes): (Vec<&[f32]>, Vec<f32>) =
+            clusters.filter(|(mean, _)| class.is_none_or(|class| mean[visible + class as usize] == 1.0)).unzip();
         (!sizes.is_empty()).then(|| Self { means: means.concat(), sizes })
     }
 
@@ -61,7 +62,8 @@ impl<B: Backend> Network<B> {
         let mut means: Vec<&[f32]> = (0..count).map(|chain| clusters.pick(draw.row(chain).uniform(0))).collect();
         for (part, states) in self.parts.iter().zip(visible) {
             let width = part.layer.width();
-            let own: Vec<f32> = means.iter_mut().flat_map(|mean| mean.split_off(..width).unwrap_or_default()).copied().collect();
+            let own: Vec<f32> =
+                means.iter_mut().flat_map(|mean| mean.split_off(..width).unwrap_or_default()).copied().collect();
             *states = self.backend.upload(View::new(&own, count, width)).into();
             self.backend.sample(B::States::plain_mut(states), &part.layer, draw.child(0));
         }
@@ -72,8 +74,12 @@ impl<B: Backend> Network<B> {
         let features = self.parts[FEATURES].layer.width();
         let (width, count) = (features + self.classes(), sampling.chains.len());
         let weighed = sampling.starts.is_none() && features * self.hidden.width() <= WEIGHTS_TO_RESAMPLE;
-        let clamp = |rows| sampling.given.map(|given| self.backend.upload(View::new(&given.repeat(rows), rows, features)));
-        let (workspace, run) = (|rows| (Tempered::new(self, rows), clamp(rows)), if weighed { count.next_multiple_of(CHAINS_PER_SHARD) } else { count });
+        let clamp =
+            |rows| sampling.given.map(|given| self.backend.upload(View::new(&given.repeat(rows), rows, features)));
+        let (workspace, run) = (
+            |rows| (Tempered::new(self, rows), clamp(rows)),
+            if weighed { count.next_multiple_of(CHAINS_PER_SHARD) } else { count },
+        );
         let mut rows = self.map_blocks(run, CHAINS_PER_SHARD, width, workspace, |(state, clamp), block, results| {
             sampling.class.inspect(|&class| self.set_label(&mut state.chains.visible[LABEL], class));
             let (draw, mut last_beta) = (sampling.key.rows_from(sampling.chains.start + block.start), 0.0);

@@ -135,6 +135,7 @@ impl Model {
             }
             _ => {}
         }
+        table.prepare(self.network()?.cpu());
         Ok(Query { model: self, table, encoded: self.schema().encode(table)?, question })
     }
 

@@ -110,11 +110,16 @@ impl Engine {
 pub(crate) trait Runner: Send + Sync {
     fn train(&self, job: &Job, observer: &mut dyn Observer) -> Result<Trained, rbm_models::Error>;
     fn load(&self, rbm: &Rbm) -> Box<dyn Loaded>;
+    fn cpu(&self) -> &Cpu;
 }
 
 impl<B: Backend + 'static> Runner for Arc<B> {
     fn train(&self, job: &Job, observer: &mut dyn Observer) -> Result<Trained, rbm_models::Error> {
         rbm_models::train(Arc::clone(self), job, observer)
+    }
+
+    fn cpu(&self) -> &Cpu {
+        Backend::cpu(&**self)
     }
 
     fn load(&self, rbm: &Rbm) -> Box<dyn Loaded> {
@@ -139,6 +144,7 @@ macro_rules! loaded {
 }
 
 loaded! {
+    fn cpu() -> &Cpu;
     fn scores(data: &Dataset, rows: &[usize]) -> Scores;
     fn transform(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32>;
     fn reconstruct(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32>;

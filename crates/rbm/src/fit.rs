@@ -49,6 +49,7 @@ impl Model {
     pub fn fit_with(data: &Data, settings: &Settings, options: FitOptions) -> Result<Self, Error> {
         settings.check()?;
         let engine = options.engine.cloned().map_or_else(|| Engine::new(None, 0), Ok)?;
+        data.features.prepare(engine.runner().cpu());
         let mut schema = options
             .initial
             .map_or_else(|| Self::schema_for(data, settings), |initial| inherited_schema(initial, settings))?;

@@ -49,9 +49,12 @@ impl Samples<'_> {
             )));
         }
         let (starts, annealed) = (self.starts.as_ref(), (200_000_000 / rbm.features.weights.len()).clamp(1000, 4000));
-        let steps = steps.unwrap_or(if starts.is_some() { 4 * self.model.settings().steps.unwrap_or(1) } else { annealed });
+        let steps =
+            steps.unwrap_or(if starts.is_some() { 4 * self.model.settings().steps.unwrap_or(1) } else { annealed });
         let sampling = Sampling {
-            chains: numbers, steps, starts,
+            chains: numbers,
+            steps,
+            starts,
             class: self.class,
             given: self.given.as_deref(),
             means,

@@ -27,8 +27,8 @@ pub(crate) struct ClassOdds<'a> {
     /// Vectors in a class's row of `odds`: a whole number of groups.
     width: usize,
     odds: Vec<Lane>,
-    /// For each vector of columns, whether a weight in it is past [`FACTORED_LIMIT`].
-    extreme: Vec<bool>,
+    /// For each vector of columns, whether it takes the direct formulas.
+    direct: Vec<bool>,
 }
 
 /// p and q.
@@ -39,8 +39,12 @@ fn factors<S: Simd>(input: Vector<S>) -> (Vector<S>, Vector<S>) {
 }
 
 impl<'a> ClassOdds<'a> {
-    pub(crate) fn new(kernels: Kernels, weights: View<'a>, columns: Range<usize>) -> Self {
+    /// `rows` is the number in the batch. A single one would not repay the table.
+    pub(crate) fn new(kernels: Kernels, weights: View<'a>, columns: Range<usize>, rows: usize) -> Self {
         let vectors = columns.len().div_ceil(LANES);
+        if rows == 1 {
+            return Self { kernels, weights, columns, width: 0, odds: Vec::new(), direct: vec![true; vectors.max(1)] };
+        }
         let width = vectors.next_multiple_of(GROUP).max(GROUP);
         let (mut odds, mut extreme) = (vec![[0.0; LANES]; weights.shape().0 * width], vec![false; vectors]);
         dispatch!(kernels.0, simd => for (row, odds) in weights.rows().zip(odds.chunks_exact_mut(width)) {
@@ -50,13 +54,13 @@ impl<'a> ClassOdds<'a> {
                 exp(weights).store_array(odds);
             }
         });
-        Self { kernels, weights, columns, width, odds, extreme }
+        Self { kernels, weights, columns, width, odds, direct: extreme }
     }
 
     /// Writes Σⱼ softplus(inputⱼ + U_yj) for the rows of `inputs` from `first`.
     pub(crate) fn scores(&self, scores: ViewMut, inputs: View, first: usize) {
         let rows = scores.rows_mut().zip((first..).map(|row| inputs.row(row)));
-        if self.extreme.contains(&true) {
+        if self.direct.contains(&true) {
             return dispatch!(self.kernels.0, simd => for (scores, inputs) in rows {
                 for (score, weights) in scores.iter_mut().zip(self.weights.rows()) {
                     *score = softplus_sum(simd, inputs.len(), #[inline(always)] |at| {
@@ -91,12 +95,12 @@ impl<'a> ClassOdds<'a> {
     ) {
         dispatch!(self.kernels.0, simd => {
             let zero = splat(simd, 0.0);
-            // For each class: its odds (or weights, if extreme) and its sum so far.
+            // For each class: its odds (or weights, if direct) and its sum so far.
             let mut classes = vec![(zero, zero); by_class.len()];
-            for (vector, &extreme) in self.extreme.iter().enumerate() {
+            for (vector, &direct) in self.direct.iter().enumerate().take(self.columns.len().div_ceil(LANES)) {
                 let (at, column) = (vector * LANES, self.columns.start + vector * LANES);
                 for (class, pair) in classes.iter_mut().enumerate() {
-                    let source = if extreme { &self.weights.row(class)[column..] } else { &self.odds[class * self.width + vector][..] };
+                    let source = if direct { &self.weights.row(class)[column..] } else { &self.odds[class * self.width + vector][..] };
                     *pair = (load(simd, source, 0.0), zero);
                 }
                 for (row, by_row) in by_row.iter_mut().enumerate() {
@@ -104,7 +108,7 @@ impl<'a> ClassOdds<'a> {
                     let (p, q) = factors(input);
                     let mut row_sum = zero;
                     for ((of_class, class_sum), &coefficient) in classes.iter_mut().zip(coefficients.row(row)) {
-                        let on = if extreme { sigmoid(input + *of_class) } else { q * *of_class / q.mul_add(*of_class, p) };
+                        let on = if direct { sigmoid(input + *of_class) } else { q * *of_class / q.mul_add(*of_class, p) };
                         row_sum = on.mul_add(coefficient, row_sum);
                         *class_sum = on.mul_add(coefficient, *class_sum);
                     }

@@ -29,7 +29,9 @@ impl Kernels {
     pub fn widest() -> Self {
         static CHOSEN: LazyLock<Kernels> = LazyLock::new(|| {
             let wanted = std::env::var("RBM_VECTORS").map(|name| format!("{name}("));
-            let named = |kernels: &Kernels| wanted.as_ref().is_ok_and(|name| format!("{:?}", kernels.0).to_lowercase().starts_with(name));
+            let named = |kernels: &Kernels| {
+                wanted.as_ref().is_ok_and(|name| format!("{:?}", kernels.0).to_lowercase().starts_with(name))
+            };
             Kernels::available().into_iter().find(named).unwrap_or(Kernels(Level::new()))
         });
         *CHOSEN

@@ -86,7 +86,9 @@ fn by_block(
 ) {
     let blocks = layer.within(first..first + values.len());
     if !layer.has(Unit::Categorical) {
-        return blocks.for_each(|Block { unit, columns }| elementwise(unit, &mut values[columns.clone()], first + columns.start));
+        return blocks.for_each(|Block { unit, columns }| {
+            elementwise(unit, &mut values[columns.clone()], first + columns.start)
+        });
     }
     ORIGINAL.with_borrow_mut(|original| {
         original.clear();
@@ -94,7 +96,12 @@ fn by_block(
         original.extend([0.0; LANES]);
         for Block { unit, columns } in blocks {
             if unit == Unit::Categorical {
-                categorical(&original[columns.start..], columns.len(), &mut values[columns.start..], first + columns.start);
+                categorical(
+                    &original[columns.start..],
+                    columns.len(),
+                    &mut values[columns.start..],
+                    first + columns.start,
+                );
             } else {
                 values[columns.clone()].copy_from_slice(&original[columns.clone()]);
                 elementwise(unit, &mut values[columns.clone()], first + columns.start);
@@ -147,6 +154,9 @@ fn draw_category<S: Simd>(simd: S, probabilities: &[f32], length: usize, states:
     // The total may round to just under 1.
     let category = category.min(length as u32 - 1);
     for at in (0..length).step_by(LANES) {
-        store((lane_numbers(simd) + at as u32).simd_eq(category).select(splat(simd, 1.0), splat(simd, 0.0)), &mut states[at..]);
+        store(
+            (lane_numbers(simd) + at as u32).simd_eq(category).select(splat(simd, 1.0), splat(simd, 0.0)),
+            &mut states[at..],
+        );
     }
 }

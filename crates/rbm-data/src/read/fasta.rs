@@ -27,7 +27,8 @@ pub(super) fn recognise(text: &str) -> bool {
 
 pub(super) fn parse(text: &str) -> Result<Data<'static>, Fault> {
     let text = text.replace('\r', "\n");
-    let (mut reader, mut definition, mut sequence) = (Reader::new(without_comments(&text).as_bytes()), Definition::default(), Vec::new());
+    let (mut reader, mut definition, mut sequence) =
+        (Reader::new(without_comments(&text).as_bytes()), Definition::default(), Vec::new());
     let (mut names, mut letters, mut length) = (Vec::<String>::new(), Vec::new(), 0);
     while reader.read_definition(&mut definition)? > 0 {
         let name = &definition.name().to_string();

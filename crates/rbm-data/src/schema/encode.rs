@@ -57,7 +57,9 @@ impl Translation {
                         .and_then(|on| known.iter().position(|known| truth(known) == Some(on)))
                 };
                 let spellings: HashMap<String, usize> = known.iter().map(|word| folded(word)).zip(0..).collect();
-                let place = |word: &String| places.get(word).or_else(|| spellings.get(&folded(word))).copied().or_else(|| synonym(word));
+                let place = |word: &String| {
+                    places.get(word).or_else(|| spellings.get(&folded(word))).copied().or_else(|| synonym(word))
+                };
                 let code = |word| place(word).map_or(f32::NAN, |code| code as f32);
                 Self::FromWords(words.iter().map(code).collect())
             }

@@ -26,9 +26,15 @@ pub(super) fn summarise(subset: &Subset, classes: usize, budget: usize) -> Optio
     let mut clusters = Clusters::default();
     for class in rows.chunk_by(|a, b| a.1 == b.1) {
         let mut points = vec![0.0; class.len() * data.columns];
-        points.chunks_exact_mut(data.columns).zip(class).for_each(|(states, &(&row, _))| data.expand(kernels, row, states));
-        for (mean, size) in k_means(kernels, &points, data.columns).into_iter().filter(|&(_, size)| size >= FEWEST_ROWS) {
-            clusters.means.extend(mean.into_iter().chain((0..classes as u32).map(|other| f32::from(Some(other) == class[0].1))));
+        points
+            .chunks_exact_mut(data.columns)
+            .zip(class)
+            .for_each(|(states, &(&row, _))| data.expand(kernels, row, states));
+        for (mean, size) in k_means(kernels, &points, data.columns).into_iter().filter(|&(_, size)| size >= FEWEST_ROWS)
+        {
+            clusters
+                .means
+                .extend(mean.into_iter().chain((0..classes as u32).map(|other| f32::from(Some(other) == class[0].1))));
             clusters.sizes.push(size as f32);
         }
     }
@@ -44,7 +50,8 @@ fn k_means(kernels: Kernels, points: &[f32], width: usize) -> Vec<(Vec<f32>, usi
         let mut sums = vec![(vec![0.0; width], 0); clusters.len()];
         for point in points.clone() {
             let closeness = clusters.iter().zip(&halves).map(|((mean, _), half)| kernels.dot(mean, point) - half);
-            let (sum, size) = &mut sums[closeness.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(nearest, _)| nearest)];
+            let (sum, size) =
+                &mut sums[closeness.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(nearest, _)| nearest)];
             kernels.add_scaled(sum, Write::Add, 1.0, point);
             *size += 1;
         }

@@ -14,9 +14,9 @@ mod trainer;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use rbm_core::{Backend, Dataset, Layer};
+use rbm_core::{Backend, Dataset, Layer, Pacer};
 
 pub use monitor::{Epoch, History};
 pub(crate) use split::shuffled;
@@ -26,9 +26,6 @@ pub use trainer::Trainer;
 use crate::{Error, Plan, Rbm, Settings};
 use checkpoint::Checkpoints;
 use monitor::Monitor;
-
-/// The time between reports of progress.
-const SLICE: Duration = Duration::from_millis(100);
 
 /// Rows of data, with their labels.
 #[derive(Clone, Copy, Debug)]
@@ -123,15 +120,13 @@ pub fn train<B: Backend>(backend: Arc<B>, job: &Job, observer: &mut dyn Observer
     let mut checkpoints = Checkpoints::new(job);
     checkpoints.resume(&mut trainer, &mut monitor)?;
     observer.start(&trainer.plan);
+    let mut pacer = Pacer::new(backend.cpu());
     for epoch in monitor.history.epochs.len() + 1..=trainer.plan.epochs {
         let (started, last_update) = (Instant::now(), epoch as u64 * trainer.plan.updates_per_epoch as u64);
         while trainer.updates < last_update {
-            let slice_end = Instant::now() + SLICE;
-            backend.cpu().enter(|| {
+            pacer.run(backend.cpu(), || {
                 trainer.step();
-                while trainer.updates < last_update && Instant::now() < slice_end {
-                    trainer.step();
-                }
+                trainer.updates < last_update
             });
             if observer.progress(trainer.updates).is_break() {
                 checkpoints.save(&mut trainer, &monitor)?;

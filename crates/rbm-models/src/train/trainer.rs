@@ -73,7 +73,7 @@ impl<'a, B: Backend> Trainer<'a, B> {
             unlabelled_rows: split.unlabelled.len(),
             validation_rows: split.validation.rows.len(),
             visible: job.layer.width(),
-units: job.layer.units(),
+            units: job.layer.units(),
             classes: job.classes,
             gaussian: job.layer.has(Unit::Gaussian),
             initial_hidden: job.initial.map(Rbm::hidden),

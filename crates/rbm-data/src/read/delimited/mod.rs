@@ -123,7 +123,9 @@ impl<'a> Reading<'a> {
         let wanted: Vec<usize> = columns.clone().filter(needs_text).collect();
         let (mut words, mut ids) = (BTreeMap::new(), Vec::new());
         for (column, cells) in wanted.iter().copied().zip(self.read_text(&wanted)) {
-            let labels = cells.regrouped(Labels::partial(cells.classes().iter().map(|cell| (!is_missing(cell)).then(|| category(cell)))));
+            let labels = cells.regrouped(Labels::partial(
+                cells.classes().iter().map(|cell| (!is_missing(cell)).then(|| category(cell))),
+            ));
             let role = self.role_of_words(column, &labels)?;
             if role == Role::Id {
                 let name = self.sheet.names.as_ref().map(|names| names[column].clone()).unwrap_or_default();
@@ -133,7 +135,8 @@ impl<'a> Reading<'a> {
                 let as_written = matches!(self.roles[column], Role::Categorical | Role::Either);
                 let merged = if as_written { labels.clone() } else { merge_spellings(&labels) };
                 if merged.classes().len() < labels.classes().len() {
-                    self.notes.push(format!("{} spells some words in several ways, which count as one", self.name(column)));
+                    self.notes
+                        .push(format!("{} spells some words in several ways, which count as one", self.name(column)));
                 }
                 words.insert(column, merged);
             }

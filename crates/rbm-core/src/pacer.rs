@@ -1,0 +1,66 @@
+use std::time::{Duration, Instant};
+
+use crate::Cpu;
+
+/// About how long a slice of steps runs.
+const SLICE: Duration = Duration::from_millis(100);
+/// How long a trial runs at least, and how many times as long the steps between trials run.
+const TRIAL: Duration = Duration::from_millis(2);
+const WORK_PER_TRIAL: u32 = 40;
+/// How much faster a trial must be to win.
+const MARGIN: f64 = 1.05;
+
+/// Runs many like steps on the number of threads that is fastest for them just now.
+///
+/// Threads that meet every few microseconds lose to fewer when a core is busy, or far from the others,
+/// and neither can be known in advance. So now and then it times half or twice as many.
+#[derive(Debug)]
+pub struct Pacer {
+    threads: usize,
+    try_fewer: bool,
+    next_trial: Instant,
+}
+
+impl Pacer {
+    /// Starts on all of the threads.
+    pub fn new(cpu: &Cpu) -> Self {
+        Self { threads: cpu.threads(), try_fewer: true, next_trial: Instant::now() + TRIAL }
+    }
+
+    /// Runs `step` for about a tenth of a second, or until it returns false.
+    pub fn run(&mut self, cpu: &Cpu, mut step: impl FnMut() -> bool + Send) {
+        cpu.enter(|| {
+            let end = Instant::now() + SLICE;
+            // The seconds that a step takes, unless the steps run out.
+            let mut time = |threads: usize, duration: Duration| {
+                cpu.limit_threads(threads);
+                let (start, mut count) = (Instant::now(), 0);
+                while step() {
+                    count += 1;
+                    if start.elapsed() >= duration {
+                        return Some(start.elapsed().as_secs_f64() / f64::from(count));
+                    }
+                }
+                None
+            };
+            while Instant::now() < end {
+                let duration = if cpu.may_vary_threads() { self.next_trial.min(end) } else { end }
+                    .saturating_duration_since(Instant::now());
+                let Some(usual) = time(self.threads, duration.max(TRIAL)) else { break };
+                if cpu.may_vary_threads() && Instant::now() >= self.next_trial {
+                    self.try_fewer = self.threads == cpu.threads() || self.threads > 1 && !self.try_fewer;
+                    let other =
+                        if self.try_fewer { self.threads.div_ceil(2) } else { cpu.threads().min(2 * self.threads) };
+                    // The first step only moves the weights between caches.
+                    let Some(tried) = time(other, Duration::ZERO).and_then(|_| time(other, TRIAL)) else { break };
+                    let won = tried * MARGIN < usual;
+                    self.threads = if won { other } else { self.threads };
+                    // A win may have been luck, so it is checked again soon.
+                    self.next_trial = Instant::now()
+                        + TRIAL.max(Duration::from_secs_f64(2.0 * tried)) * if won { 2 } else { WORK_PER_TRIAL };
+                }
+            }
+            cpu.limit_threads(cpu.threads());
+        });
+    }
+}
