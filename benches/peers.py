@@ -228,7 +228,9 @@ def learnergy(work: Workload, images: Array, labels: Array) -> Job | None:
     logging.disable(logging.INFO)
     settings = {"n_visible": PIXELS, "n_hidden": work.hidden, "learning_rate": work.rate, "momentum": work.momentum}
     if work.task == "classify":
-        rbm = (models.HybridDiscriminativeRBM if work.alpha else models.DiscriminativeRBM)(n_classes=CLASSES, **settings)
+        rbm = (models.HybridDiscriminativeRBM if work.alpha else models.DiscriminativeRBM)(
+            n_classes=CLASSES, **settings
+        )
     elif work.task == "generative" and not work.linear:
         rbm = models.RBM(steps=work.steps, **settings)
     else:

@@ -21,7 +21,9 @@ def main() -> None:
     arguments = parser.parse_args()
     flags = [f"--{name}={value}" for name in ("backend", "threads") if (value := getattr(arguments, name))]
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(arguments.binary, Path(scratch), arguments.data, arguments.seeds, flags, shlex.split(arguments.train))
+        bench = Bench(
+            arguments.binary, Path(scratch), arguments.data, arguments.seeds, flags, shlex.split(arguments.train)
+        )
         for name in CASES if "all" in arguments.cases else arguments.cases:
             print(name, flush=True)
             for figure in CASES[name](bench):

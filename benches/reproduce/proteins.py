@@ -32,7 +32,9 @@ def ww_domain(bench: Bench) -> Iterator[Figure]:
         drawn = sequences(bench.apply("sample", "-n", SAMPLES, "--seed", seed))
         our_frequencies, our_pairs = statistics(drawn, alphabet)
         correlations = [np.corrcoef(frequencies, our_frequencies)[0, 1], np.corrcoef(pairs, our_pairs)[0, 1]]
-        found.append([*correlations, np.polyfit(pairs, our_pairs, 1)[0], 100 * np.mean([row in known for row in drawn])])
+        found.append(
+            [*correlations, np.polyfit(pairs, our_pairs, 1)[0], 100 * np.mean([row in known for row in drawn])]
+        )
     names = ["site frequencies, correlation", "pair correlations, correlation", "pair correlations, slope"]
     for name, values in zip([*names, "copies of training sequences, %"], zip(*found, strict=True), strict=True):
         yield Figure(name, values, "", 3)

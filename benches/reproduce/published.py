@@ -43,7 +43,9 @@ def semi_supervised(bench: Bench) -> Iterator[Figure]:
 
 
 def published_weights(bench: Bench) -> Iterator[Figure]:
-    files = [(f"--{name}", f"salakhutdinov-murray/cd25-{name}.npy") for name in ("weights", "visible-bias", "hidden-bias")]
+    files = [
+        (f"--{name}", f"salakhutdinov-murray/cd25-{name}.npy") for name in ("weights", "visible-bias", "hidden-bias")
+    ]
     bench.run("import", "-o", bench.model, *(part for flag, name in files for part in (flag, bench.outside(name))))
     test, start = bench.outside("salakhutdinov-murray/binarized-test.npz"), time.perf_counter()
     runs = [bench.ask("evaluate", test, "--likelihood", "--seed", seed) for seed in bench.seeds()]
@@ -62,7 +64,9 @@ def likelihood(files: str, recipe: str | None, reference: str, *annealing: objec
         for seed in bench.seeds():
             runs.append(bench.train(training, recipe, seed))
             found.append(bench.ask("evaluate", test, "--likelihood", "--seed", seed, *annealing))
-        yield Figure(f"test log-likelihood, {found[0]['method']}", [run["log_likelihood"] for run in found], reference, 3)
+        yield Figure(
+            f"test log-likelihood, {found[0]['method']}", [run["log_likelihood"] for run in found], reference, 3
+        )
         if found[0]["method"] != "exact":
             yield Figure("test log-likelihood, reverse AIS", [run["reverse_log_likelihood"] for run in found], "", 3)
         yield training_time(runs)

@@ -44,7 +44,9 @@ def classify(name: str) -> Case:
             scores["ours"].append(100 * (1 - float(np.mean(errors))))
             for peer in (MLPClassifier(random_state=seed), LogisticRegression()):
                 with warnings.catch_warnings(action="ignore"):
-                    found = cross_val_score(make_pipeline(SimpleImputer(), StandardScaler(), peer), features, truth, cv=folds)
+                    found = cross_val_score(
+                        make_pipeline(SimpleImputer(), StandardScaler(), peer), features, truth, cv=folds
+                    )
                 scores[type(peer).__name__].append(100 * found.mean())
         ours = scores.pop("ours")
         yield Figure("accuracy, %", ours, ", ".join(f"{peer} {np.mean(found):.2f}" for peer, found in scores.items()))
@@ -107,7 +109,9 @@ def sample_penguins(bench: Bench) -> Iterator[Figure]:
         bench.apply("sample", "-n", 3000, "--seed", seed, "-o", samples)
         drawn = pd.read_csv(samples)
         gaps.append((drawn[MEASUREMENTS].corr() - real[MEASUREMENTS].corr()).abs().to_numpy().max())
-        ratios.append((drawn.groupby("species")[MEASUREMENTS].std() / real.groupby("species")[MEASUREMENTS].std()).to_numpy())
+        ratios.append(
+            (drawn.groupby("species")[MEASUREMENTS].std() / real.groupby("species")[MEASUREMENTS].std()).to_numpy()
+        )
     yield Figure("largest gap in a correlation", gaps, "the data 0", 3)
     yield Figure("spread within a species, least ratio", [ratio.min() for ratio in ratios], "the data 1")
     yield Figure("spread within a species, mean ratio", [ratio.mean() for ratio in ratios], "the data 1")
