@@ -135,7 +135,9 @@ fn what_is_wrong_or_ambiguous_is_named_with_its_place_and_its_flag() {
         ),
         (CLEAN.replace("-3,red,", "-3,"), "line 4 has 3 cells, not 4"),
         (CLEAN.replace("ripe", "size"), "two columns are named `size`"),
-        ("a;b\n1,234;5\n2,500;7\n".into(), "line 2, column `a`: the comma in `1,234` may mark decimals or thousands"),
+        ("a;b\n1,234;5\n2,500;7\n".into(), "line 2, column `a`: the mark in `1,234` may be for decimals or thousands"),
+        ("a;b\n1.458;0\n951;1\n".into(), "--decimal"),
+        ((10..20).fold("a,b\n".into(), |text, row| format!("{text}1,{row}.5\n2,-\n3,-\n")), "`-` is not a number"),
         ("1,oops,7,9\n4,5,6,7\n7,8,9,1\n".into(), "--header"),
         ((10..30).fold("a,b\n".into(), |text, row| format!("{text}1,{row}%\n")), "`10%` is not a number"),
         (format!("a,b\n{many}"), "column `b` has 75 different texts in 100 rows"),
@@ -156,6 +158,78 @@ fn what_is_wrong_or_ambiguous_is_named_with_its_place_and_its_flag() {
                 .row(0)[0],
             wanted
         );
+    }
+}
+
+#[test]
+fn a_header_of_numbers_is_a_header() {
+    for header in ["0,1", "400,410", ",2019,2020"] {
+        let row = |row| {
+            format!("{}{}.5,0.25\n", if header.starts_with(',') { format!("{row},") } else { String::new() }, row % 3)
+        };
+        let features = parse(format!("{header}\n{}", (0..9).map(row).collect::<String>())).unwrap().features;
+        assert_eq!((features.rows(), features.row(0)), (9, vec![0.5, 0.25]), "{header}");
+    }
+}
+
+#[test]
+fn a_small_file_without_a_header_keeps_its_first_row_and_the_models_decimal_mark() {
+    let words = fit(&parse("red,big\nblue,small\nred,small\nblue,big\ngreen,big\n").unwrap(), "epochs = 1").unwrap();
+    let numbers = fit(&parse("a;b;c\n1.458;0,5;7\n951;1;3\n12;2;9\n").unwrap(), "epochs = 1").unwrap();
+    for (model, text) in [(&words, "red,big\nblue,small"), (&words, "green,\nblue,small"), (&numbers, "0,1,2\n4,5,6")] {
+        assert_eq!(parse_for(model, text).unwrap().features.rows(), 2, "{text}");
+    }
+    assert_eq!(parse_for(&numbers, "a;b;c\n1.200;3;4").unwrap().features.row(0), [1200.0, 3.0, 4.0]);
+}
+
+#[test]
+fn semicolons_in_a_column_and_old_row_numbers_do_not_mislead() {
+    let data =
+        parse(",Unnamed: 0,x,tags,label\n0,7,1.5,c;d,1.0e+00\n1,2,2.5,c;d,0.0e+00\n2,5,0.5,e;f,1.0e+00\n").unwrap();
+    assert_eq!(
+        (data.features.names.unwrap(), data.labels),
+        (vec!["x".to_owned(), "tags".to_owned()], Some(Labels::new([1, 0, 1])))
+    );
+}
+
+#[test]
+fn a_file_of_labels_is_read_as_tools_write_it_and_must_be_in_order() {
+    let (data, file) = (parse("id,x\n1,0.5\n2,1.5\n3,2.5\n4,0.5\n").unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let read = |bytes: &[u8]| {
+        std::fs::write(&file, bytes).unwrap();
+        data.clone()
+            .with_labels_from(&file)
+            .map(|data| data.labels.unwrap().iter().map(|label| label.unwrap_or("-")).collect::<Vec<_>>().join(" "))
+    };
+    let strings = crate::readers::npy("<U1", "False", "(4,)", b"a\0\0\0b\0\0\0a\0\0\0b\0\0\0");
+    for (bytes, wanted) in [
+        (&b"0\n5\n7\n5\n7\n"[..], "5 7 5 7"),
+        (b"y\n5\n\"\"\n5\n7\n", "5 - 5 7"),
+        (b"big cat\nsmall dog\nbig cat\nsmall dog\n", "big cat small dog big cat small dog"),
+        (b"id,y\n1,a\n2,b\n3,a\n4,b\n", "a b a b"),
+        (&strings, "a b a b"),
+    ] {
+        assert_eq!(read(bytes).unwrap(), wanted);
+    }
+    assert_fails(read(b"id,y\n2,b\n1,a\n3,a\n4,b\n"), "its IDs under `id` are not those");
+}
+
+#[test]
+fn filling_sparse_rows_or_sequences_changes_nothing_else() {
+    for (training, text, filled) in [
+        ("0 0:1 1:1\n1 0:2 1:1\n", "0 qid:3 0:1.23456789012 1:nan 9:7 # c\n", "0 qid:3 0:1.23456789012 1:1 9:7 # c\n"),
+        (">a\nAC-\n>b\nAC-\n", ">s human? gene\r\na\r\n?.\r\n", ">s human? gene\r\na\r\nC.\r\n"),
+    ] {
+        let (model, mut written) = (fit(&parse(training).unwrap(), "epochs = 300").unwrap(), Vec::new());
+        let data =
+            with(ReadOptions { schema: Some(model.schema()), keep_source: true, ..ReadOptions::default() }, text)
+                .unwrap();
+        model
+            .impute(&data, ImputeOptions::default())
+            .unwrap()
+            .write_filled(data.origin.format.unwrap(), &mut written)
+            .unwrap();
+        assert_eq!(String::from_utf8(written).unwrap(), filled);
     }
 }
 
@@ -243,9 +317,9 @@ fn an_alignment_has_a_categorical_unit_for_each_position() {
     model
         .samples(SampleOptions { steps: Some(100), ..SampleOptions::default() })
         .unwrap()
-        .write(40, Format::Fasta, &mut written)
+        .write(400, Format::Fasta, &mut written)
         .unwrap();
     let samples = parse(written).unwrap().features;
-    assert!((0..40).filter(|&row| samples.values(row)[1] == Value::Word("C")).count() >= 36);
+    assert!((0..400).filter(|&row| samples.values(row)[1] == Value::Word("C")).count() >= 340);
     assert!(model.free_energies(&samples).unwrap().iter().all(|energy| energy.is_finite()));
 }

@@ -52,7 +52,7 @@ fn every_objective_learns_digits_on_every_backend() {
             let model = fit_on(
                 &engine,
                 &training,
-                &format!("objective = '{objective}'; hidden = 100; epochs = 20; batch-size = 20"),
+                &format!("objective = '{objective}'; hidden = 100; epochs = 20; batch-size = 20; optimizer = 'adam'; learning-rate = 0.005"),
             )
             .unwrap();
             assert!(error(&model, &test) < 0.25, "{objective}: {}", error(&model, &test));

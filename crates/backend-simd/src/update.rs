@@ -93,7 +93,7 @@ fn indexed<'a>(factor: &Factor<'a, Simd>, width: usize) -> Option<(&'a Matrix, &
 fn is_scattered(factor: &Factor<Simd>) -> bool {
     match factor.left.left() {
         Left::Listed(_) => true,
-        Left::Indexed(matrix, _) => matrix.rows <= 2,
+        Left::Indexed(matrix, index) => matrix.rows <= 2 || index.nonzeros() <= matrix.columns,
         Left::Dense(_) => false,
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use rbm::{Data, LabelColumn, Labels, ReadOptions};
+use rbm::{Data, LabelColumn, ReadOptions};
 
 #[derive(Args)]
 pub struct LabelSource {
@@ -24,7 +24,7 @@ impl LabelSource {
 
     pub fn apply<'a>(&self, data: Data<'a>) -> Result<Data<'a>, rbm::Error> {
         Ok(match &self.labels {
-            Some(path) => data.with_labels(Labels::open(path)?)?,
+            Some(path) => data.with_labels_from(path)?,
             None => data,
         })
     }

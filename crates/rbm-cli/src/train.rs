@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use rbm::{Checkpoint, Data, Epoch, FitOptions, LabelColumn, Labels, Model, ReadOptions, Settings, Split};
+use rbm::{Checkpoint, Data, Epoch, FitOptions, LabelColumn, Model, ReadOptions, Settings, Split};
 use serde::Serialize;
 
 use crate::arguments::{Import, Train};
@@ -78,7 +78,7 @@ fn read_inputs(
             &arguments.dialect.over(ReadOptions { schema: Some(&schema), ..ReadOptions::default() }),
         )?;
         Ok(match &arguments.validation_labels {
-            Some(labels) => data.with_labels(Labels::open(labels)?)?,
+            Some(labels) => data.with_labels_from(labels)?,
             None => data,
         })
     };
@@ -97,17 +97,19 @@ fn with_ending(path: &Path, ending: &str) -> PathBuf {
     [path.as_os_str(), ending.as_ref()].into_iter().collect::<OsString>().into()
 }
 
-/// The checkpoint's place beside the model, unless that is a device. A fresh run sets an older one aside.
-fn checkpoint_path(arguments: &Train, model: &Path) -> Result<Option<PathBuf>> {
+/// The checkpoint's place beside the model, unless that is a device. A fresh run sets an older one aside,
+/// and says whether it did.
+fn checkpoint_path(arguments: &Train, model: &Path) -> Result<(Option<PathBuf>, bool)> {
     let path = with_ending(model, ".checkpoint");
-    if path.exists() && !arguments.resume {
+    let set_aside = path.exists() && !arguments.resume;
+    if set_aside {
         let aside = with_ending(&path, ".old");
         std::fs::rename(&path, &aside).with_context(|| path.display().to_string())?;
         arguments
             .compute
             .tell(&[format!("starting afresh, without --resume: the older checkpoint is now {}", aside.display())]);
     }
-    Ok((arguments.resume || model.is_file() || !model.exists()).then_some(path))
+    Ok(((arguments.resume || model.is_file() || !model.exists()).then_some(path), set_aside))
 }
 
 pub fn train(arguments: Train) -> Result<()> {
@@ -131,7 +133,7 @@ pub fn train(arguments: Train) -> Result<()> {
     let initial = arguments.init.as_ref().map(Model::load).transpose()?;
     let Inputs { training, validation, test } =
         read_inputs(&arguments, &settings, validation_path.as_ref(), initial.as_ref())?;
-    let checkpoint = checkpoint_path(&arguments, &path)?;
+    let (checkpoint, set_aside) = checkpoint_path(&arguments, &path)?;
     let trained = Model::fit_with(
         &training,
         &settings,
@@ -146,6 +148,11 @@ pub fn train(arguments: Train) -> Result<()> {
     let model = match (trained, &checkpoint) {
         (Err(error), Some(path)) if interrupted() && path.exists() => {
             bail!("{error}: the same command with --resume goes on from {}", path.display())
+        }
+        // A run that got nowhere gives the older checkpoint its name back.
+        (Err(error), Some(path)) if set_aside && !path.exists() => {
+            std::fs::rename(with_ending(path, ".old"), path)?;
+            bail!(error)
         }
         (trained, _) => trained?,
     };

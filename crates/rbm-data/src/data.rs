@@ -80,7 +80,8 @@ impl<'a> Data<'a> {
 
     /// Reads the contents of a file.
     pub fn parse(bytes: Vec<u8>, options: &ReadOptions) -> Result<Self, Error> {
-        read::parse(crate::storage::Buffer::Read(bytes), options).map_err(|fault| Error(fault.to_string()))
+        read::parse(crate::storage::Buffer::Read(bytes), Split::Train, options)
+            .map_err(|fault| Error(fault.to_string()))
     }
 
     /// Whether `path` is a folder with a test half.
@@ -94,6 +95,27 @@ impl<'a> Data<'a> {
             (rows, count) if rows == count => Ok(Self { labels: Some(labels), shuffled: false, ..self }),
             (rows, count) => Err(self.features.fault(format!("there are {rows} rows, but {count} labels"))),
         }
+    }
+
+    /// The same rows with the labels in a file. IDs that both have must be in the same order.
+    pub fn with_labels_from(self, path: impl AsRef<Path>) -> Result<Self, Error> {
+        let (path, rows, source) = (path.as_ref(), self.features.rows(), &self.features.source);
+        let (labels, ids) = read::labels(path, Some(rows))?;
+        if labels.codes().len() != rows {
+            return Err(Error::in_file(
+                path,
+                format!("{source} has {rows} rows, but {} labels were read here", labels.codes().len()),
+            ));
+        }
+        if let Some(Ids { name, .. }) =
+            ids.iter().find(|ids| self.ids.iter().any(|own| own.name == ids.name && own.values != ids.values))
+        {
+            return Err(Error::in_file(
+                path,
+                format!("its IDs under `{name}` are not those of {source}, in the same order"),
+            ));
+        }
+        self.with_labels(labels)
     }
 
     /// A copy of the given rows.

@@ -51,7 +51,7 @@ impl Labels {
 
     /// Reads a file with one label for each row. NaN marks a row without one.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        read::labels(path.as_ref())
+        Ok(read::labels(path.as_ref(), None)?.0)
     }
 
     /// The distinct labels: numbers by value, then words.

@@ -50,13 +50,17 @@ pub(crate) fn is_decorated_number(text: &str) -> bool {
     number(bare, '.').or(number(bare, ',')).is_some()
 }
 
-/// The name of a class or category: `1.0` and `+1` are `1`, while `007` stays as it is.
-pub(crate) fn category(text: &str) -> &str {
+/// The name of a class or category: `1.0`, `+1` and `1.000e+00` are `1`, while `007` stays as it is.
+pub(crate) fn category(text: &str) -> Cow<'_, str> {
+    if let Some(number) = (text.contains('.') && text.contains(['e', 'E'])).then(|| plain_number(text)).flatten() {
+        return (number + 0.0).to_string().into();
+    }
     let (whole, fraction) = text.split_once(['.', ',']).unwrap_or((text, "0"));
     let whole = whole.strip_prefix('+').unwrap_or(whole);
-    let is_integer =
-        whole.parse::<i64>().is_ok_and(|number| number.to_string() == whole) && ["0", "00"].contains(&fraction);
-    if is_integer { whole } else { unescape(text) }
+    let is_integer = whole.parse::<i64>().is_ok_and(|number| number.to_string() == whole)
+        && fraction.len() != 3
+        && fraction.bytes().all(|digit| digit == b'0');
+    if is_integer { whole.into() } else { unescape(text).into() }
 }
 
 /// What the spellings of one word share: all but their case, Unicode form and a closing full stop.

@@ -38,8 +38,13 @@ impl Shape {
 }
 
 /// How many of `rows` to hold out. Early stopping has `wanted` some.
-pub(crate) fn validation(rows: usize, wanted: bool) -> Amount {
-    Amount::Count(if rows < ROWS_TO_SPARE_SOME && !wanted { 0 } else { (rows / 6).min(10_000) })
+pub(crate) fn validation(rows: usize, labelled: bool, wanted: bool) -> Amount {
+    Amount::Count(match rows {
+        ..ROWS_TO_SPARE_SOME if !wanted => 0,
+        // They only show the gap in free energy, which needs fewer than an error rate does.
+        _ if !labelled && !wanted => (rows / 20).min(2000),
+        _ => (rows / 6).min(10_000),
+    })
 }
 
 /// To two significant digits, so that a stored recipe reads well.
@@ -59,11 +64,17 @@ pub(crate) fn complete(mut settings: Settings, shape: &Shape) -> Settings {
     if shape.initial_hidden.is_none() {
         settings.initial_weights.get_or_insert(InitialWeights::Normal);
         settings.initial_scale.get_or_insert(tidy(0.3 / (shape.visible as f32).sqrt()));
+        // Many rows of few columns can afford a code that is nearly a mixture.
+        let active = if shape.rows >= 500 * shape.units {
+            (shape.units as f32 / 3.0).clamp(4.0, ACTIVE_UNITS)
+        } else {
+            ACTIVE_UNITS
+        };
         let plain = settings.initial_biases.get_or_insert(InitialBiases::Data) == &InitialBiases::Zero;
         settings.initial_hidden_bias.get_or_insert(if plain {
             0.0
         } else {
-            tidy((ACTIVE_UNITS / hidden as f32).ln().clamp(-4.0, 0.0))
+            tidy((active / hidden as f32).ln().clamp(-4.0, 0.0))
         });
     }
     settings.seed.get_or_insert(0);

@@ -75,49 +75,67 @@ impl Kernels {
         if write == Write::Replace {
             sums.fill(0.0);
         }
-        dispatch!(self.0, simd => add_down_columns(simd, sums, scale, source.shape().0, #[inline(always)] |row, at| {
-            load(simd, &source.row(row)[first + at..], 0.0)
-        }));
+        dispatch!(self.0, simd => add_down_columns(simd, sums, scale, [source], first, #[inline(always)] |[value]| value));
     }
 
     /// `sums` += the column sums of (`a` − `b`)², from column `first`.
     pub(crate) fn add_squared_differences(self, sums: &mut [f32], a: View, b: View, first: usize) {
-        dispatch!(self.0, simd => add_down_columns(simd, sums, 1.0, a.shape().0, #[inline(always)] |row, at| {
-            let difference = load(simd, &a.row(row)[first + at..], 0.0) - load(simd, &b.row(row)[first + at..], 0.0);
-            difference * difference
-        }));
+        dispatch!(self.0, simd => add_down_columns(simd, sums, 1.0, [a, b], first, #[inline(always)] |[a, b]| (a - b) * (a - b)));
     }
 }
 
-/// `sums` += `scale` · Σ over rows of `term(row, offset)`.
+/// `sums` += `scale` · Σ over rows of a `term` of the sources' values, from column `first`.
 #[inline(always)]
-fn add_down_columns<S: Simd>(
+fn add_down_columns<S: Simd, const N: usize>(
     simd: S,
     sums: &mut [f32],
     scale: f32,
-    rows: usize,
-    term: impl Fn(usize, usize) -> Vector<S>,
+    sources: [View; N],
+    first: usize,
+    term: impl Fn([Vector<S>; N]) -> Vector<S>,
 ) {
     // Several rows a pass: few stores, yet each row is still read from left to right.
-    const ROWS_PER_PASS: usize = 8;
-    for top in (0..rows).step_by(ROWS_PER_PASS) {
-        map(
-            simd,
-            sums,
-            #[inline(always)]
-            |at, old| {
-                let mut sum = term(top, at);
-                if top + ROWS_PER_PASS <= rows {
-                    for row in 1..ROWS_PER_PASS {
-                        sum += term(top + row, at);
-                    }
-                } else {
-                    for row in top + 1..rows {
-                        sum += term(row, at);
-                    }
-                }
-                sum.mul_add(scale, old)
-            },
-        );
+    let (rows, mut top) = (sources[0].shape().0, 0);
+    while top < rows {
+        top += match rows - top {
+            1 => add_rows::<S, N, 1>(simd, sums, scale, sources, [top, first], &term),
+            2 | 3 => add_rows::<S, N, 2>(simd, sums, scale, sources, [top, first], &term),
+            _ => add_rows::<S, N, 4>(simd, sums, scale, sources, [top, first], &term),
+        };
     }
+}
+
+/// Adds `ROWS` rows, and returns that number.
+#[inline(always)]
+fn add_rows<S: Simd, const N: usize, const ROWS: usize>(
+    simd: S,
+    sums: &mut [f32],
+    scale: f32,
+    sources: [View; N],
+    [top, first]: [usize; 2],
+    term: &impl Fn([Vector<S>; N]) -> Vector<S>,
+) -> usize {
+    let mut rows = [[&[][..]; N]; ROWS];
+    for (row, slices) in rows.iter_mut().enumerate() {
+        for (slice, source) in slices.iter_mut().zip(&sources) {
+            *slice = &source.row(top + row)[first..][..sums.len()];
+        }
+    }
+    map(
+        simd,
+        sums,
+        #[inline(always)]
+        |at, old| {
+            let mut sum = splat(simd, 0.0);
+            for slices in &rows {
+                let mut values = [sum; N];
+                for (value, slice) in values.iter_mut().zip(slices) {
+                    *value = load(simd, &slice[at..], 0.0);
+                }
+                sum += term(values);
+            }
+            sum.mul_add(scale, old)
+        },
+    );
+    ROWS
 }

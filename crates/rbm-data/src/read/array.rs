@@ -5,10 +5,11 @@ use std::sync::Arc;
 use num_traits::AsPrimitive;
 use rbm_core::Decoder;
 
+use super::{ReadOptions, Source};
 use crate::error::Fault;
 use crate::storage::{Buffer, Storage};
 use crate::table::whole_rows;
-use crate::{Labels, Table};
+use crate::{Data, Labels, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Number {
@@ -110,8 +111,19 @@ impl Array {
         }
     }
 
+    /// An array that is just one of the model's rows needs no axis for the rows.
+    pub(super) fn into_data(mut self, options: &ReadOptions) -> Result<Data<'static>, Fault> {
+        let source = options.keep_source.then(|| Source::Array(self.clone()).into());
+        if options.schema.is_some_and(|schema| schema.columns.len() == self.values().len())
+            && self.shape.first() > Some(&1)
+        {
+            self.shape.insert(0, 1);
+        }
+        Ok(Data { source, ..self.to_table()?.into() })
+    }
+
     /// The first axis gives the rows, and the others are flattened. The values stay where they are.
-    pub(super) fn to_table(&self) -> Result<Table<'static>, Fault> {
+    fn to_table(&self) -> Result<Table<'static>, Fault> {
         self.require_rows()?;
         let (Element { number, size, .. }, columns) = (self.element, self.shape[1..].iter().product());
         let decode = ((number, size) != (Number::Unsigned, 1)).then_some(self.readers.0);

@@ -7,7 +7,7 @@ mod folder;
 mod idx;
 mod npy;
 mod npz;
-mod svmlight;
+pub(crate) mod svmlight;
 mod unpack;
 
 use std::path::Path;
@@ -18,7 +18,7 @@ pub(crate) use folder::has_test_split;
 
 use crate::error::Fault;
 use crate::storage::Buffer;
-use crate::{Data, Error, Labels, Schema};
+use crate::{Data, Error, Ids, Labels, Schema};
 pub(crate) use array::Array;
 
 /// Which column of a text table holds the labels.
@@ -63,6 +63,8 @@ pub struct ReadOptions<'a> {
 pub(crate) enum Source {
     Delimited(delimited::Source),
     Array(Array),
+    Fasta(String),
+    Svmlight(String),
 }
 
 pub(crate) fn open(path: &Path, split: Split, options: &ReadOptions) -> Result<Data<'static>, Error> {
@@ -71,7 +73,7 @@ pub(crate) fn open(path: &Path, split: Split, options: &ReadOptions) -> Result<D
         return folder::open(path, split, options);
     }
     let mut data = unpack::contents(path)
-        .and_then(|buffer| parse(buffer, options))
+        .and_then(|buffer| parse(buffer, split, options))
         .map_err(|fault| Error::about(name(path), fault))?;
     data.features.source = name(path);
     Ok(data)
@@ -96,17 +98,18 @@ impl ReadOptions<'_> {
     }
 }
 
-pub(crate) fn parse(buffer: Buffer, options: &ReadOptions) -> Result<Data<'static>, Fault> {
+pub(crate) fn parse(buffer: Buffer, split: Split, options: &ReadOptions) -> Result<Data<'static>, Fault> {
     let buffer = Arc::new(unpack::gunzip(buffer)?);
+    let keep = |kind: fn(String) -> Source, text: &str| options.keep_source.then(|| kind(text.to_owned()).into());
+    let is_table = options.delimiter.is_some() || options.header.is_some();
     let data = match binary_array(&buffer)? {
-        Some(array) => Data {
-            source: options.keep_source.then(|| Source::Array(array.clone()).into()),
-            ..array.to_table()?.into()
-        },
-        None if buffer.starts_with(npz::MAGIC) => npz::parse(&buffer, options)?,
+        Some(array) => array.into_data(options)?,
+        None if buffer.starts_with(npz::MAGIC) => npz::parse(&buffer, split, options)?,
         None => match &*unpack::text(&buffer)? {
-            text if fasta::recognise(text) => fasta::parse(text)?,
-            text if svmlight::recognise(text) => svmlight::parse(text, options)?,
+            text if fasta::recognise(text) => Data { source: keep(Source::Fasta, text), ..fasta::parse(text)? },
+            text if !is_table && svmlight::recognise(text) => {
+                Data { source: keep(Source::Svmlight, text), ..svmlight::parse(text, options)? }
+            }
             text => return delimited::parse(text, options),
         },
     };
@@ -123,13 +126,15 @@ fn binary_array(buffer: &Arc<Buffer>) -> Result<Option<Array>, Fault> {
     }
 }
 
-pub(crate) fn labels(path: &Path) -> Result<Labels, Error> {
+/// The labels in a file, and any IDs beside them. `rows` is how many there should be.
+pub(crate) fn labels(path: &Path, rows: Option<usize>) -> Result<(Labels, Vec<Ids>), Error> {
     let read = || {
         let buffer = Arc::new(unpack::gunzip(unpack::contents(path)?)?);
-        match binary_array(&buffer)? {
-            Some(array) => array.to_labels(),
-            None if buffer.starts_with(npz::MAGIC) => npz::labels(&buffer),
-            None => delimited::labels(&unpack::text(&buffer)?),
+        match &buffer[..] {
+            bytes if bytes.starts_with(npy::MAGIC) => Ok((npy::labels(&buffer)?, Vec::new())),
+            bytes if bytes.starts_with(npz::MAGIC) => Ok((npz::labels(bytes)?, Vec::new())),
+            bytes if bytes.starts_with(idx::MAGIC) => Ok((idx::parse(&buffer)?.to_labels()?, Vec::new())),
+            bytes => delimited::labels(&unpack::text(bytes)?, rows),
         }
     };
     read().map_err(|fault: Fault| Error::about(name(path), fault))

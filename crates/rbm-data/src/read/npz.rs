@@ -5,7 +5,7 @@ use std::io::{Cursor, Read};
 use zip::ZipArchive;
 
 use super::unpack::check_growth;
-use super::{Array, LabelColumn, ReadOptions, Source, npy};
+use super::{Array, LabelColumn, ReadOptions, Split, npy};
 use crate::error::Fault;
 use crate::storage::Buffer;
 use crate::{Data, Labels, Table};
@@ -58,9 +58,17 @@ impl<'a> Archive<'a> {
         npy::parse(&Buffer::Read(self.bytes(name)?).into())
     }
 
+    fn labels(&mut self, name: &str) -> Result<Labels, Fault> {
+        npy::labels(&Buffer::Read(self.bytes(name)?).into())
+    }
+
     /// The names of the features and of the labels.
-    fn roles(&self) -> Result<(String, Option<String>), Fault> {
-        let paired = PAIRS.iter().find_map(|[features, labels]| Some((self.find(features)?, self.find(labels))));
+    fn roles(&self, split: Split) -> Result<(String, Option<String>), Fault> {
+        let test = (split == Split::Test).then_some(&["x_test", "y_test"]);
+        let paired = test
+            .into_iter()
+            .chain(&PAIRS)
+            .find_map(|[features, labels]| Some((self.find(features)?, self.find(labels))));
         let only = (self.names.len() == 1).then(|| (self.names[0].clone(), None));
         Ok(only.or(paired).ok_or_else(|| {
             format!("it holds the arrays {}: name the features `x` and the labels `y`", self.names.join(", "))
@@ -117,27 +125,25 @@ fn expand(starts: &[u32], entries: usize) -> Result<Vec<u32>, Fault> {
     Ok(starts.array_windows().zip(0..).flat_map(|([start, end], line)| (*start..*end).map(move |_| line)).collect())
 }
 
-pub(super) fn parse(bytes: &[u8], options: &ReadOptions) -> Result<Data<'static>, Fault> {
+pub(super) fn parse(bytes: &[u8], split: Split, options: &ReadOptions) -> Result<Data<'static>, Fault> {
     let mut archive = Archive::new(bytes)?;
     if archive.find("format").is_some() && archive.find("shape").is_some() {
         return Ok(archive.sparse()?.into());
     }
-    let (features, labels) = archive.roles()?;
-    let array = archive.array(&features)?;
-    let mut data =
-        Data { source: options.keep_source.then(|| Source::Array(array.clone()).into()), ..array.to_table()?.into() };
+    let (features, labels) = archive.roles(split)?;
+    let mut data = archive.array(&features)?.into_data(options)?;
     let unused: Vec<_> =
         archive.names.iter().filter(|&name| *name != features && Some(name) != labels.as_ref()).cloned().collect();
     data.notes
         .extend((!unused.is_empty()).then(|| format!("reading the array `{features}`, and not {}", unused.join(", "))));
     match labels.filter(|_| options.label != LabelColumn::Absent) {
-        Some(labels) => Ok(data.with_labels(archive.array(&labels)?.to_labels()?)?),
+        Some(labels) => Ok(data.with_labels(archive.labels(&labels)?)?),
         None => Ok(data),
     }
 }
 
 pub(super) fn labels(bytes: &[u8]) -> Result<Labels, Fault> {
     let mut archive = Archive::new(bytes)?;
-    let (only, labels) = archive.roles()?;
-    archive.array(&labels.unwrap_or(only))?.to_labels()
+    let (only, labels) = archive.roles(Split::Train)?;
+    archive.labels(&labels.unwrap_or(only))
 }

@@ -7,7 +7,7 @@ use crate::text::{category, is_missing, plain_number, quoted};
 use crate::{Data, Format, Labels, MAX_COLUMNS, Origin, Place, Table};
 
 /// Each line that has something before its comment, with its number.
-fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let lines = text
         .lines()
         .flat_map(|line| line.split('\r'))
@@ -16,12 +16,12 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 /// The label, unless the line starts with a pair; then the pairs.
-fn tokens(line: &str) -> (Option<&str>, impl Iterator<Item = &str>) {
+pub(crate) fn tokens(line: &str) -> (Option<&str>, impl Iterator<Item = &str>) {
     let mut tokens = line.split_ascii_whitespace().peekable();
     (tokens.next_if(|token| !token.contains(':')), tokens.filter(|token| !token.starts_with("qid:")))
 }
 
-fn pair(token: &str) -> Option<(u64, f32)> {
+pub(crate) fn pair(token: &str) -> Option<(u64, f32)> {
     let (index, value) = token.split_once(':')?;
     Some((
         index.parse().ok()?,
@@ -33,6 +33,13 @@ fn pair(token: &str) -> Option<(u64, f32)> {
 }
 
 pub(super) fn recognise(text: &str) -> bool {
+    // Times of day look like pairs, but for the zero in `9:05`.
+    let is_time = |token: &str| {
+        token.split_once(':').is_some_and(|(_, minutes)| matches!(minutes.as_bytes(), [b'0', b'0'..=b'9']))
+    };
+    if lines(text).take(100).flat_map(|(_, line)| tokens(line).1.take(3)).any(is_time) {
+        return false;
+    }
     let mut firsts = lines(text).take(100).map(|(_, line)| tokens(line));
     firsts.find_map(|(label, mut pairs)| {
         Some(pair(pairs.next()?).is_some() && !label.is_some_and(|label| label.contains([';', '/'])))

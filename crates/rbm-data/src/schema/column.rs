@@ -56,7 +56,7 @@ impl Column {
     }
 
     /// The words that its numbers stand for, if it has words.
-    pub(super) fn words(&self) -> Option<&[String]> {
+    pub(crate) fn words(&self) -> Option<&[String]> {
         match self {
             Self::Flag(words) => Some(words),
             Self::Categorical(words) => Some(words),

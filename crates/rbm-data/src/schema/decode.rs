@@ -105,7 +105,7 @@ impl Schema {
             let place = place.ok_or_else(|| Error(format!("the model has no column {}", quoted(name))))?;
             let (value, wanted) = match (&self.columns[place], self.columns[place].words()) {
                 (_, Some(words)) => {
-                    (words.iter().position(|word| word == category(text)).map(|code| code as f64), words.join(", "))
+                    (words.iter().position(|word| *word == category(text)).map(|code| code as f64), words.join(", "))
                 }
                 (&Column::Pair(ends), _) => (
                     plain_number(text).filter(|&value| ends.contains(&(value as f32))),

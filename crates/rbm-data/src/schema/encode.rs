@@ -135,6 +135,11 @@ impl Schema {
                 None => white,
             },
         };
+        if self.white.is_some_and(|trained| trained != white) {
+            notes.push(format!(
+                "the values of this data are taken to run from 0 to {white}, unlike those of the training data"
+            ));
+        }
         let axes = self.by_state().map(Column::axis);
         let (mut offsets, factors): (Vec<f32>, Vec<f32>) =
             axes.map(|(zero, unit)| (zero * white, 1.0 / (unit * white))).unzip();

@@ -40,7 +40,7 @@ impl OutputFile {
                 temporary.as_file().sync_all()?;
                 Ok(temporary.persist(target).map(drop)?)
             }
-            None => fill(&File::create(&self.path)?),
+            None => fill(&File::options().append(true).open(&self.path)?),
         };
         write().map_err(|cause| self.cannot_write(&cause))
     }
@@ -49,7 +49,11 @@ impl OutputFile {
     fn stage(&self) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
         let existing = fs::metadata(&self.path).ok();
         let target = match &existing {
-            Some(metadata) if !metadata.is_file() => return Ok(None),
+            Some(metadata)
+                if !metadata.is_file() || self.path.starts_with("/dev/fd") || self.path == Path::new("/dev/stdout") =>
+            {
+                return Ok(None);
+            }
             Some(_) => fs::canonicalize(&self.path)?,
             None => std::path::absolute(&self.path)?,
         };

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::rows::{delimited, push_number, write_cell, write_npy_header};
 use super::{Document, Format, RowWriter};
 use crate::read::delimited::sheet::Row;
-use crate::read::{Array, Source, delimited};
+use crate::read::{Array, Source, delimited, svmlight};
 use crate::text::is_missing;
 use crate::{Data, Value};
 
@@ -28,6 +28,10 @@ impl Data<'_> {
                 if array.element.size > 4 || format == Format::Npy =>
             {
                 self.patch_array(array, format, to)
+            }
+            (Some(Source::Fasta(text)), Format::Fasta, _) => self.patch_fasta(text, to),
+            (Some(Source::Svmlight(text)), Format::Svmlight { first_index }, _) => {
+                self.patch_svmlight(text, first_index, to)
             }
             _ => {
                 let labelled = self.labels.is_some() && self.origin.label.is_some();
@@ -92,6 +96,43 @@ impl Data<'_> {
         to.flush()
     }
 
+    fn patch_fasta(&self, text: &str, to: &mut dyn Write) -> io::Result<()> {
+        let (mut rows, mut letters) = (0..self.features.rows(), Vec::new().into_iter());
+        for line in text.split_inclusive(['\n', '\r']) {
+            let mut bytes = line.as_bytes().to_vec();
+            if line.trim_start().starts_with('>') {
+                letters = rows.next().map_or(Vec::new(), |row| self.features.values(row)).into_iter();
+            } else {
+                for (byte, filling) in bytes.iter_mut().filter(|byte| !byte.is_ascii_whitespace()).zip(letters.by_ref())
+                {
+                    if let (b'?', Value::Word(letter)) = (*byte, filling) {
+                        *byte = letter.bytes().next().unwrap_or(b'?');
+                    }
+                }
+            }
+            to.write_all(&bytes)?;
+        }
+        to.flush()
+    }
+
+    fn patch_svmlight(&self, text: &str, first_index: u32, to: &mut dyn Write) -> io::Result<()> {
+        let mut copied = 0;
+        for (row, (_, line)) in svmlight::lines(text).enumerate() {
+            for token in svmlight::tokens(line).1 {
+                let gap = svmlight::pair(token).filter(|(_, value)| value.is_nan()).map(|(index, _)| index);
+                let filling =
+                    |index: u64| self.features.row(row).get(index.checked_sub(first_index.into())? as usize).copied();
+                if let Some((index, filling)) = gap.zip(gap.and_then(filling)) {
+                    let start = token.as_ptr() as usize - text.as_ptr() as usize;
+                    write!(to, "{}{index}:{filling}", &text[copied..start])?;
+                    copied = start + token.len();
+                }
+            }
+        }
+        to.write_all(&text.as_bytes()[copied..])?;
+        to.flush()
+    }
+
     /// Keeps the array's shape, and its precision.
     fn patch_array(&self, array: &Array, format: Format, to: &mut dyn Write) -> io::Result<()> {
         let double =
@@ -103,7 +144,8 @@ impl Data<'_> {
         for row in 0..self.features.rows() {
             line.clear();
             for (filling, original) in self.features.row(row).into_iter().zip(originals.by_ref()) {
-                let value = if original.is_nan() { f64::from(filling) } else { original };
+                // Through text, so that 5.48 does not become 5.480000019.
+                let value = if original.is_nan() { filling.to_string().parse().unwrap_or(f64::NAN) } else { original };
                 match format {
                     Format::Delimited { separator, decimal } => {
                         line.extend((!line.is_empty()).then_some(separator));

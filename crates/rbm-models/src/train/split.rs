@@ -86,11 +86,14 @@ impl<'a> Split<'a> {
             (settings.validation, settings.holdout) = (None, None);
             return Ok(Self { training, unlabelled, validation: Subset::partition(examples).0 });
         }
-        let count =
-            match *settings.validation.get_or_insert(defaults::validation(available, settings.patience.is_some())) {
-                Amount::Count(count) => count,
-                Amount::Fraction(share) => ((share * available as f64).round() as usize).max(usize::from(share > 0.0)),
-            };
+        let count = match *settings.validation.get_or_insert(defaults::validation(
+            available,
+            job.classes > 0,
+            settings.patience.is_some(),
+        )) {
+            Amount::Count(count) => count,
+            Amount::Fraction(share) => ((share * available as f64).round() as usize).max(usize::from(share > 0.0)),
+        };
         if count >= available {
             return Err(Error::Setting(format!(
                 "validation takes {count} rows of {available}, which leaves none to train on"

@@ -1,5 +1,6 @@
 //! CSV, TSV and their relatives.
 
+mod header;
 mod roles;
 mod scan;
 pub(crate) mod sheet;
@@ -40,7 +41,17 @@ struct Reading<'a> {
 pub(super) fn parse(text: &str, options: &ReadOptions) -> Result<Data<'static>, Fault> {
     let mut reading = Reading::new(text, options)?;
     let (words, ids) = reading.settle()?;
-    let Reading { sheet, scan, roles, notes, .. } = reading;
+    let rounded = (0..reading.sheet.width)
+        .find(|&column| reading.scan.profiles[column].rounded && reading.roles[column] == Role::Numeric);
+    let rounded = rounded.map(|column| {
+        format!("{} is rounded to seven digits: if it holds codes, use --categorical", reading.name(column))
+    });
+    let Reading { sheet, scan, roles, mut notes, .. } = reading;
+    notes.extend(
+        rounded
+            .into_iter()
+            .chain((scan.blanks > 0).then(|| format!("skipped {} rows whose cells are all empty", scan.blanks))),
+    );
     let of_role =
         |wanted: &[Role]| (0..sheet.width).filter(|&column| wanted.contains(&roles[column])).collect::<Vec<_>>();
     let (kept, label) = (of_role(&[Role::Numeric, Role::Categorical]), of_role(&[Role::Label]).pop());
@@ -61,17 +72,28 @@ pub(super) fn parse(text: &str, options: &ReadOptions) -> Result<Data<'static>, 
     Ok(Data { labels: label.map(|column| words[&column].clone()), ids, notes, origin, source, ..features.into() })
 }
 
-/// A file of labels alone, or with row numbers beside them.
-pub(super) fn labels(text: &str) -> Result<Labels, Fault> {
-    let mut reading =
-        Reading::new(text, &ReadOptions { label: LabelColumn::Named("last".into()), ..ReadOptions::default() })?;
-    let (mut words, _) = reading.settle()?;
-    match reading.roles.iter().all(|role| matches!(role, Role::Id | Role::Label)) {
-        true => Ok(words.pop_last().expect("the last column is the label").1),
-        false => {
-            Err(format!("labels are one value for each row, but this table has {} columns", reading.sheet.width).into())
+/// A file of labels alone, or with the IDs of their rows beside them.
+pub(super) fn labels(text: &str, rows: Option<usize>) -> Result<(Labels, Vec<Ids>), Fault> {
+    let read = |delimiter, header| {
+        let mut reading = Reading::new(
+            text,
+            &ReadOptions { label: LabelColumn::Named("last".into()), delimiter, header, ..ReadOptions::default() },
+        )?;
+        let (mut words, ids) = reading.settle()?;
+        match reading.roles.iter().all(|role| matches!(role, Role::Id | Role::Label)) {
+            true => Ok::<_, Fault>((words.pop_last().expect("the last column is the label").1, ids)),
+            false => {
+                Err(format!("labels are one value for each row, but this table has {} columns", reading.sheet.width)
+                    .into())
+            }
         }
-    }
+    };
+    // A label may be several words.
+    let delimiter = (!text.contains([';', '\t'])).then_some(b',');
+    let (labels, ids) = read(delimiter, None)?;
+    // pandas heads a series that has no name with a 0.
+    let headed_by_zero = rows.is_some_and(|rows| rows + 1 == labels.codes().len()) && text.lines().next() == Some("0");
+    if headed_by_zero { read(delimiter, Some(true)) } else { Ok((labels, ids)) }
 }
 
 fn select_columns(numbers: Table<'static>, kept: &[usize], words: &BTreeMap<usize, Labels>) -> Table<'static> {
@@ -170,8 +192,10 @@ impl<'a> Reading<'a> {
         let (profile, role, rows) = (&self.scan.profiles[column], self.roles[column], self.scan.numbers.rows());
         let (count, name, filled) = (labels.classes().len(), self.name(column), rows - profile.missing);
         let are_truths = labels.classes().iter().all(|word| truth(word).is_some());
-        let are_measurements =
-            2 * profile.words <= filled || count > FEW_MEASUREMENTS && 2 * profile.decorated > profile.words;
+        let numbers = labels.classes().iter().filter(|word| sheet::is_number(word)).count();
+        let are_measurements = 2 * profile.words <= filled
+            || numbers > FEW_MEASUREMENTS.max(count / 2)
+            || count > FEW_MEASUREMENTS && 2 * profile.decorated > profile.words;
         let all_differ = count == rows && rows > 2 && self.sheet.width > 1;
         match (role, &profile.first_word) {
             (Role::Extra, _) => Ok(if all_differ && !are_measurements { Role::Id } else { Role::Ignored }),

@@ -7,10 +7,12 @@ use super::sheet::Sheet;
 use crate::error::Fault;
 use crate::table::column_name;
 use crate::text::quoted;
-use crate::{LabelColumn, Place, ReadOptions, Schema};
+use crate::{LabelColumn, ReadOptions, Schema};
 
 const LABEL_NAMES: [&str; 3] = ["label", "class", "target"];
-const ROW_NAMES: [&str; 7] = ["", "id", "index", "rowid", "row", "rownames", "unnamed: 0"];
+/// The names of row numbers: in the first column, and in any.
+const FIRST_ROW_NAMES: [&str; 4] = ["", "rowid", "row", "rownames"];
+const ROW_NAMES: [&str; 5] = ["id", "index", "level_0", "unnamed: 0", "unnamed: 0.1"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
@@ -116,28 +118,27 @@ fn of_model(sheet: &Sheet, scan: &Scan, schema: &Schema) -> Vec<Role> {
     let trailing = usize::from(
         sheet.width > schema.columns.len() && scan.profiles[sheet.width - 1].missing == scan.numbers.rows(),
     );
-    let mut others: Vec<(&Place, Role)> = origin.skipped.iter().map(|place| (place, Role::Extra)).collect();
-    let spare = sheet.width.checked_sub(schema.columns.len());
-    others.extend(
-        origin
-            .label
-            .iter()
-            .filter(|_| spare > Some(others.len()) || spare == Some(1) && others.len() > 1)
-            .map(|place| (place, Role::Label))
-            .collect::<Vec<_>>(),
-    );
-    others.sort_by_key(|(place, _)| place.position);
-    let mut roles: Vec<Role> = (0..schema.columns.len()).map(role_of).collect();
-    if spare == Some(others.len()) || spare == Some(others.len() + trailing) {
-        let no_label_before =
-            |place: &Place| origin.label.as_ref().is_some_and(|label| label.position < place.position);
-        let shift = !others.iter().any(|(_, role)| *role == Role::Label);
-        for (place, role) in others {
-            roles.insert((place.position - usize::from(shift && no_label_before(place))).min(roles.len()), role);
-        }
-    } else if spare != Some(trailing) {
-        return vec![Role::Open; sheet.width];
+    let (spare, skipped) =
+        (sheet.width.checked_sub(schema.columns.len()), origin.skipped.iter().map(|place| place.position));
+    let label = origin.label.as_ref().map(|place| place.position);
+    // Where the other columns lie: with all of them, with only the label, and with all but the label.
+    let mut layouts: [Vec<(usize, Role)>; 3] = [
+        skipped.clone().map(|place| (place, Role::Extra)).chain(label.map(|place| (place, Role::Label))).collect(),
+        Vec::from_iter(
+            label.map(|label| (label - skipped.clone().filter(|&place| place < label).count().min(label), Role::Label)),
+        ),
+        skipped.map(|place| (place - usize::from(label.is_some_and(|label| label < place)), Role::Extra)).collect(),
+    ];
+    if matches!((&layouts[1][..], &layouts[2][..]), ([(label, _)], [(other, _)]) if label != other) {
+        layouts.swap(1, 2);
     }
+    let fits = |others: &Vec<_>| [others.len(), others.len() + trailing].map(Some).contains(&spare);
+    let Some(mut others) = layouts.into_iter().chain([Vec::new()]).find(fits) else {
+        return vec![Role::Open; sheet.width];
+    };
+    others.sort_by_key(|&(place, _)| place);
+    let mut roles: Vec<Role> = (0..schema.columns.len()).map(role_of).collect();
+    others.into_iter().for_each(|(place, role)| roles.insert(place.min(roles.len()), role));
     roles.resize(sheet.width, Role::Ignored);
     roles
 }
@@ -166,7 +167,8 @@ pub(super) fn is_row_number(sheet: &Sheet, scan: &Scan, column: usize) -> bool {
     let (profile, rows) = (&scan.profiles[column], scan.numbers.rows());
     let named = sheet.names.as_ref().is_some_and(|names| {
         let name = names[column].to_lowercase();
-        ROW_NAMES.contains(&&*name) && (column == 0 || name == "id")
+        ROW_NAMES.contains(&&*name)
+            || column == 0 && FIRST_ROW_NAMES.contains(&&*name)
             || column == 0 && (names[0].ends_with("Id") || names[0].ends_with("ID") || name.ends_with("_id"))
     });
     if profile.missing + profile.words > 0 || !named && (column > 0 || rows < 5) {

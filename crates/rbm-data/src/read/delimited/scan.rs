@@ -5,7 +5,7 @@ use crate::error::Fault;
 use crate::storage::Storage;
 use crate::table::column_name;
 use crate::text::{is_decorated_number, is_missing, number, plain_number, quoted};
-use crate::{ReadOptions, Table};
+use crate::{Format, ReadOptions, Table};
 
 /// A cell, and the row that it is in.
 #[derive(Clone)]
@@ -27,8 +27,10 @@ pub(super) struct Profile {
     pub words: usize,
     /// Words that are numbers but for a unit.
     pub decorated: usize,
+    /// Whether a whole number has more digits than single precision keeps.
+    pub rounded: bool,
     pub first_word: Option<Example>,
-    /// A number that reads only with a decimal point, one only with a decimal comma, and one like `1,234`.
+    /// A number that reads only with a decimal point, one only with a decimal comma, and one like `1,234` or `1.234`.
     marks: [Option<Example>; 3],
 }
 
@@ -37,6 +39,8 @@ pub(super) struct Scan {
     pub numbers: Table<'static>,
     pub profiles: Vec<Profile>,
     pub decimal: char,
+    /// Rows of nothing but separators, which were skipped.
+    pub blanks: usize,
 }
 
 /// A whole number of a few digits, as most cells of large files are.
@@ -61,10 +65,12 @@ impl Profile {
         match (point, comma) {
             (Some(_), None) => _ = self.marks[0].get_or_insert_with(example),
             (None, Some(_)) => _ = self.marks[1].get_or_insert_with(example),
-            _ if point != comma && cell.contains(',') => _ = self.marks[2].get_or_insert_with(example),
+            _ if point != comma => _ = self.marks[2].get_or_insert_with(example),
             _ => {}
         }
         let value = if decimal == '.' { point } else { comma };
+        self.rounded |=
+            point == comma && value.is_some_and(|value| value.fract() == 0.0 && f64::from(value as f32) != value);
         value.map_or_else(
             || {
                 (self.words, self.decorated) =
@@ -85,10 +91,18 @@ impl Scan {
         let numeric = || scan.profiles.iter().enumerate().filter(|(_, profile)| profile.words == profile.decorated);
         let [point, comma, either] =
             [0, 1, 2].map(|mark| numeric().find_map(|(column, profile)| Some((column, profile.marks[mark].as_ref()?))));
+        let of_model = match options.schema.and_then(|schema| schema.origin.format) {
+            Some(Format::Delimited { separator, decimal }) if separator == sheet.separator && decimal == ',' => {
+                Some(decimal)
+            }
+            _ => None,
+        };
         match (options.decimal, point, comma, either) {
             (None, None, Some(_), _) => Self::with_decimal(text, sheet, ','),
-            (None, None, None, Some((column, cell))) => Err(format!(
-                "line {}, {}: the comma in {} may mark decimals or thousands: give the decimal mark with --decimal , or --decimal .",
+            (None, None, None, Some(_)) if let Some(decimal) = of_model => Self::with_decimal(text, sheet, decimal),
+            // A file with semicolons often has decimal commas, and so points between its thousands.
+            (None, None, None, Some((column, cell))) if cell.text.contains(',') || sheet.separator == b';' && options.schema.is_none() => Err(format!(
+                "line {}, {}: the mark in {} may be for decimals or thousands: give the decimal mark with --decimal , or --decimal .",
                 cell.line(text),
                 column_name(sheet.names.as_deref(), column),
                 quoted(&cell.text)
@@ -112,7 +126,7 @@ impl Scan {
         }
         match count {
             0 => Err("the file has no rows of data".into()),
-            _ => Ok(Self { numbers: Table::new(count, sheet.width, storage), profiles, decimal }),
+            _ => Ok(Self { numbers: Table::new(count, sheet.width, storage), profiles, decimal, blanks: rows.blanks }),
         }
     }
 }

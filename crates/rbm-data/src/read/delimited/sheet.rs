@@ -2,12 +2,13 @@
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 
+use super::header::{by_schema, is_header};
 use crate::error::Fault;
-use crate::text::{is_missing, number, quoted, truth, unescape};
+use crate::text::{is_missing, number, quoted, unescape};
 use crate::{MAX_COLUMNS, ReadOptions};
 
-/// In order of preference: commas may be decimal marks, and spaces part of words.
-const SEPARATORS: [u8; 5] = [b'\t', b';', b',', b'|', b' '];
+/// In order of preference: commas may be decimal marks. Spaces serve only if none of these does.
+const SEPARATORS: [u8; 4] = [b'\t', b';', b',', b'|'];
 /// Rows that the outline is judged by.
 const SAMPLE: usize = 200;
 
@@ -24,6 +25,10 @@ pub(crate) struct Rows<'a> {
     reader: Reader<&'a [u8]>,
     separator: u8,
     offset: usize,
+    /// Whether `""` alone on a line is a missing cell, as it is in a table of one column.
+    keeps_empty: bool,
+    /// The rows of nothing but separators that were skipped before the last one read.
+    pub blanks: usize,
 }
 
 impl<'a> Rows<'a> {
@@ -33,11 +38,12 @@ impl<'a> Rows<'a> {
             .has_headers(false)
             .flexible(true)
             .from_reader(&text.as_bytes()[offset..]);
-        Self { reader, separator, offset }
+        Self { reader, separator, offset, keeps_empty: false, blanks: 0 }
     }
 
     /// Reads the next row that is neither blank nor a comment.
     pub(crate) fn read(&mut self, row: &mut Row) -> bool {
+        let mut blanks = 0;
         loop {
             row.start = self.offset + self.reader.position().byte() as usize;
             // Text in memory cannot fail to be read, or to be UTF-8.
@@ -49,9 +55,13 @@ impl<'a> Rows<'a> {
                 row.record = row.record.iter().filter(|cell| !cell.is_empty()).collect();
             }
             let is_comment = row.record.len() == 1 && row.record[0].starts_with("# ");
-            if !is_comment && row.record.iter().any(|cell| !cell.trim().is_empty()) {
+            if !is_comment
+                && (row.record.iter().any(|cell| !cell.trim().is_empty()) || self.keeps_empty && row.record == vec![""])
+            {
+                self.blanks += blanks;
                 return true;
             }
+            blanks += usize::from(row.record.len() > 1);
         }
     }
 
@@ -86,7 +96,7 @@ pub(crate) struct Sheet {
     pub names: Option<Vec<String>>,
 }
 
-fn is_number(cell: &str) -> bool {
+pub(super) fn is_number(cell: &str) -> bool {
     number(cell, '.').or(number(cell, ',')).is_some()
 }
 
@@ -99,20 +109,25 @@ fn usual_width(rows: &[Row]) -> (usize, usize) {
         .unwrap_or((0, 0))
 }
 
+/// The separator that gives the most rows one width.
 fn separator(text: &str) -> u8 {
-    let splits = |&separator: &u8| {
-        let rows = Rows::new(text, 0, separator).sample();
+    let start = &text.as_bytes()[..text.len().min(1 << 20)];
+    let sample =
+        |separator| if start.contains(&separator) { Rows::new(text, 0, separator).sample() } else { Vec::new() };
+    let splits = SEPARATORS
+        .into_iter()
+        .map(|separator| (separator, usual_width(&sample(separator))))
+        .filter(|(_, (width, _))| *width > 1);
+    let by_spaces = || {
+        let rows = sample(b' ');
         let (width, count) = usual_width(&rows);
         // A lone column of names, some of two words, is not two columns.
-        width > 1
-            && (separator != b' '
-                || rows.len() - count <= 3.min(count / 2) && rows.last().is_some_and(|row| row.record.len() == width))
+        width > 1 && rows.len() - count <= 3.min(count / 2) && rows.last().is_some_and(|row| row.record.len() == width)
     };
-    SEPARATORS
-        .into_iter()
-        .filter(|&separator| text.as_bytes()[..text.len().min(1 << 20)].contains(&separator))
-        .find(splits)
-        .unwrap_or(b',')
+    splits
+        .rev()
+        .max_by_key(|(_, (_, count))| *count)
+        .map_or_else(|| if by_spaces() { b' ' } else { b',' }, |(separator, _)| separator)
 }
 
 impl Sheet {
@@ -123,7 +138,12 @@ impl Sheet {
         if width > MAX_COLUMNS {
             return Err(format!("there are {width} columns, and the limit is {MAX_COLUMNS}").into());
         }
-        let titles = sample.array_windows().take_while(|[row, next]| is_title(row, next, width)).count();
+        let is_data = |row: &Row| {
+            row.record.len() == width
+                && options.schema.is_some_and(|schema| by_schema(&names_from(row, &[], width), schema) == Some(false))
+        };
+        let titles =
+            sample.array_windows().take_while(|[row, next]| is_title(row, next, width) && !is_data(row)).count();
         let [first, body @ ..] = &sample[titles..] else { return Err("the file has no rows".into()) };
         let names = names_from(first, body, width);
         let has_header = match options.header {
@@ -153,7 +173,7 @@ impl Sheet {
 
     /// The rows of data.
     pub(crate) fn rows<'a>(&self, text: &'a str) -> Rows<'a> {
-        Rows::new(text, self.start, self.separator)
+        Rows { keeps_empty: self.width == 1, ..Rows::new(text, self.start, self.separator) }
     }
 
     /// Refuses a row that has too few or too many cells, a trailing separator aside.
@@ -196,9 +216,9 @@ fn is_row_name(row: &Row) -> bool {
 
 /// The names that a row would give to the columns.
 fn names_from(first: &Row, body: &[Row], width: usize) -> Vec<String> {
-    let mut names: Vec<String> = first.cells().map(|cell| unescape(cell).to_owned()).collect();
     // NumPy writes its header as a comment.
-    names[0] = names[0].strip_prefix("# ").unwrap_or(&names[0]).trim().to_owned();
+    let mut names: Vec<String> =
+        first.cells().map(|cell| unescape(cell.strip_prefix("# ").unwrap_or(cell).trim()).to_owned()).collect();
     if names.len() == width + 1 && names[0] == "#" {
         names.remove(0);
     }
@@ -209,41 +229,4 @@ fn names_from(first: &Row, body: &[Row], width: usize) -> Vec<String> {
         names.insert(0, String::new());
     }
     names
-}
-
-/// Whether `first` names the columns of `body`; or the doubt, if that cannot be told.
-fn is_header(first: &[String], body: &[Row], options: &ReadOptions) -> Result<bool, String> {
-    if let Some(known) = options.schema.and_then(|schema| schema.names.as_ref()) {
-        let known: std::collections::HashSet<_> = known.iter().collect();
-        if first.iter().any(|name| known.contains(name) && !name.is_empty() && !is_number(name)) {
-            return Ok(true);
-        }
-    }
-    let (mut over_numbers, mut numbers, mut fresh, mut recurring) = (Vec::new(), Vec::new(), 0, 0);
-    for (column, top) in first.iter().enumerate().filter(|(_, top)| !is_missing(top)) {
-        let mut below =
-            body.iter().filter_map(|row| row.record.get(column)).map(str::trim).filter(|cell| !is_missing(cell));
-        if is_number(top) {
-            numbers.push(top);
-        } else if below.clone().take(20).filter(|cell| is_number(cell)).count() * 2 > below.clone().take(20).count() {
-            over_numbers.push(top);
-        } else if below.any(|cell| cell == top || truth(cell).and(truth(top)).is_some() && top.len() > 1) {
-            recurring += 1;
-        } else {
-            fresh += 1;
-        }
-    }
-    // pandas names its columns 0, 1, 2, …, and tables by year count likewise.
-    let counts =
-        numbers.array_windows().all(|[a, b]| a.parse::<i64>().is_ok_and(|a| b.parse() == Ok(a.saturating_add(1))));
-    let from_zero = numbers.first().is_some_and(|&top| top == "0");
-    let counted = counts
-        && (numbers.len() >= 3 && (from_zero || fresh > 0) || !numbers.is_empty() && from_zero && first[0].is_empty());
-    match over_numbers.first() {
-        _ if body.is_empty() && options.schema.is_some_and(|schema| schema.names.is_none()) => Ok(false),
-        Some(_) if over_numbers.len() + fresh >= numbers.len() || counts => Ok(true),
-        Some(word) => Err(format!("{} may be a column's name, or a stray word among numbers", quoted(word))),
-        None if numbers.is_empty() => Ok(fresh > recurring && (!body.is_empty() || options.schema.is_none())),
-        None => Ok(counted),
-    }
 }

@@ -1,0 +1,106 @@
+//! Whether the first row of a text table names its columns.
+
+use std::collections::HashSet;
+
+use super::sheet::{Row, is_number};
+use crate::text::{category, is_missing, number, quoted, truth};
+use crate::{ReadOptions, Schema};
+
+/// Fewer columns than this may count 0, 1, 2, … by chance.
+const SURELY_COUNTED: usize = 6;
+
+/// How the cells of the first row stand to those below them.
+#[derive(Default)]
+struct Evidence<'a> {
+    words_over_numbers: Vec<&'a str>,
+    /// Words over words, that occur again and that do not.
+    recurring: usize,
+    fresh: usize,
+    numbers: Vec<f64>,
+    /// Those of the numbers that are unlike all below them.
+    odd_numbers: usize,
+}
+
+fn value(cell: &str) -> Option<f64> {
+    number(cell, '.').or(number(cell, ','))
+}
+
+/// Whether a number stands over words, is whole over fractions, or lies far outside the rest.
+fn is_odd(top: &str, below: &[&str]) -> bool {
+    let (has_fraction, numbers) = (|cell: &str| cell.contains(['.', ',']), below.iter().filter_map(|cell| value(cell)));
+    let (low, high) = numbers.fold((f64::MAX, f64::MIN), |(low, high), number| (low.min(number), high.max(number)));
+    let far = value(top).is_some_and(|top| low > high || top < 2.0 * low - high - 1.0 || top > 2.0 * high - low + 1.0);
+    below.len() >= 5 && (far || !has_fraction(top) && below.iter().all(|cell| has_fraction(cell)))
+}
+
+impl<'a> Evidence<'a> {
+    fn new(first: &'a [String], body: &[Row]) -> Self {
+        let mut evidence = Self::default();
+        for (column, top) in first.iter().enumerate().filter(|(_, top)| !is_missing(top)) {
+            let below: Vec<_> = body
+                .iter()
+                .filter_map(|row| row.record.get(column))
+                .map(str::trim)
+                .filter(|cell| !is_missing(cell))
+                .collect();
+            let some = &below[..below.len().min(20)];
+            if let Some(number) = value(top) {
+                evidence.numbers.push(number);
+                evidence.odd_numbers += usize::from(is_odd(top, some));
+            } else if 2 * some.iter().filter(|cell| is_number(cell)).count() > some.len() {
+                evidence.words_over_numbers.push(top);
+            } else if below.iter().any(|cell| cell == top || truth(cell).and(truth(top)).is_some() && top.len() > 1) {
+                evidence.recurring += 1;
+            } else {
+                evidence.fresh += 1;
+            }
+        }
+        evidence
+    }
+}
+
+/// What the model's own names and words say, if anything.
+pub(super) fn by_schema(first: &[String], schema: &Schema) -> Option<bool> {
+    let (cells, names): (HashSet<&str>, _) =
+        (first.iter().map(String::as_str).collect(), schema.names.as_deref().unwrap_or_default());
+    let is_there = |name: &String| cells.contains(name.as_str());
+    if !names.is_empty() && names.iter().all(is_there)
+        || names.iter().any(|name| is_there(name) && !name.is_empty() && !is_number(name))
+    {
+        return Some(true);
+    }
+    let cells: HashSet<_> = first.iter().filter(|cell| !is_number(cell)).map(|cell| category(cell)).collect();
+    schema
+        .columns
+        .iter()
+        .flat_map(|column| column.words().unwrap_or_default())
+        .chain(&schema.classes)
+        .any(|word| cells.contains(word.as_str()))
+        .then_some(false)
+}
+
+/// Whether `first` names the columns of `body`; or the doubt, if that cannot be told.
+pub(super) fn is_header(first: &[String], body: &[Row], options: &ReadOptions) -> Result<bool, String> {
+    if let Some(answer) = options.schema.and_then(|schema| by_schema(first, schema)) {
+        return Ok(answer);
+    }
+    let Evidence { words_over_numbers, recurring, fresh, numbers, odd_numbers } = Evidence::new(first, body);
+    // pandas names its columns 0, 1, 2, …, and tables by year or wavelength rise likewise.
+    let counts = numbers.array_windows().all(|[a, b]| *b == a + 1.0);
+    let enough = numbers.len() >= if options.schema.is_some() { SURELY_COUNTED } else { 3 };
+    let counted = counts && enough && (numbers[0] == 0.0 || fresh > 0);
+    let rising =
+        numbers.is_sorted_by(|a, b| a < b) && odd_numbers == numbers.len() && (numbers.len() > 1 || numbers == [0.0]);
+    let over_row_numbers = first[0].is_empty()
+        && body.len() > 1
+        && body.iter().zip(0..).all(|(row, count)| row.record[0].trim().parse() == Ok(count));
+    match words_over_numbers.first() {
+        Some(_) if words_over_numbers.len() + fresh >= numbers.len() || counts || rising => Ok(true),
+        Some(word) => Err(format!("{} may be a column's name, or a stray word among numbers", quoted(word))),
+        None if over_row_numbers => Ok(true),
+        None if numbers.is_empty() => {
+            Ok(fresh > recurring && options.schema.is_none_or(|schema| schema.names.is_some() && !body.is_empty()))
+        }
+        None => Ok(counted || rising && recurring == 0),
+    }
+}
