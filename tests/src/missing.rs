@@ -137,3 +137,40 @@ fn penguins_are_classified_filled_sampled_and_scored() {
     let highest = usual.into_iter().fold(f64::MIN, f64::max);
     assert!(scores[0] > highest && scores[1] < highest);
 }
+
+#[test]
+fn learned_noise_goes_with_early_stopping_averaging_and_a_restart() {
+    let data = penguins();
+    let likelihood = |model: &rbm::Model| model.likelihood(&data, LikelihoodOptions::default()).unwrap().log_likelihood;
+    let train = |settings: &str| fit(&data, &format!("labels = false; hidden = 12; epochs = 300; {settings}")).unwrap();
+    let (plain, averaged) = (train(""), train("average = 300"));
+    assert!(train("patience = 30").history().kept_epoch > 100);
+    assert!(averaged.schema().noise().iter().zip(plain.schema().noise()).any(|(mean, last)| *mean > 1.05 * last));
+    assert!(likelihood(&train("sampler = 'cd'")) > likelihood(&train("sampler = 'cd'; noise-floor = 1.0")));
+
+    let options = rbm::FitOptions { initial: Some(&plain), ..rbm::FitOptions::default() };
+    let restarted =
+        rbm::Model::fit_with(&data, &crate::fixtures::recipe("labels = false; epochs = 1; noise-floor = 0.9"), options)
+            .unwrap();
+    assert_close(&[likelihood(&restarted)], &[likelihood(&plain)], 0.3);
+}
+
+#[test]
+fn short_chains_keep_the_share_of_a_rare_class_and_of_one_with_gaps() {
+    let class = |row: usize| usize::from(row >= 50) + usize::from(row >= 95);
+    let values = random(300, 1.0, 1)
+        .into_iter()
+        .enumerate()
+        .map(|(at, value)| if at % 3 == 0 && (50..90).contains(&(at / 3)) { GAP } else { value });
+    let data = rbm::Data::from(Table::from_floats(values.collect::<Vec<_>>(), 3).unwrap())
+        .with_labels(rbm::Labels::new((0..100).map(class)))
+        .unwrap();
+    let labels = fit(&data, "sampler = 'cd'; epochs = 5")
+        .unwrap()
+        .sample(4000, SampleOptions::default())
+        .unwrap()
+        .labels
+        .unwrap();
+    let share = |class| labels.codes().iter().filter(|&&code| code == Some(class)).count() as f64 / 4000.0;
+    assert_close(&[0, 1, 2].map(share), &[0.5, 0.45, 0.05], 0.03);
+}

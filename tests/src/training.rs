@@ -112,8 +112,9 @@ fn early_stopping_returns_the_model_that_validated_best() {
 
 #[test]
 fn held_out_rows_are_not_trained_on() {
-    let settings = "hidden = 10; epochs = 2; holdout = 'last'";
-    let (split, apart) = (fit(&digits(0..400), &format!("{settings}; validation = 0.25")).unwrap(), digits(300..400));
+    let settings = "hidden = 10; epochs = 2";
+    let (split, apart) =
+        (fit(&digits(0..400), &format!("{settings}; validation = 0.25; holdout = 'last'")).unwrap(), digits(300..400));
     let whole = Model::fit_with(
         &digits(0..300),
         &recipe(settings),
@@ -181,9 +182,8 @@ fn unscaled_measurements_and_a_constant_column_train_with_no_settings() {
     let data = Data::from(features).with_labels(Labels::new((0..200).map(|at| [12, 5][at % 2]))).unwrap();
     let model = Model::fit(&data, &Settings::default()).unwrap();
     assert_eq!(Some(model.predict(&data.features).unwrap()), data.labels);
-    assert!(
-        model.reconstruct(&data.features, Gibbs::default()).unwrap().to_floats().iter().all(|value| value.is_finite())
-    );
+    let again = model.reconstruct(&data.features, Gibbs::default()).unwrap();
+    assert!(again.to_floats().chunks(3).all(|row| row[0].abs() < 110.0 && row[1] == 5.0));
 }
 
 #[test]
@@ -207,6 +207,8 @@ fn a_wrong_or_idle_setting_is_refused_by_name() {
         ("validation = 1.5", "validation must be"),
         ("validation = 50", "leaves none"),
         ("validation = 0; patience = 2", "patience needs validation rows"),
+        ("holdout = 'last'", "holdout needs rows to hold out"),
+        ("standardize = false", "standardize needs Gaussian columns"),
         ("labels = false; objective = 'hybrid'", "needs labels"),
         ("objective = 'generative'; alpha = 0.1", "alpha needs the hybrid objective"),
         ("objective = 'discriminative'; steps = 2", "steps needs an objective that runs Gibbs chains"),

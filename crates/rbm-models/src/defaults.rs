@@ -58,7 +58,9 @@ pub(crate) fn complete(mut settings: Settings, shape: &Shape) -> Settings {
     let hidden = choose_sizes(&mut settings, shape);
     if settings.is_generative() {
         choose_sampler(&mut settings, hidden.saturating_mul(shape.visible));
-        settings.noise_floor = settings.noise_floor.or(shape.standardized.then_some(0.2));
+        // Means have no noise to compare with that of the data.
+        let drawn = settings.negative.is_none_or(|negative| negative == Negative::Samples);
+        settings.noise_floor = settings.noise_floor.or(shape.standardized.then_some(if drawn { 0.2 } else { 1.0 }));
     }
     choose_updates(&mut settings, shape);
     if shape.initial_hidden.is_none() {
@@ -156,7 +158,7 @@ fn choose_updates(settings: &mut Settings, shape: &Shape) {
     };
     settings.learning_rate.get_or_insert(tidy(rate));
     // A weak prior on the weights keeps persistent chains mixing on a small table.
-    if persistent && !classic && settings.l1.is_none() {
+    if persistent && settings.optimizer == Some(Optimizer::Adam) && settings.l1.is_none() {
         // The many weights of rare categories need a stronger one.
         let least = if shape.visible > 4 * shape.units { 0.002 } else { 0.0 };
         settings.weight_decay.get_or_insert(tidy(0.2 / shape.rows.max(200) as f32).max(least));

@@ -139,7 +139,10 @@ impl<B: Backend> Network<B> {
     }
 
     /// The squared distance of each row from its reconstruction. Missing cells are drawn first.
-    pub fn reconstruction_errors(&self, data: &Dataset, rows: &[usize]) -> Vec<f32> {
+    ///
+    /// Each unit's difference is multiplied by its entry in `noise`, so that a Gaussian column counts in units of
+    /// its spread, whatever noise was learned for it.
+    pub fn reconstruction_errors(&self, data: &Dataset, rows: &[usize], noise: Option<&[f32]>) -> Vec<f32> {
         let workspace = |rows| (Encoder::new(self, data, rows), self.backend.states(rows, data.columns));
         self.map_blocks(rows.len(), BLOCK, 1, workspace, |(encoder, means), block, errors| {
             encoder.encode(self, data, &rows[block], 0, Key::new(0));
@@ -152,7 +155,10 @@ impl<B: Backend> Network<B> {
             );
             self.backend.read(B::States::plain(means), |differences| {
                 for (error, row) in errors.iter_mut().zip(differences.rows()) {
-                    *error = self.backend.cpu().kernels().dot(row, row);
+                    let scaled = |noise: &[f32]| {
+                        row.iter().zip(noise).map(|(difference, noise)| (difference * noise).powi(2)).sum()
+                    };
+                    *error = noise.map_or_else(|| self.backend.cpu().kernels().dot(row, row), scaled);
                 }
             });
         })

@@ -1,10 +1,10 @@
 //! A missing cell is a latent unit: Gibbs steps run over it while the observed cells are clamped.
 
 use rbm_core::kernels::Kernels;
-use rbm_core::{Backend, Dataset, Draw, Form, Key, Output, Propagation, Write};
+use rbm_core::{Backend, Block, Dataset, Draw, Form, Key, Output, Propagation, Unit, Write};
 
 use crate::chains::{HIDDEN, draw_label};
-use crate::inference::Scorer;
+use crate::inference::{BLOCK, Scorer};
 use crate::network::{FEATURES, LABEL, Network};
 
 /// Gibbs steps behind the single completion of each row in a batch.
@@ -116,6 +116,42 @@ fn key_of(data: &Dataset, row: usize, key: Key) -> Key {
 }
 
 impl<B: Backend> Network<B> {
+    /// The squared error of each row when a fixed fifth of its units is hidden and filled again, with each
+    /// difference multiplied by its entry in `noise`. Unlike a reconstruction, this gains nothing from copying.
+    pub(crate) fn filling_errors(&self, data: &Dataset, rows: &[usize], noise: Option<&[f32]>) -> Vec<f32> {
+        let (backend, layer, widths) =
+            (&*self.backend, &self.parts[FEATURES].layer, [self.hidden.width(), data.columns]);
+        let workspace =
+            |rows| (Clamp::new(self, rows), self.visible_states(rows), widths.map(|width| backend.states(rows, width)));
+        self.map_blocks(rows.len(), BLOCK, 1, workspace, |(clamp, visible, means), block, errors| {
+            let draw = Key::new(0).rows_from(block.start);
+            backend.gather(&mut clamp.cells, data, &rows[block]);
+            let truth = backend.download(clamp.cells.plain());
+            backend.write(clamp.cells.plain_mut(), |cells| {
+                for (row, cells) in cells.rows_mut().enumerate() {
+                    for Block { unit, columns } in layer.blocks() {
+                        let first_of_unit =
+                            |column: usize| if *unit == Unit::Categorical { columns.start } else { column };
+                        columns
+                            .clone()
+                            .filter(|&column| draw.row(row).uniform(first_of_unit(column)) < 0.2)
+                            .for_each(|column| cells[column] = f32::NAN);
+                    }
+                }
+            });
+            clamp.complete(self, visible, true, draw.child(0));
+            clamp.step(self, visible, true, Some(means), draw.child(1));
+            let found = backend.download(means[1].plain());
+            for (error, (found, truth)) in
+                errors.iter_mut().zip(found.chunks(data.columns).zip(truth.chunks(data.columns)))
+            {
+                let squared =
+                    |unit: usize| ((found[unit] - truth[unit]) * noise.map_or(1.0, |noise| noise[unit])).powi(2);
+                *error = (0..data.columns).filter(|&unit| !truth[unit].is_nan()).map(squared).sum();
+            }
+        })
+    }
+
     /// Averages over completions of each of the rows, given its label where `labels` has one.
     pub fn complete(&self, data: &Dataset, rows: &[usize], labels: &[Option<u32>], key: Key) -> Vec<Completion> {
         let (backend, widths, bias_column) = (&*self.backend, [self.hidden.width(), data.columns], self.bias_column());

@@ -148,7 +148,7 @@ loaded! {
     fn scores(data: &Dataset, rows: &[usize]) -> Scores;
     fn transform(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32>;
     fn reconstruct(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32>;
-    fn reconstruction_errors(data: &Dataset, rows: &[usize]) -> Vec<f32>;
+    fn reconstruction_errors(data: &Dataset, rows: &[usize], noise: Option<&[f32]>) -> Vec<f32>;
     fn sample(sampling: &Sampling) -> Vec<f32>;
     fn complete(data: &Dataset, rows: &[usize], labels: &[Option<u32>], key: Key) -> Vec<Completion>;
     fn are_states(data: &Dataset, rows: &[usize]) -> bool;

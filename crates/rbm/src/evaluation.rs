@@ -57,8 +57,9 @@ impl Model {
         let (scores, rows) = (self.scores(table, Question::FreeEnergy)?, table.rows());
         let classify = |labels| Classification::new(classes, labels, &scores.predictions()).map_err(fault);
         let reconstruct = || {
-            let errors =
-                self.network()?.reconstruction_errors(&self.schema().encode(table)?.dataset(), &all_rows(table));
+            let (encoded, noise) =
+                (self.schema().encode(table)?, self.schema().is_standardized().then(|| self.schema().noise()));
+            let errors = self.network()?.reconstruction_errors(&encoded.dataset(), &all_rows(table), noise.as_deref());
             Ok::<_, Error>(errors.into_iter().map(f64::from).sum::<f64>() / rows as f64)
         };
         Ok(Evaluation {

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use rbm_core::Unit;
 use rbm_data::{Data, Encoded, Labels, MAX_CATEGORIES, OutputFile, Schema, SchemaOptions};
-use rbm_models::{Examples, Holdout, Job, Observer, Settings, Trained};
+use rbm_models::{Examples, Job, Observer, Settings, Trained};
 
 use crate::model::About;
 use crate::{Engine, Error, Model};
@@ -93,10 +93,8 @@ impl Model {
             validation: validation.as_ref().map(Prepared::examples),
             layer: &schema.layer(),
             classes: schema.classes.len(),
-            settings: &Settings {
-                holdout: settings.holdout.or(data.shuffled.then_some(Holdout::Last)),
-                ..settings.clone()
-            },
+            settings,
+            shuffled: data.shuffled,
             initial: options.initial.map(Self::parameters),
             noise: noise.as_deref(),
             resume: resumed.as_deref(),

@@ -16,7 +16,7 @@ pub(crate) const MAX_VALUES: usize = 1_000_000_000;
 pub struct SampleOptions<'a> {
     /// The class to draw from, instead of all.
     pub class: Option<&'a str>,
-    /// Columns to hold fixed, each with the text of its value. A column is a name, or a number from 1.
+    /// Columns to hold fixed, each with the text of its value. A column is a name, or a feature's number from 1.
     pub given: &'a [(&'a str, &'a str)],
     /// The Gibbs steps behind each sample: by default 1,000 and up to 4,000 for a small model, but only a
     /// few for a model that was trained by contrastive divergence.
@@ -99,6 +99,9 @@ impl Model {
                 Error::Unsupported(format!("the model has no class `{name}`: choose from {}", classes.join(", ")))
             })
         };
+        if label.len() + usize::from(options.class.is_some()) > 1 {
+            return Err(Error::Unsupported("the class is given twice".into()));
+        }
         let class = options.class.or(label.first().map(|&(_, class)| class)).map(find).transpose()?;
         let given = (!given.is_empty()).then(|| self.schema().partial_row(&given)).transpose()?;
         let clusters = self.parameters().clusters.as_ref().filter(|_| given.is_none());

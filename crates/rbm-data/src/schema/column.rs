@@ -16,6 +16,8 @@ pub enum Column {
     },
     /// A binary unit for two numbers, which stand for 0 and 1.
     Pair([f32; 2]),
+    /// A binary unit that is always off, for a column with one value.
+    Constant(f32),
     /// A binary unit for two words, which stand for 0 and 1.
     Flag([String; 2]),
     /// A softmax unit over these categories.
@@ -51,6 +53,7 @@ impl Column {
         match *self {
             Self::Range { low, high } | Self::Pair([low, high]) => (low, high - low),
             Self::Gaussian { mean, spread, noise, .. } => (mean, spread * noise),
+            Self::Constant(value) => (value, 1.0),
             _ => (0.0, 1.0),
         }
     }

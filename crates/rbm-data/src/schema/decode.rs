@@ -19,6 +19,7 @@ impl Schema {
             Column::Categorical(_) => {
                 (1..states.len()).fold(0, |best, other| if states[other] > states[best] { other } else { best }) as f32
             }
+            Column::Constant(value) => value,
             Column::Flag(_) => states[0].round(),
             Column::Pair(ends) if settled => ends[usize::from(states[0] >= 0.5)] * white,
             Column::Binary if settled && !(self.grey && white == 1.0) => {
@@ -103,6 +104,9 @@ impl Schema {
             };
             let place = self.names.iter().flatten().position(|known| known == name).or_else(numbered);
             let place = place.ok_or_else(|| Error(format!("the model has no column {}", quoted(name))))?;
+            if !values[place].is_nan() {
+                return Err(Error(format!("{} is given twice", column_name(self.names.as_deref(), place))));
+            }
             let (value, wanted) = match (&self.columns[place], self.columns[place].words()) {
                 (_, Some(words)) => {
                     (words.iter().position(|word| *word == category(text)).map(|code| code as f64), words.join(", "))

@@ -78,6 +78,7 @@ impl Translation {
                 Self::FromWords(words.iter().map(value).collect::<Result<_, _>>()?)
             }
             (Column::Pair(ends), None, None) => Self::Within(*ends),
+            (&Column::Constant(value), None, None) => Self::Within([value; 2]),
             _ => Self::Same,
         })
     }

@@ -77,6 +77,7 @@ impl Summary {
                 Column::Gaussian { mean: 0.0, spread: high.max(-low).max(1e-30), noise: 1.0, decimals: None }
             }
             _ if within_one && !self.many_valued && self.decimals == 0 => Column::Pair([0.0, 1.0]),
+            _ if low == high => Column::Constant(low),
             Some(_) if within_one => Column::Range { low: 0.0, high: 1.0 },
             _ if high - low > 1e-30 && !self.many_valued => Column::Pair([low, high]),
             Some(_) => Column::Range { low, high: if high - low > 1e-30 { high } else { low + low.abs().max(1.0) } },

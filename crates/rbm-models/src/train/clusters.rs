@@ -3,10 +3,11 @@
 //! Such a model has only ever seen states a few steps from the data, and a long chain drifts off to
 //! regions that it knows nothing of. So its chains are short, and start from a coarse summary of the data.
 
-use rbm_core::Write;
 use rbm_core::kernels::Kernels;
+use rbm_core::{Dataset, Write};
 
 use super::split::Subset;
+use super::start::BaseRates;
 use crate::Clusters;
 
 const ROWS_PER_CLUSTER: usize = 32;
@@ -18,27 +19,40 @@ const MOST_VALUES: usize = 1 << 23;
 const ROUNDS: usize = 3;
 
 /// k-means within each class, on at most `budget` of the rows, which are in random order.
-pub(super) fn summarise(subset: &Subset, classes: usize, budget: usize) -> Option<Clusters> {
-    let (data, kernels) = (&subset.examples.features, Kernels::widest());
-    let complete = subset.rows.iter().zip(subset.labels()).filter(|&(&row, _)| !data.is_incomplete(row));
-    let mut rows: Vec<_> = complete.take(budget.min(MOST_ROWS).min(MOST_VALUES / data.columns)).collect();
+pub(super) fn summarise(data: &Dataset, subset: &Subset, classes: usize, budget: usize) -> Option<Clusters> {
+    let (kernels, count) =
+        (Kernels::widest(), budget.min(MOST_ROWS).min(MOST_VALUES / data.columns).min(subset.rows.len()));
+    if count < FEWEST_ROWS {
+        return None;
+    }
+    let mut rows: Vec<_> = subset.rows[..count].iter().copied().zip(subset.labels()).collect();
     rows.sort_by_key(|&(_, label)| label);
-    let mut clusters = Clusters::default();
+    let (overall, mut clusters) = (BaseRates::new(data, &subset.rows[..count]).means, Clusters::default());
     for class in rows.chunk_by(|a, b| a.1 == b.1) {
         let mut points = vec![0.0; class.len() * data.columns];
-        points
-            .chunks_exact_mut(data.columns)
-            .zip(class)
-            .for_each(|(states, &(&row, _))| data.expand(kernels, row, states));
-        for (mean, size) in k_means(kernels, &points, data.columns).into_iter().filter(|&(_, size)| size >= FEWEST_ROWS)
-        {
+        for (states, &(row, _)) in points.chunks_exact_mut(data.columns).zip(class) {
+            data.expand(kernels, row, states);
+            if data.is_incomplete(row) {
+                states
+                    .iter_mut()
+                    .zip(&overall)
+                    .filter(|(state, _)| state.is_nan())
+                    .for_each(|(state, mean)| *state = *mean);
+            }
+        }
+        let mut found = k_means(kernels, &points, data.columns);
+        found.retain(|&(_, size)| size >= FEWEST_ROWS);
+        found.extend(found.is_empty().then(|| (overall.clone(), 1)));
+        // A class keeps its share, whatever was dropped.
+        let growth = class.len() as f32 / found.iter().map(|&(_, size)| size as f32).sum::<f32>();
+        for (mean, size) in found {
             clusters
                 .means
                 .extend(mean.into_iter().chain((0..classes as u32).map(|other| f32::from(Some(other) == class[0].1))));
-            clusters.sizes.push(size as f32);
+            clusters.sizes.push(growth * size as f32);
         }
     }
-    (!clusters.sizes.is_empty()).then_some(clusters)
+    Some(clusters)
 }
 
 /// Each cluster's mean and size.

@@ -44,6 +44,8 @@ pub type SaveCheckpoint<'a> = &'a dyn Fn(&[u8]) -> Result<(), String>;
 pub struct Job<'a> {
     /// The training rows, from which validation rows are held out unless some are given.
     pub examples: Examples<'a>,
+    /// Whether they are in random order already, so that by default the last ones are held out.
+    pub shuffled: bool,
     /// Validation rows of their own.
     pub validation: Option<Examples<'a>>,
     /// The units of the features.
@@ -70,6 +72,7 @@ impl<'a> Job<'a> {
             layer,
             classes,
             settings,
+            shuffled: false,
             validation: None,
             initial: None,
             noise: None,
@@ -140,6 +143,9 @@ pub fn train<B: Backend>(backend: Arc<B>, job: &Job, observer: &mut dyn Observer
         if epoch < trainer.plan.epochs && checkpoints.is_due() {
             checkpoints.save(&mut trainer, &monitor)?;
         }
+    }
+    if trainer.plan.settings().average > Some(0) && trainer.updates <= trainer.plan.average_from() {
+        observer.note("training stopped before the epochs that `average` covers, so nothing was averaged");
     }
     Ok(monitor.finish(&trainer))
 }

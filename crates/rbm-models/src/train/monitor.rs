@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use rbm_core::{Backend, Form};
+use rbm_core::{Backend, Dataset, Form};
 use serde::{Deserialize, Serialize};
 
 use super::noise::Noise;
@@ -76,28 +76,64 @@ fn mean(values: impl ExactSizeIterator<Item = impl Into<f64>>) -> f64 {
     values.map(Into::into).sum::<f64>() / count
 }
 
-impl Fit {
-    fn new<B: Backend>(network: &Network<B>, subset: &Subset) -> Self {
-        let scores = network.quick_scores(&subset.examples.features, &subset.rows);
+/// A model to measure: the latest, or the running mean.
+struct Candidate<'a, B: Backend> {
+    network: &'a Network<B>,
+    /// With its scales.
+    noise: Option<(&'a Noise<B>, Vec<f32>)>,
+    averaged: bool,
+}
+
+impl<'a, B: Backend> Candidate<'a, B> {
+    fn new(network: &'a Network<B>, trainer: &'a Trainer<B>, averaged: bool) -> Self {
+        Self { network, noise: trainer.noise.as_ref().map(|noise| (noise, noise.scales(averaged))), averaged }
+    }
+
+    fn scales(&self) -> Option<&[f32]> {
+        self.noise.as_ref().map(|(_, scales)| &scales[..])
+    }
+
+    fn with_states<R>(&self, subset: &Subset, job: impl FnOnce(&Dataset) -> R) -> R {
+        let data = subset.examples.features;
+        let scaling = self.noise.as_ref().map(|(noise, scales)| noise.rescaled(&data, scales));
+        job(&Dataset { scaling: scaling.as_ref().or(data.scaling), ..data })
+    }
+
+    fn fit(&self, subset: &Subset) -> Fit {
+        let scores = self.with_states(subset, |data| self.network.quick_scores(data, &subset.rows));
         let free_energy = mean(scores.joint_free_energies(subset.labels()).into_iter());
         let wrong = scores
             .predictions()
             .into_iter()
             .zip(subset.labels())
             .filter(|&(predicted, label)| Some(predicted) != label);
-        let error = (network.classes() > 0).then(|| wrong.count() as f64 / subset.rows.len() as f64);
-        Self { free_energy, error, loss: free_energy - mean(scores.free_energies().into_iter()) }
+        let error = (self.network.classes() > 0).then(|| wrong.count() as f64 / subset.rows.len() as f64);
+        Fit { free_energy, error, loss: free_energy - mean(scores.free_energies().into_iter()) }
+    }
+
+    fn reconstruction_error(&self, subset: &Subset) -> f64 {
+        mean(
+            self.with_states(subset, |data| self.network.reconstruction_errors(data, &subset.rows, self.scales()))
+                .into_iter(),
+        )
     }
 
     /// What early stopping minimises: a classifier's error and then its loss; otherwise the negative
-    /// pseudo-likelihood, or the reconstruction error where there is none.
-    fn rank<B: Backend>(self, network: &Network<B>, subset: &Subset) -> (f64, f64) {
-        let (data, rows) = (&subset.examples.features, &subset.rows);
-        let unlabelled = || match network.pseudo_log_likelihoods(data, rows) {
-            Some(likelihoods) => -mean(likelihoods.into_iter()),
-            None => mean(network.reconstruction_errors(data, rows).into_iter()),
-        };
-        (self.error.unwrap_or_else(unlabelled), self.loss)
+    /// pseudo-likelihood, or where there is none the error in filling hidden cells.
+    fn rank(&self, fit: Fit, subset: &Subset) -> (f64, f64) {
+        let unlabelled =
+            || match self.with_states(subset, |data| self.network.pseudo_log_likelihoods(data, &subset.rows)) {
+                Some(likelihoods) => -mean(likelihoods.into_iter()),
+                None => {
+                    // Few rows come several times, with other units hidden each time.
+                    let rows = subset.rows.repeat(MEASURED_ROWS.div_ceil(subset.rows.len()));
+                    mean(
+                        self.with_states(subset, |data| self.network.filling_errors(data, &rows, self.scales()))
+                            .into_iter(),
+                    )
+                }
+            };
+        (fit.error.unwrap_or_else(unlabelled), fit.loss)
     }
 }
 
@@ -146,16 +182,13 @@ impl<'a> Monitor<'a> {
         started: Instant,
     ) -> Result<&Epoch, Error> {
         let running_error = trainer.take_reconstruction_error();
-        let (network, settings, noise) = (&trainer.network, trainer.plan.settings(), trainer.noise.as_ref());
-        let subsets = [&self.measured, &trainer.split.validation];
-        let scalings = subsets.map(|subset| noise.map(|noise| noise.rescaled(&subset.examples.features)));
-        let [measured, validation] = &[0, 1].map(|at| subsets[at].with_scaling(scalings[at].as_ref()));
-        let one_step_error =
-            || mean(network.reconstruction_errors(&measured.examples.features, &measured.rows).into_iter());
+        let (network, settings, validation) = (&trainer.network, trainer.plan.settings(), &trainer.split.validation);
+        let latest = Candidate::new(network, trainer, false);
         let mut report = Epoch {
             epoch: self.history.epochs.len() + 1,
-            reconstruction_error: running_error.or_else(|| settings.is_generative().then(one_step_error)),
-            free_energy: Fit::new(network, measured).free_energy,
+            reconstruction_error: running_error
+                .or_else(|| settings.is_generative().then(|| latest.reconstruction_error(&self.measured))),
+            free_energy: latest.fit(&self.measured).free_energy,
             ..Epoch::default()
         };
         let finite = (report.free_energy + report.reconstruction_error.unwrap_or(0.0)).is_finite();
@@ -168,11 +201,12 @@ impl<'a> Monitor<'a> {
             (self.history.kept_epoch, self.history.averaged) = (report.epoch, averaging);
         }
         if !validation.rows.is_empty() {
-            let fit = self.validate(network, noise, validation, false);
+            let fit = self.validate(&latest, validation);
             (report.free_energy_gap, report.validation_error) = (Some(fit.free_energy - report.free_energy), fit.error);
             if averaging {
                 let averaged = Network::new(Arc::clone(&network.backend), &network.download(true));
-                report.averaged_validation_error = self.validate(&averaged, noise, validation, true).error;
+                report.averaged_validation_error =
+                    self.validate(&Candidate::new(&averaged, trainer, true), validation).error;
             }
         }
         report.seconds = Some(started.elapsed().as_secs_f64());
@@ -180,19 +214,14 @@ impl<'a> Monitor<'a> {
     }
 
     /// Measures a candidate, and with early stopping keeps it if it is the best so far.
-    fn validate<B: Backend>(
-        &mut self,
-        network: &Network<B>,
-        noise: Option<&Noise<B>>,
-        validation: &Subset,
-        averaged: bool,
-    ) -> Fit {
-        let fit = Fit::new(network, validation);
+    fn validate<B: Backend>(&mut self, candidate: &Candidate<B>, validation: &Subset) -> Fit {
+        let fit = candidate.fit(validation);
         if self.patience.is_some() {
-            let rank = fit.rank(network, validation);
+            let rank = candidate.rank(fit, validation);
             if self.best.as_ref().is_none_or(|(_, best)| rank < best.rank) {
-                self.best = Some((network.download(false), Merit { rank, noise: noise.map(Noise::scales) }));
-                (self.history.kept_epoch, self.history.averaged) = (self.history.epochs.len() + 1, averaged);
+                self.best =
+                    Some((candidate.network.download(false), Merit { rank, noise: candidate.scales().map(Vec::from) }));
+                (self.history.kept_epoch, self.history.averaged) = (self.history.epochs.len() + 1, candidate.averaged);
             }
         }
         fit
@@ -203,15 +232,17 @@ impl<'a> Monitor<'a> {
     }
 
     pub(super) fn finish<B: Backend>(self, trainer: &Trainer<B>) -> Trained {
-        let last = || (trainer.network.download(self.history.averaged), trainer.noise.as_ref().map(Noise::scales));
-        let (mut rbm, noise) = self.best.map_or_else(last, |(rbm, merit)| (rbm, merit.noise));
+        let averaged = self.history.averaged;
+        let last = || (trainer.network.download(averaged), trainer.noise.as_ref().map(|noise| noise.scales(averaged)));
+        let (mut rbm, scales) = self.best.map_or_else(last, |(rbm, merit)| (rbm, merit.noise));
         if trainer.plan.settings().sampler == Some(Sampler::Cd) {
             let Subset { examples, rows } = &trainer.split.training;
-            let scaling = trainer.noise.as_ref().map(|noise| noise.rescaled(&examples.features));
             let subset = Subset { examples: *examples, rows: shuffled(rows, Stream::Monitor.of(trainer.key)) };
             let budget = (rows.len() * self.history.epochs.len() / ROWS_SEEN_PER_CLUSTERED_ROW).max(MEASURED_ROWS);
-            rbm.clusters = clusters::summarise(&subset.with_scaling(scaling.as_ref()), rbm.classes(), budget);
+            let kept =
+                Candidate { network: &trainer.network, noise: trainer.noise.as_ref().zip(scales.clone()), averaged };
+            rbm.clusters = kept.with_states(&subset, |data| clusters::summarise(data, &subset, rbm.classes(), budget));
         }
-        Trained { rbm, noise, settings: trainer.plan.settings().clone(), history: self.history }
+        Trained { rbm, noise: scales, settings: trainer.plan.settings().clone(), history: self.history }
     }
 }

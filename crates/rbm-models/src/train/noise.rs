@@ -1,7 +1,8 @@
 //! Learns the noise scale s of each Gaussian column, which enters the model as x̃ = (x − mean) / s.
 //!
 //! With I = h Wᵀ + b, the gradient of log p(x) by log s is ⟨x̃ (x̃ − I)⟩ over the data, less the same
-//! under the model, which is exactly 1.
+//! under the model, which is exactly 1. Contrastive divergence takes the latter from its chains, as it does
+//! for the weights: their weights and those of the data then cancel the 1.
 
 use std::collections::HashMap;
 
@@ -19,7 +20,7 @@ pub(super) struct Noise<B: Backend> {
     /// log s for each unit, as a share of its column's spread.
     pub logarithms: Parameter<Vec<f32>>,
     gaussian: Vec<usize>,
-    least_logarithm: f32,
+    floor: f32,
     /// The scales that the job's data came with.
     initial: Vec<f32>,
     original: Scaling,
@@ -44,7 +45,7 @@ impl<B: Backend> Noise<B> {
                 .filter(|block| block.unit == Unit::Gaussian)
                 .flat_map(|block| block.columns.clone())
                 .collect(),
-            least_logarithm: plan.settings().noise_floor.unwrap_or(1.0).ln(),
+            floor: plan.settings().noise_floor.unwrap_or(1.0),
             initial: initial.to_vec(),
             original: scaling_of(&job.examples.features),
             current: scaling_of(&job.examples.features),
@@ -52,31 +53,29 @@ impl<B: Backend> Noise<B> {
         }
     }
 
-    pub(super) fn scales(&self) -> Vec<f32> {
-        self.logarithms.value.iter().map(|logarithm| logarithm.exp()).collect()
-    }
-
-    /// What a unit's factor must be multiplied by, to go from its initial scale to the present one.
-    fn change(&self, unit: usize) -> f32 {
-        self.initial[unit] / self.logarithms.value[unit].exp()
+    /// The present scales, or with `averaged` those of the running mean.
+    pub(super) fn scales(&self, averaged: bool) -> Vec<f32> {
+        let logarithms = self.logarithms.mean.as_ref().filter(|_| averaged).unwrap_or(&self.logarithms.value);
+        logarithms.iter().map(|logarithm| logarithm.exp()).collect()
     }
 
     /// The training data's scaling at the present scales.
     pub(super) fn scaling(&mut self) -> &Scaling {
         for &unit in &self.gaussian {
-            self.current.factors[unit] = self.original.factors[unit] * self.change(unit);
+            self.current.factors[unit] =
+                self.original.factors[unit] * self.initial[unit] / self.logarithms.value[unit].exp();
         }
         &self.current
     }
 
-    /// The same for other data.
-    pub(super) fn rescaled(&self, data: &Dataset) -> Scaling {
+    /// The scaling of any of the job's data, at these scales.
+    pub(super) fn rescaled(&self, data: &Dataset, scales: &[f32]) -> Scaling {
         let mut scaling = scaling_of(data);
-        self.gaussian.iter().for_each(|&unit| scaling.factors[unit] *= self.change(unit));
+        self.gaussian.iter().for_each(|&unit| scaling.factors[unit] *= self.initial[unit] / scales[unit]);
         scaling
     }
 
-    /// Takes one step, given the positive phases of an update.
+    /// Takes one step, given the positive phases of an update and any negative ones of contrastive divergence.
     pub(super) fn ascend<'a>(
         &mut self,
         network: &Network<B>,
@@ -106,6 +105,10 @@ impl<B: Backend> Noise<B> {
             .kernels()
             .step(&Rule { rate, ..rule })
             .apply(self.logarithms.as_mut().map(Vec::as_mut_slice), &gradient);
-        self.logarithms.value.iter_mut().for_each(|logarithm| *logarithm = logarithm.clamp(self.least_logarithm, 0.0));
+        for logarithms in [&mut self.logarithms.value].into_iter().chain(&mut self.logarithms.mean) {
+            // An initial model may be below the floor, and its weights would not survive a jump.
+            let floors = self.initial.iter().map(|&scale| scale.min(self.floor).ln());
+            logarithms.iter_mut().zip(floors).for_each(|(logarithm, floor)| *logarithm = logarithm.max(floor).min(0.0));
+        }
     }
 }

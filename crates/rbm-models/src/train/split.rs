@@ -3,7 +3,7 @@
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
-use rbm_core::{Cells, Dataset, Key, Scaling};
+use rbm_core::{Cells, Dataset, Key};
 
 use super::{Examples, Job};
 use crate::{Amount, Error, Holdout, Settings, defaults};
@@ -48,15 +48,6 @@ impl<'a> Subset<'a> {
         (Self { examples, rows }, others)
     }
 
-    /// The same rows, with another scaling if one is given.
-    pub(super) fn with_scaling<'b>(&self, scaling: Option<&'b Scaling>) -> Subset<'b>
-    where
-        'a: 'b,
-    {
-        let features = Dataset { scaling: scaling.or(self.examples.features.scaling), ..self.examples.features };
-        Subset { examples: Examples { features, ..self.examples }, rows: self.rows.clone() }
-    }
-
     pub(super) fn labels(&self) -> impl Iterator<Item = Option<u32>> {
         self.rows.iter().map(|&row| self.examples.labels.get(row).copied().flatten())
     }
@@ -83,8 +74,13 @@ impl<'a> Split<'a> {
             )));
         }
         if let Some(examples) = job.validation {
-            (settings.validation, settings.holdout) = (None, None);
-            return Ok(Self { training, unlabelled, validation: Subset::partition(examples).0 });
+            settings.validation = None;
+            return match Subset::partition(examples).0 {
+                validation if validation.rows.is_empty() => {
+                    Err(Error::Data("the validation data has no rows with a label".into()))
+                }
+                validation => Ok(Self { training, unlabelled, validation }),
+            };
         }
         let count = match *settings.validation.get_or_insert(defaults::validation(
             available,
@@ -99,9 +95,10 @@ impl<'a> Split<'a> {
                 "validation takes {count} rows of {available}, which leaves none to train on"
             )));
         }
-        if count == 0 {
-            settings.holdout = None;
-        } else if *settings.holdout.get_or_insert(Holdout::Random) == Holdout::Random {
+        if count > 0
+            && *settings.holdout.get_or_insert(if job.shuffled { Holdout::Last } else { Holdout::Random })
+                == Holdout::Random
+        {
             training.rows = shuffled(&training.rows, key);
         }
         let validation = Subset { examples: job.examples, rows: training.rows.split_off(available - count) };

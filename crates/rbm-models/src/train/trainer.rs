@@ -91,7 +91,8 @@ impl<'a, B: Backend> Trainer<'a, B> {
         add_memory(&mut network, [method != Method::Plain, matches!(method, Method::Adam { .. }), false]);
 
         let (short_rows, first_chains) = (rows.len() % plan.batch_size, Stream::FirstChains.of(key));
-        let unlabelled_batch = || Batch::generative(&network, &plan, data, plan.batch_size, plan.unlabelled_weight);
+        let unlabelled_batch =
+            || Batch::generative(&network, &plan, data, plan.unlabelled_batch_size, plan.unlabelled_weight);
         Ok(Self {
             full_batch: Batch::new(&network, &plan, data, plan.batch_size),
             short_batch: (short_rows > 0).then(|| Batch::new(&network, &plan, data, short_rows)),
@@ -160,7 +161,7 @@ impl<'a, B: Backend> Trainer<'a, B> {
             centering.before_step(network, data);
         }
         if let Some(noise) = &mut self.noise {
-            noise.ascend(network, positive, rule);
+            noise.ascend(network, positive.chain(batches().filter_map(|batch| batch.negative_statistics(plan))), rule);
         }
         gradient.ascend(&mut self.network, rule, plan.settings(), self.centering.as_mut(), &mut self.scratch);
         self.updates += 1;
@@ -173,6 +174,9 @@ impl<'a, B: Backend> Trainer<'a, B> {
             && self.network.hidden_bias.mean.is_none()
         {
             add_memory(&mut self.network, [false, false, true]);
+            if let Some(Noise { logarithms, .. }) = &mut self.noise {
+                logarithms.mean = Some(logarithms.value.clone());
+            }
         }
     }
 
@@ -188,8 +192,10 @@ impl<'a, B: Backend> Trainer<'a, B> {
     /// The unlabelled rows go round at their own pace, a full batch for each update.
     fn next_unlabelled_rows(&mut self) -> Vec<usize> {
         let (rows, key) = (&self.split.unlabelled, Stream::UnlabelledOrder.of(self.key));
-        let (count, size) =
-            (rows.len() as u64, if self.unlabelled_batch.is_some() { self.plan.batch_size as u64 } else { 0 });
+        let (count, size) = (
+            rows.len() as u64,
+            if self.unlabelled_batch.is_some() { self.plan.unlabelled_batch_size as u64 } else { 0 },
+        );
         let next = |seen: u64| self.unlabelled_order.of_round(rows, seen / count, key)[(seen % count) as usize];
         (self.updates * size..(self.updates + 1) * size).map(next).collect()
     }
@@ -217,7 +223,13 @@ impl<'a, B: Backend> Trainer<'a, B> {
     pub(super) fn take_reconstruction_error(&mut self) -> Option<f64> {
         self.full_batch.contrast.as_ref()?;
         let backend = &*self.network.backend;
-        let total: f64 = backend.download(&self.squared_errors).into_iter().map(f64::from).sum();
+        let scales = self.noise.iter().flat_map(|noise| noise.scales(false)).chain(std::iter::repeat(1.0));
+        let total: f64 = backend
+            .download(&self.squared_errors)
+            .into_iter()
+            .zip(scales)
+            .map(|(error, scale)| f64::from(error * scale * scale))
+            .sum();
         backend.scale(&mut self.squared_errors, 0.0);
         Some(total / self.split.training.rows.len() as f64)
     }
