@@ -33,6 +33,19 @@ pub(crate) struct Csr {
 impl Csr {
     /// From (row, column, value) in any order. The values of a repeated cell add up.
     pub(crate) fn from_entries(rows: usize, entries: impl Iterator<Item = (usize, u32, f32)> + Clone) -> Self {
+        if entries.clone().map(|(row, ..)| row).is_sorted() {
+            let (mut csr, mut entries, mut of_row) =
+                (Self::with_capacity(entries.size_hint().0), entries.peekable(), Vec::new());
+            for row in 0..rows {
+                of_row.clear();
+                of_row.extend(
+                    std::iter::from_fn(|| entries.next_if(|entry| entry.0 == row))
+                        .map(|(_, column, value)| (column, value)),
+                );
+                csr.push_row(&mut of_row);
+            }
+            return csr;
+        }
         let mut ends = vec![0; rows + 1];
         entries.clone().for_each(|(row, _, _)| ends[row + 1] += 1);
         (0..rows).for_each(|row| ends[row + 1] += ends[row]);

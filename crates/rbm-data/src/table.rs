@@ -222,6 +222,8 @@ impl<'a> Table<'a> {
 
     fn survey_on(&self, cpu: &Cpu) -> &Survey {
         self.survey.get_or_init(|| {
+            let combine =
+                |a: (Option<f32>, bool), b: (Option<f32>, bool)| (a.0.zip(b.0).map(|(a, b)| a.max(b)), a.1 && b.1);
             let quick = match self.storage.cells() {
                 Cells::Bytes(bytes) => {
                     (Some(f32::from(bytes.iter().fold(0, |largest, &byte| byte.max(largest)))), true)
@@ -230,12 +232,16 @@ impl<'a> Table<'a> {
                     let size = values.len().div_ceil(cpu.tasks_for(values.len() / VALUES_PER_CYCLE)).max(1);
                     let mut pieces: Vec<_> = values.chunks(size).map(|values| (values, (None, true))).collect();
                     cpu.for_each(&mut pieces, |(values, found)| *found = cpu.kernels().survey(values));
-                    (
-                        pieces.iter().try_fold(0.0, |most, (_, found)| Some(found.0?.max(most))),
-                        pieces.iter().all(|(_, found)| found.1),
-                    )
+                    pieces.into_iter().map(|(_, found)| found).fold((Some(0.0), true), combine)
                 }
-                Cells::Packed { .. } => (None, false),
+                Cells::Packed { .. } => {
+                    let mut values = vec![0.0; self.columns];
+                    let of_row = |row| {
+                        self.read_row(row, &mut values);
+                        cpu.kernels().survey(&values)
+                    };
+                    (0..self.rows).map(of_row).fold((Some(0.0), true), combine)
+                }
             };
             let mut survey =
                 Survey { largest: quick.0.or(Some(0.0)), whole: quick.1 || quick.0.is_none(), incomplete: Vec::new() };

@@ -145,15 +145,15 @@ impl<'a> Reading<'a> {
         let wanted: Vec<usize> = columns.clone().filter(needs_text).collect();
         let (mut words, mut ids) = (BTreeMap::new(), Vec::new());
         for (column, cells) in wanted.iter().copied().zip(self.read_text(&wanted)) {
-            let labels = cells.regrouped(Labels::partial(
-                cells.classes().iter().map(|cell| (!is_missing(cell)).then(|| category(cell))),
-            ));
-            let role = self.role_of_words(column, &labels)?;
+            let role = self.role_of_words(column, &cells)?;
             if role == Role::Id {
                 let name = self.sheet.names.as_ref().map(|names| names[column].clone()).unwrap_or_default();
                 ids.push(Ids { name, values: cells.iter().flatten().map(|cell| unescape(cell).to_owned()).collect() });
                 self.notes.push(format!("{} names the rows, so it is no feature", self.name(column)));
             } else if role != Role::Ignored {
+                let labels = cells.regrouped(Labels::partial(
+                    cells.classes().iter().map(|cell| (!is_missing(cell)).then(|| category(cell))),
+                ));
                 let as_written = matches!(self.roles[column], Role::Categorical | Role::Either);
                 let merged = if as_written { labels.clone() } else { merge_spellings(&labels) };
                 if merged.classes().len() < labels.classes().len() {
@@ -188,11 +188,12 @@ impl<'a> Reading<'a> {
     }
 
     /// The final role of a column whose text has been read.
-    fn role_of_words(&self, column: usize, labels: &Labels) -> Result<Role, Fault> {
+    fn role_of_words(&self, column: usize, cells: &Labels) -> Result<Role, Fault> {
         let (profile, role, rows) = (&self.scan.profiles[column], self.roles[column], self.scan.numbers.rows());
-        let (count, name, filled) = (labels.classes().len(), self.name(column), rows - profile.missing);
-        let are_truths = labels.classes().iter().all(|word| truth(word).is_some());
-        let numbers = labels.classes().iter().filter(|word| sheet::is_number(word)).count();
+        let texts = || cells.classes().iter().filter(|text| !is_missing(text));
+        let (count, name, filled) = (texts().count(), self.name(column), rows - profile.missing);
+        let are_truths = texts().all(|word| truth(word).is_some());
+        let numbers = if profile.words < filled { texts().filter(|word| sheet::is_number(word)).count() } else { 0 };
         let are_measurements = 2 * profile.words <= filled
             || numbers > FEW_MEASUREMENTS.max(count / 2)
             || count > FEW_MEASUREMENTS && 2 * profile.decorated > profile.words;

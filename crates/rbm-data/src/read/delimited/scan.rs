@@ -61,7 +61,8 @@ impl Profile {
             self.missing += 1;
             return f32::NAN;
         }
-        let [point, comma] = ['.', ','].map(|mark| number(cell, mark));
+        let starts_as_word = cell.starts_with(char::is_alphabetic);
+        let [point, comma] = ['.', ','].map(|mark| if starts_as_word { None } else { number(cell, mark) });
         match (point, comma) {
             (Some(_), None) => _ = self.marks[0].get_or_insert_with(example),
             (None, Some(_)) => _ = self.marks[1].get_or_insert_with(example),
@@ -74,7 +75,7 @@ impl Profile {
         value.map_or_else(
             || {
                 (self.words, self.decorated) =
-                    (self.words + 1, self.decorated + usize::from(is_decorated_number(cell)));
+                    (self.words + 1, self.decorated + usize::from(!starts_as_word && is_decorated_number(cell)));
                 self.first_word.get_or_insert_with(example);
                 f32::NAN
             },
