@@ -83,7 +83,7 @@ CASES: dict[str, Case] = {
     "mnist-generative": classification("mnist-generative", "published 3.39"),
     "mnist-discriminative": classification("mnist-discriminative", "published 1.81"),
     "mnist-hybrid": classification("mnist-hybrid", "published 1.28"),
-    "mnist-best": classification("mnist-best", "published 1.16"),
+    "mnist-sparse-hybrid": classification("mnist-sparse-hybrid", "published 1.16"),
     "mnist-semi-supervised": semi_supervised,
     "published-weights": published_weights,
     "mnist-likelihood": likelihood(

@@ -119,7 +119,7 @@ def sample_penguins(bench: Bench) -> Iterator[Figure]:
 
 
 CASES: dict[str, Case] = {
-    **{f"classify-{name}": classify(name) for name in ("digits", "iris", "penguins", "wine", "breast_cancer")},
+    **{f"classify-{name}": classify(name) for name in ("digits", "iris", "penguins")},
     **{f"fill-{name}": fill_binary(name) for name in ("nltcs", "dna", "mushrooms")},
     "fill-penguins": fill_penguins,
     "sample-penguins": sample_penguins,

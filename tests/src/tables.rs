@@ -323,3 +323,12 @@ fn an_alignment_has_a_categorical_unit_for_each_position() {
     assert!((0..400).filter(|&row| samples.values(row)[1] == Value::Word("C")).count() >= 340);
     assert!(model.free_energies(&samples).unwrap().iter().all(|energy| energy.is_finite()));
 }
+
+#[test]
+fn thousands_of_different_labels_keep_their_rows_whether_or_not_one_recurs() {
+    for (last, classes) in [(Some(3000), 3001), (Some(5), 3000), (Some(2000), 3000), (None, 3000)] {
+        let labels = Labels::partial((0..3000).map(Some).chain([last]));
+        assert_eq!(labels.classes().len(), classes);
+        assert!(labels.codes().iter().copied().eq((0..3000).map(Some).chain([last])));
+    }
+}

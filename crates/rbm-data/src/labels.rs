@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::hash::BuildHasher;
 use std::path::Path;
 
 use crate::text::plain_number;
@@ -89,24 +90,45 @@ impl Labels {
     }
 }
 
+/// After this many labels that all differ, the rest probably do too.
+const PROBABLY_IDS: usize = 1024;
+
 /// Gathers labels one at a time, with their classes in order of appearance.
 #[derive(Default)]
 pub(crate) struct Interner {
     seen: HashMap<String, u32>,
     codes: Vec<Option<u32>>,
+    /// Labels that were not looked up, since a map of millions of IDs is far slower than a list.
+    deferred: Vec<Option<String>>,
 }
 
 impl Interner {
     pub(crate) fn push(&mut self, label: Option<&str>) {
+        match (self.seen.len(), self.codes.len()) {
+            (PROBABLY_IDS, PROBABLY_IDS) => self.deferred.push(label.map(str::to_owned)),
+            _ => self.look_up(label),
+        }
+    }
+
+    fn look_up(&mut self, label: Option<&str>) {
         let next = self.seen.len() as u32;
         self.codes.push(label.map(|label| {
             self.seen.get(label).copied().unwrap_or_else(|| *self.seen.entry(label.to_owned()).or_insert(next))
         }));
     }
 
-    pub(crate) fn finish(self) -> Labels {
+    pub(crate) fn finish(mut self) -> Labels {
+        let mut deferred = std::mem::take(&mut self.deferred);
+        let mut hashes: Vec<u64> =
+            self.seen.keys().chain(deferred.iter().flatten()).map(|label| self.seen.hasher().hash_one(label)).collect();
+        hashes.sort_unstable();
+        if deferred.contains(&None) || !hashes.is_sorted_by(|a, b| a < b) {
+            deferred.drain(..).for_each(|label| self.look_up(label.as_deref()));
+        }
         let mut classes = vec![String::new(); self.seen.len()];
         self.seen.into_iter().for_each(|(name, code)| classes[code as usize] = name);
+        self.codes.extend((classes.len() as u32..).take(deferred.len()).map(Some));
+        classes.extend(deferred.into_iter().flatten());
         Labels { classes, codes: self.codes }
     }
 }
