@@ -107,7 +107,9 @@ fn choose_sizes(settings: &mut Settings, shape: &Shape) -> usize {
     let rows = shape.rows + shape.unlabelled_rows;
     let batch_size = *settings.batch_size.get_or_insert((rows / 10).clamp(32, 100));
     let rows_seen = (100 * rows).clamp(600_000, 1_500_000);
-    settings.epochs.get_or_insert(rows_seen.div_ceil(shape.rows.max(batch_size.min(32))).clamp(3, 2000));
+    // A tiny table has few updates in an epoch, and needs more epochs to make up for them.
+    let most_epochs = (8000 / shape.rows.div_ceil(batch_size)).max(2000);
+    settings.epochs.get_or_insert(rows_seen.div_ceil(shape.rows.max(batch_size.min(32))).clamp(3, most_epochs));
     let widest = match shape.classes {
         _ if shape.is_wide_and_sparse() => 256,
         0 => 512,
