@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, prelude::*};
-use rbm_core::kernels::LANES;
+use rbm_core::kernels::{Kernels, LANES};
 use rbm_core::split_evenly;
 
 use crate::matrix::{Line, Matrix};
@@ -57,7 +57,7 @@ impl Panels {
     pub(crate) fn new(matrix: &Matrix, scale: f32) -> Self {
         let mut lines = Vec::with_capacity(matrix.rows * matrix.width());
         for panel in 0..matrix.columns.div_ceil(PANEL) {
-            pack(Level::new(), &mut lines, matrix, panel, scale);
+            pack(Kernels::widest().level(), &mut lines, matrix, panel, scale);
         }
         Self { rows: matrix.rows, columns: matrix.columns, lines }
     }

@@ -1,7 +1,7 @@
 //! The commands that print figures and facts.
 
 use anyhow::Result;
-use rbm::{Classification, Engine, Evaluation, Likelihood, LikelihoodMethod, Model, Question, ReadOptions};
+use rbm::{Classification, Engine, Evaluation, Likelihood, LikelihoodMethod, Model, ReadOptions};
 use serde::Serialize;
 use serde_json::json;
 
@@ -23,8 +23,8 @@ pub fn percent(share: f64) -> String {
 pub fn evaluate(Evaluate { inputs, labels, format, likelihood }: &Evaluate) -> Result<()> {
     let (model, data) = inputs.load(ReadOptions { label: labels.column(), ..ReadOptions::default() })?;
     let data = labels.apply(data)?;
-    inputs.model.compute.tell(model.query(&data.features, Question::FreeEnergy)?.notes());
     let evaluation = model.evaluate(&data)?;
+    inputs.model.compute.tell(&evaluation.notes);
     let likelihood = likelihood.options().map(|options| model.likelihood(&data, options)).transpose()?;
     if evaluation.classification.is_none() && model.parameters().classes() > 0 && !inputs.model.compute.quiet {
         note("the data has no labels, so there is no error to measure: give them with --label or --labels");

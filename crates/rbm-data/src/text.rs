@@ -43,11 +43,20 @@ pub(crate) fn number(text: &str, decimal: char) -> Option<f64> {
     plain_number(&fraction.map_or_else(|| whole.clone(), |fraction| format!("{whole}.{fraction}")))
 }
 
+/// A number under either decimal mark, for use before a file's own is known.
+pub(crate) fn any_number(text: &str) -> Option<f64> {
+    number(text, '.').or_else(|| number(text, ','))
+}
+
+pub(crate) fn is_number(text: &str) -> bool {
+    any_number(text).is_some()
+}
+
 /// Whether a word is a number but for a unit or a currency, such as `12%` or `$3.50`.
 pub(crate) fn is_decorated_number(text: &str) -> bool {
     let currency = |mark: char| "$€£¥(".contains(mark) || mark.is_whitespace();
     let bare = text.trim_start_matches(currency).trim_end_matches(|mark: char| !mark.is_ascii_digit());
-    number(bare, '.').or(number(bare, ',')).is_some()
+    is_number(bare)
 }
 
 /// The name of a class or category: `1.0`, `+1` and `1.000e+00` are `1`, while `007` stays as it is.

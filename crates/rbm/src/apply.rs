@@ -40,7 +40,7 @@ pub enum Question {
 pub struct Query<'a> {
     model: &'a Model,
     table: &'a Table<'a>,
-    encoded: Encoded<'a>,
+    pub(crate) encoded: Encoded<'a>,
     question: Question,
 }
 
@@ -66,7 +66,7 @@ impl Query<'_> {
         &self.encoded.notes
     }
 
-    fn scores(&self, rows: Range<usize>) -> Result<Scores, Error> {
+    pub(crate) fn scores(&self, rows: Range<usize>) -> Result<Scores, Error> {
         let scores = self.model.network()?.scores(&self.encoded.dataset(), &rows.collect::<Vec<_>>());
         let overflow =
             || rbm_data::Error::about(&self.table.source, "some values are too large for this model to score");
@@ -139,7 +139,7 @@ impl Model {
         Ok(Query { model: self, table, encoded: self.schema().encode(table)?, question })
     }
 
-    pub(crate) fn scores(&self, table: &Table, question: Question) -> Result<Scores, Error> {
+    fn scores(&self, table: &Table, question: Question) -> Result<Scores, Error> {
         self.query(table, question)?.scores(0..table.rows())
     }
 

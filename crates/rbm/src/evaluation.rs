@@ -17,6 +17,9 @@ pub struct Evaluation {
     /// The squared error of a row's reconstruction, summed over the units and averaged over the rows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reconstruction_error: Option<f64>,
+    /// What the user should know of how the data was fitted to the model.
+    #[serde(skip)]
+    pub notes: Vec<String>,
 }
 
 /// How well the rows that have a label are classified.
@@ -54,16 +57,18 @@ impl Model {
         if table.rows() == 0 {
             return Err(fault("there are no rows").into());
         }
-        let (scores, rows) = (self.scores(table, Question::FreeEnergy)?, table.rows());
+        let (query, rows) = (self.query(table, Question::FreeEnergy)?, table.rows());
+        let scores = query.scores(0..rows)?;
         let classify = |labels| Classification::new(classes, labels, &scores.predictions()).map_err(fault);
         let reconstruct = || {
-            let (encoded, noise) =
-                (self.schema().encode(table)?, self.schema().is_standardized().then(|| self.schema().noise()));
-            let errors = self.network()?.reconstruction_errors(&encoded.dataset(), &all_rows(table), noise.as_deref());
+            let noise = self.schema().is_standardized().then(|| self.schema().noise());
+            let errors =
+                self.network()?.reconstruction_errors(&query.encoded.dataset(), &all_rows(table), noise.as_deref());
             Ok::<_, Error>(errors.into_iter().map(f64::from).sum::<f64>() / rows as f64)
         };
         Ok(Evaluation {
             rows,
+            notes: query.notes().to_vec(),
             classification: data.labels.as_ref().filter(|_| !classes.is_empty()).map(classify).transpose()?,
             free_energy: scores.free_energies().iter().sum::<f64>() / rows as f64,
             reconstruction_error: self.is_generative().then(reconstruct).transpose()?,

@@ -3,6 +3,7 @@
 use rbm_core::{Backend, Dataset, Draw, Form, Key, Output};
 
 use super::gradient::Statistics;
+use super::split::shuffled;
 use crate::chains::{Chains, HIDDEN, Tempered};
 use crate::missing::Clamp;
 use crate::network::{FEATURES, LABEL, Network};
@@ -71,11 +72,11 @@ struct Replica<B: Backend> {
 }
 
 impl<B: Backend> Persistent<B> {
-    /// Starts the chains at the given rows of the data, if the plan calls for them.
+    /// Starts the chains at a random choice of the given rows of the data, if the plan calls for them.
     pub(super) fn new(network: &Network<B>, plan: &Plan, parts: &[Dataset], rows: &[usize], key: Key) -> Option<Self> {
         let count = plan.settings().chains?;
         let (rows, temperatures): (Vec<usize>, _) =
-            (rows.iter().copied().cycle().take(count).collect(), plan.settings().temperatures.unwrap_or(1));
+            (shuffled(rows, key).into_iter().cycle().take(count).collect(), plan.settings().temperatures.unwrap_or(1));
         let replica = |place| {
             let mut state = Tempered::new(network, count);
             Clamp::new(network, count).load(

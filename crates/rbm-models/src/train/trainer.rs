@@ -9,7 +9,7 @@ use super::gradient::{Gradient, Scratch};
 use super::noise::Noise;
 use super::objectives::Batch;
 use super::samplers::Persistent;
-use super::split::{OneHot, Order, Split, shuffled};
+use super::split::{OneHot, Order, Split};
 use super::start::{BaseRates, initial_model, row_size};
 use crate::defaults::Shape;
 use crate::network::{FEATURES, Network};
@@ -90,14 +90,14 @@ impl<'a, B: Backend> Trainer<'a, B> {
         let method = plan.rule(0).method;
         add_memory(&mut network, [method != Method::Plain, matches!(method, Method::Adam { .. }), false]);
 
-        let (short_rows, first_chains) = (rows.len() % plan.batch_size, Stream::FirstChains.of(key));
+        let short_rows = rows.len() % plan.batch_size;
         let unlabelled_batch =
             || Batch::generative(&network, &plan, data, plan.unlabelled_batch_size, plan.unlabelled_weight);
         Ok(Self {
             full_batch: Batch::new(&network, &plan, data, plan.batch_size),
             short_batch: (short_rows > 0).then(|| Batch::new(&network, &plan, data, short_rows)),
             unlabelled_batch: (plan.unlabelled_weight > 0.0).then(unlabelled_batch),
-            persistent: Persistent::new(&network, &plan, parts, &shuffled(rows, first_chains), first_chains),
+            persistent: Persistent::new(&network, &plan, parts, rows, Stream::FirstChains.of(key)),
             centering: (plan.settings().centered == Some(true)).then(|| Centering::new(&network, &rates)),
             scratch: Scratch::new(&network),
             squared_errors: network.backend.zeros(1, shape.visible),

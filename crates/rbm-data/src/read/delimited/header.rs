@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::sheet::{Row, is_number};
-use crate::text::{category, is_missing, number, quoted, truth};
+use super::sheet::Row;
+use crate::text::{any_number, category, is_missing, is_number, quoted, truth};
 use crate::{ReadOptions, Schema};
 
 /// Fewer columns than this may count 0, 1, 2, … by chance.
@@ -21,15 +21,13 @@ struct Evidence<'a> {
     odd_numbers: usize,
 }
 
-fn value(cell: &str) -> Option<f64> {
-    number(cell, '.').or(number(cell, ','))
-}
-
 /// Whether a number stands over words, is whole over fractions, or lies far outside the rest.
 fn is_odd(top: &str, below: &[&str]) -> bool {
-    let (has_fraction, numbers) = (|cell: &str| cell.contains(['.', ',']), below.iter().filter_map(|cell| value(cell)));
+    let (has_fraction, numbers) =
+        (|cell: &str| cell.contains(['.', ',']), below.iter().filter_map(|cell| any_number(cell)));
     let (low, high) = numbers.fold((f64::MAX, f64::MIN), |(low, high), number| (low.min(number), high.max(number)));
-    let far = value(top).is_some_and(|top| low > high || top < 2.0 * low - high - 1.0 || top > 2.0 * high - low + 1.0);
+    let far =
+        any_number(top).is_some_and(|top| low > high || top < 2.0 * low - high - 1.0 || top > 2.0 * high - low + 1.0);
     below.len() >= 5 && (far || !has_fraction(top) && below.iter().all(|cell| has_fraction(cell)))
 }
 
@@ -44,7 +42,7 @@ impl<'a> Evidence<'a> {
                 .filter(|cell| !is_missing(cell))
                 .collect();
             let some = &below[..below.len().min(20)];
-            if let Some(number) = value(top) {
+            if let Some(number) = any_number(top) {
                 evidence.numbers.push(number);
                 evidence.odd_numbers += usize::from(is_odd(top, some));
             } else if 2 * some.iter().filter(|cell| is_number(cell)).count() > some.len() {

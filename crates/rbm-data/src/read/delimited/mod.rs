@@ -11,7 +11,7 @@ use super::{LabelColumn, ReadOptions};
 use crate::error::Fault;
 use crate::labels::Interner;
 use crate::table::column_name;
-use crate::text::{category, folded, is_missing, quoted, truth, unescape};
+use crate::text::{category, folded, is_missing, is_number, quoted, truth, unescape};
 use crate::{Data, Format, Ids, Labels, MAX_CATEGORIES, Origin, Place, Table};
 use roles::Role;
 use scan::Scan;
@@ -193,7 +193,7 @@ impl<'a> Reading<'a> {
         let texts = || cells.classes().iter().filter(|text| !is_missing(text));
         let (count, name, filled) = (texts().count(), self.name(column), rows - profile.missing);
         let are_truths = texts().all(|word| truth(word).is_some());
-        let numbers = if profile.words < filled { texts().filter(|word| sheet::is_number(word)).count() } else { 0 };
+        let numbers = if profile.words < filled { texts().filter(|word| is_number(word)).count() } else { 0 };
         let are_measurements = 2 * profile.words <= filled
             || numbers > FEW_MEASUREMENTS.max(count / 2)
             || count > FEW_MEASUREMENTS && 2 * profile.decorated > profile.words;

@@ -4,7 +4,7 @@ use csv::{Reader, ReaderBuilder, StringRecord};
 
 use super::header::{by_schema, is_header};
 use crate::error::Fault;
-use crate::text::{is_missing, number, quoted, unescape};
+use crate::text::{is_missing, is_number, quoted, unescape};
 use crate::{MAX_COLUMNS, ReadOptions};
 
 /// In order of preference: commas may be decimal marks. Spaces serve only if none of these does.
@@ -94,10 +94,6 @@ pub(crate) struct Sheet {
     pub start: usize,
     pub width: usize,
     pub names: Option<Vec<String>>,
-}
-
-pub(super) fn is_number(cell: &str) -> bool {
-    number(cell, '.').or(number(cell, ',')).is_some()
 }
 
 /// The most usual number of cells in a row, and how many rows have it.
