@@ -162,14 +162,27 @@ fn what_is_wrong_or_ambiguous_is_named_with_its_place_and_its_flag() {
 }
 
 #[test]
-fn a_header_of_numbers_is_a_header() {
-    for header in ["0,1", "400,410", ",2019,2020"] {
-        let row = |row| {
-            format!("{}{}.5,0.25\n", if header.starts_with(',') { format!("{row},") } else { String::new() }, row % 3)
+fn a_first_row_of_numbers_is_never_dropped_in_silence() {
+    let over_fractions = |first: &str| {
+        let row = |row: usize| {
+            let cells =
+                first.split(',').map(|top| if top.is_empty() { row.to_string() } else { format!("{}.5", row % 9) });
+            cells.collect::<Vec<_>>().join(",") + "\n"
         };
-        let features = parse(format!("{header}\n{}", (0..9).map(row).collect::<String>())).unwrap().features;
-        assert_eq!((features.rows(), features.row(0)), (9, vec![0.5, 0.25]), "{header}");
+        parse(format!("{first}\n{}", (0..9).map(row).collect::<String>()))
+    };
+    for header in ["0,1,2", "400,410,420", "2019,2020", ",2019,2020"] {
+        let data = over_fractions(header).unwrap();
+        assert_eq!(data.features.rows(), 9, "{header}");
+        assert!(data.notes.iter().any(|note| note.contains("--header false")), "{header}");
     }
+    for row in ["3,7", "2", "1,2,8", "5,1,0"] {
+        assert_eq!(over_fractions(row).unwrap().features.rows(), 10, "{row}");
+    }
+    for doubtful in ["0", "0,1", "400,410"] {
+        assert_fails(over_fractions(doubtful), "--header");
+    }
+    assert_fails(parse("0,1,2\n2,1,0\n1,1,0\n0,2,2\n1,0,1\n2,2,1\n"), "--header");
 }
 
 #[test]
@@ -204,6 +217,7 @@ fn a_file_of_labels_is_read_as_tools_write_it_and_must_be_in_order() {
     let strings = crate::readers::npy("<U1", "False", "(4,)", b"a\0\0\0b\0\0\0a\0\0\0b\0\0\0");
     for (bytes, wanted) in [
         (&b"0\n5\n7\n5\n7\n"[..], "5 7 5 7"),
+        (b"owl\ncat\ndog\ncat\n", "owl cat dog cat"),
         (b"y\n5\n\"\"\n5\n7\n", "5 - 5 7"),
         (b"big cat\nsmall dog\nbig cat\nsmall dog\n", "big cat small dog big cat small dog"),
         (b"id,y\n1,a\n2,b\n3,a\n4,b\n", "a b a b"),

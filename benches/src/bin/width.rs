@@ -19,13 +19,18 @@ enum Kind {
     Words(u64),
 }
 
+/// Each time is the best of this many.
+const REPEATS: usize = 3;
 const CD: &str = "learning-rate = 0.01; sampler = 'cd'";
 const DISCRIMINATIVE: &str = "learning-rate = 0.01; objective = 'discriminative'";
 
 /// Rows, columns, their kind, classes, hidden units, batch size, and other settings.
-const CASES: [(usize, usize, Kind, u64, usize, usize, &str); 20] = [
+const CASES: [(usize, usize, Kind, u64, usize, usize, &str); 23] = [
     (100_000, 16, Kind::Binary(0.3), 0, 7, 1, CD),
     (400_000, 16, Kind::Binary(0.3), 0, 7, 100, CD),
+    (50_000, 40, Kind::Binary(0.3), 0, 20, 1, CD),
+    (200_000, 40, Kind::Binary(0.5), 0, 40, 20, CD),
+    (30_000, 70, Kind::Real, 4, 36, 2, DISCRIMINATIVE),
     (200_000, 16, Kind::Binary(0.5), 2, 100, 2000, CD),
     (10_000, 20, Kind::Binary(0.5), 0, 6000, 50, CD),
     (2000, 300, Kind::Binary(0.1), 0, 300, 1, CD),
@@ -87,9 +92,14 @@ fn main() -> Result<()> {
             format!("{rows} × {columns} {kind:?}, {classes} classes, {hidden} hidden, batch {batch}")
         );
         for name in Engine::enabled() {
-            let (engine, start) = (Engine::new(Some(name), 0)?, Instant::now());
-            Model::fit_with(&data, &settings, FitOptions { engine: Some(&engine), ..FitOptions::default() })?;
-            print!("  {name} {:.3}", start.elapsed().as_secs_f64());
+            let engine = Engine::new(Some(name), 0)?;
+            let mut best = f64::INFINITY;
+            for _ in 0..REPEATS {
+                let start = Instant::now();
+                Model::fit_with(&data, &settings, FitOptions { engine: Some(&engine), ..FitOptions::default() })?;
+                best = best.min(start.elapsed().as_secs_f64());
+            }
+            print!("  {name} {best:.3}");
         }
         println!();
     }

@@ -6,11 +6,14 @@
 //!
 //! Every sum is added up in an order that the number of threads does not change.
 
+mod deferred;
 mod index;
+mod inputs;
 mod lists;
 mod matmul;
 mod matrix;
 mod panels;
+mod prefetch;
 mod product;
 mod propagate;
 mod states;
@@ -18,7 +21,9 @@ mod transpose;
 mod update;
 mod weights;
 
-use rbm_core::{Backend, Cpu, Dataset, Factor, Operand, Output, Parameter, Propagation, Rule, View, ViewMut, Write};
+use rbm_core::{
+    Backend, Cpu, Dataset, Factor, Operand, Output, Parameter, Propagation, Rule, View, ViewMut, Write, steps,
+};
 
 pub use matrix::Matrix;
 pub use states::States;
@@ -77,8 +82,18 @@ impl Backend for Simd {
         batch.gather(&self.cpu, data, rows);
     }
 
+    fn anticipate(&self, data: &Dataset, rows: &[usize]) {
+        // Other threads would gather a part of a larger batch into their own caches.
+        if states::gathering_tasks(&self.cpu, rows.len(), data.columns) == 1 {
+            prefetch::want(rows.iter().map(|&row| data.stored_bytes(row)));
+        }
+    }
+
     fn propagate(&self, propagation: &Propagation<Self>, output: Output<States>) {
-        propagate::propagate(&self.cpu, propagation, output);
+        match !propagation.sources.is_empty() && propagation.sources.iter().all(|source| source.weights.is_tiny()) {
+            true => steps::propagate(self, propagation, output),
+            false => propagate::propagate(&self.cpu, propagation, output),
+        }
     }
 
     fn update(
@@ -89,10 +104,10 @@ impl Backend for Simd {
         scratch: &mut Option<Matrix>,
     ) {
         // A shift would move the zeros that pad the panels.
-        if rule.shift == 0.0 {
+        if rule.shift == 0.0 && !weights.value.is_tiny() {
             update::update(&self.cpu, weights, factors, rule);
         } else {
-            rbm_core::steps::update(self, weights, factors, rule, scratch);
+            steps::update(self, weights, factors, rule, scratch);
         }
     }
 }

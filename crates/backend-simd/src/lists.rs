@@ -12,7 +12,7 @@ use crate::product::is_widest;
 use crate::states::Entry;
 
 /// Words of the index in a band: 128 rows of a panel, which take 32 kB.
-const BAND_WORDS: usize = 2;
+pub(crate) const BAND_WORDS: usize = 2;
 
 /// One list: it says which rows of a panel to sum, and into which row of the target.
 #[derive(Clone, Copy)]
@@ -81,27 +81,40 @@ impl Lists {
         self.fill(entries.map(|entry| (entry.column as usize - columns.start, entry.row, entry.value)));
     }
 
-    /// The spans whose targets are in a range.
-    pub(crate) fn spans_in(&self, targets: &Range<usize>) -> &[Span] {
-        let [start, end] =
-            [targets.start, targets.end].map(|target| self.spans.partition_point(|span| span.target < target));
-        &self.spans[start..end]
+    /// The indices of every list, end to end.
+    pub(crate) fn all_indices(&self) -> &[u32] {
+        &self.indices[..self.spans.last().map_or(0, |span| span.end)]
     }
 
     /// A list for each of `rows`, with targets counted from the first.
     pub(crate) fn by_row(&mut self, level: Level, matrix: &Matrix, index: &Index, rows: Range<usize>) {
-        self.reset(index.nonzeros().min(rows.len() * matrix.columns), index.binary());
+        // Many rows share each band of a panel while it is in the nearest cache.
+        let band = if matrix.rows >= 32 { BAND_WORDS } else { usize::MAX };
+        self.by_row_within(level, (matrix, index), rows, 0..matrix.columns.div_ceil(PANEL), band);
+    }
+
+    /// The same for some panels of the columns, counted from their first, with a list for each `band` of them.
+    pub(crate) fn by_row_within(
+        &mut self,
+        level: Level,
+        (matrix, index): (&Matrix, &Index),
+        rows: Range<usize>,
+        panels: Range<usize>,
+        band: usize,
+    ) {
+        self.reset(index.nonzeros().min(rows.len() * panels.len() * PANEL), index.binary());
         let (indices, values) = (&mut self.indices[..], &mut self.values[..]);
         let mut end = 0;
-        // Many rows share each band of a panel while it is in the nearest cache.
-        let band: usize = if matrix.rows >= 32 { BAND_WORDS } else { usize::MAX };
-        let bands = (0..matrix.columns.div_ceil(PANEL)).step_by(band);
+        let bands = panels.clone().step_by(band);
         let pieces = bands.flat_map(|first| rows.clone().enumerate().map(move |(target, row)| (first, target, row)));
         dispatch!(level, simd => for (first, target, row) in pieces {
             let start = end;
-            for (panel, lines) in (first..).zip(matrix.row(row)[first * PANEL_LINES..].chunks(PANEL_LINES)).take(band) {
+            for (panel, lines) in (first..panels.end).zip(matrix.row(row)[first * PANEL_LINES..].chunks(PANEL_LINES)).take(band) {
                 let word = index.word(row, panel);
-                let count = write_set_bits(simd, word, panel * PANEL, &mut indices[end..]);
+                if word == 0 && !self.binary {
+                    continue;
+                }
+                let count = write_set_bits(simd, word, (panel - panels.start) * PANEL, &mut indices[end..]);
                 if !self.binary && is_widest(simd) {
                     let mut at = end;
                     for (line, bits) in lines.iter().zip([0, 16, 32, 48].map(|shift| word >> shift & 0xffff)) {
@@ -109,7 +122,7 @@ impl Lists {
                         at += bits.count_ones() as usize;
                     }
                 } else if !self.binary {
-                    let row = matrix.view().row(row);
+                    let row = &matrix.view().row(row)[panels.start * PANEL..];
                     for entry in end..end + count {
                         values[entry] = row[indices[entry] as usize];
                     }
@@ -208,4 +221,10 @@ fn write_set_bits<S: Simd>(simd: S, mut word: u64, base: usize, indices: &mut [u
         }
     }
     count
+}
+
+/// Takes from the front of `spans` those whose targets are before `end`.
+pub(crate) fn take_before<'a>(spans: &mut &'a [Span], end: usize) -> &'a [Span] {
+    let count = spans.iter().take_while(|span| span.target < end).count();
+    spans.split_off(..count).expect("there are that many")
 }

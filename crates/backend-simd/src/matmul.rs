@@ -1,12 +1,19 @@
 //! The product of plain matrices.
 
-use rbm_core::{Backend, Cpu, Operand, Write};
+use std::cell::RefCell;
+
+use rbm_core::kernels::LANES;
+use rbm_core::{Backend, Cpu, Operand, Write, split_evenly};
 
 use crate::Simd;
-use crate::matrix::Matrix;
+use crate::matrix::{Line, Matrix};
 use crate::panels::{PANEL, Panels, grid, panels_of};
 use crate::product::{Dense, Target, add_dense};
-use crate::transpose::transpose_panel;
+use crate::transpose::{transpose, transpose_panel};
+
+thread_local! {
+    static TRANSPOSED: RefCell<Vec<Line>> = RefCell::default();
+}
 
 pub(crate) fn matmul(
     backend: &Simd,
@@ -22,7 +29,7 @@ pub(crate) fn matmul(
     if write == Write::Replace {
         cpu.for_each_row(destination.padded_view_mut(), 1, |_, row| row.fill(0.0));
     }
-    if inner == 0 {
+    if inner == 0 || columns == 0 {
         return;
     }
     // A panel would be fifteen parts padding.
@@ -31,25 +38,39 @@ pub(crate) fn matmul(
         let add = |index, row: &mut [f32]| row[0] += scale * kernels.dot(matrix.row(index), vector);
         return cpu.for_each_row(destination.view_mut(), left.matrix.width(), add);
     }
+    let dense = |first| Dense { transposed: left.transposed, scale, ..Dense::rows(left.matrix, first) };
+    let tasks = cpu.tasks_for(Cpu::cycles_of_product(rows, inner, columns));
+    // Narrow matrices are panels as they are.
+    if let Some(panel) = right.matrix.as_panel().filter(|_| columns <= PANEL && tasks == 1) {
+        return TRANSPOSED.with_borrow_mut(|buffer| {
+            let panel = match right.transposed {
+                true => transpose(kernels.level(), [panel].into_iter(), [columns, inner], 0, buffer),
+                false => panel,
+            };
+            add_dense(kernels.level(), &mut Target::Panel(destination.lines_mut().0, 0), 0..rows, dense(0), panel);
+        });
+    }
     // One row does not repay packing the other side.
     if rows == 1 && !right.transposed {
         let (mut sums, factors) = (destination.view_mut(), left.matrix.view().rows().flatten());
         let add = |(factor, row)| kernels.add_scaled(sums.row_mut(0), Write::Add, scale * factor, row);
         return factors.zip(right.matrix.view().rows()).for_each(add);
     }
-    let panels = Panels::new(right.matrix, scale);
-    let [row_ranges, column_ranges] =
-        grid(rows, 1, columns, cpu.tasks_for(Cpu::cycles_of_product(rows, inner, columns)));
+    let panels = Panels::new(right.matrix);
+    let [row_ranges, column_ranges] = match rows >= columns {
+        true => [split_evenly(rows, tasks, 1), split_evenly(columns.next_multiple_of(LANES), 1, 1)],
+        false => grid(rows, 1, columns, tasks),
+    };
     cpu.for_each(&mut destination.padded_view_mut().tiles(&row_ranges, &column_ranges), |tile| {
-        let left = Dense { matrix: left.matrix, transposed: left.transposed, first: tile.rows.start };
-        let mut transposed = Vec::new();
-        for number in panels_of(&tile.columns) {
-            let panel = match right.transposed {
-                true => transpose_panel(kernels.level(), &panels, number, &mut transposed),
-                false => panels.panel(number),
-            };
-            let target = &mut Target::Segments(&mut tile.segments, number * PANEL - tile.columns.start);
-            add_dense(kernels.level(), target, 0..tile.rows.len(), left, panel);
-        }
+        TRANSPOSED.with_borrow_mut(|buffer| {
+            for number in panels_of(&tile.columns) {
+                let panel = match right.transposed {
+                    true => transpose_panel(kernels.level(), &panels, number, buffer),
+                    false => panels.panel(number),
+                };
+                let target = &mut Target::Segments(&mut tile.segments, number * PANEL - tile.columns.start);
+                add_dense(kernels.level(), target, 0..tile.rows.len(), dense(tile.rows.start), panel);
+            }
+        });
     });
 }

@@ -1,7 +1,9 @@
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{f32x16, prelude::*};
 use rbm_core::kernels::LANES;
-use rbm_core::{View, ViewMut};
+use rbm_core::{View, ViewMut, pages};
+
+use crate::panels::{PANEL_LINES, Panel};
 
 /// One vector in memory, on a cache line of its own.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -10,6 +12,12 @@ pub(crate) struct Line(pub [f32; LANES]);
 
 impl Line {
     pub(crate) const ZERO: Self = Self([0.0; LANES]);
+
+    pub(crate) fn zeros(count: usize) -> Vec<Self> {
+        let mut lines = pages::with_room(count);
+        lines.resize(count, Self::ZERO);
+        lines
+    }
 
     #[inline(always)]
     pub(crate) fn load<S: Simd>(&self, simd: S) -> f32x16<S> {
@@ -31,7 +39,7 @@ impl Matrix {
     pub(crate) fn zeros(rows: usize, columns: usize) -> Self {
         // An odd stride spreads a column over every set of the cache.
         let stride = columns.div_ceil(LANES) | usize::from(columns > 4 * LANES);
-        Self { rows, columns, stride, lines: vec![Line::ZERO; rows * stride] }
+        Self { rows, columns, stride, lines: Line::zeros(rows * stride) }
     }
 
     /// Lines in a row.
@@ -48,6 +56,16 @@ impl Matrix {
     #[inline(always)]
     pub(crate) fn strided(&self) -> (&[f32], usize) {
         (bytemuck::cast_slice(&self.lines), self.stride * LANES)
+    }
+
+    /// Itself as a panel, if it is no wider than one.
+    pub(crate) fn as_panel(&self) -> Option<Panel<'_>> {
+        (self.stride <= PANEL_LINES).then_some(Panel { lines: &self.lines, width: self.stride })
+    }
+
+    /// Every line, and how many there are from one row to the next.
+    pub(crate) fn lines_mut(&mut self) -> (&mut [Line], usize) {
+        (&mut self.lines, self.stride)
     }
 
     pub(crate) fn view(&self) -> View<'_> {

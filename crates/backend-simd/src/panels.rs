@@ -19,6 +19,13 @@ pub(crate) struct Panel<'a> {
     pub width: usize,
 }
 
+impl Panel<'_> {
+    /// Those of these rows that it has.
+    pub(crate) fn rows(self, rows: Range<usize>) -> Self {
+        Self { lines: &self.lines[rows.start * self.width..self.lines.len().min(rows.end * self.width)], ..self }
+    }
+}
+
 /// Lines in a row of the given panel of a matrix with this many columns.
 pub(crate) fn panel_width(columns: usize, panel: usize) -> usize {
     (columns - panel * PANEL).div_ceil(LANES).min(PANEL_LINES)
@@ -29,20 +36,27 @@ pub(crate) fn panels_of(columns: &Range<usize>) -> Range<usize> {
     columns.start / PANEL..columns.end.div_ceil(PANEL)
 }
 
+/// Cuts a range into pieces of this size, and a last shorter one.
+pub(crate) fn blocks(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    range.clone().step_by(size).map(move |start| start..range.end.min(start + size))
+}
+
 /// Ranges of rows and of padded columns for `tasks` threads: by panels as far as there are enough.
 pub(crate) fn grid(rows: usize, row_step: usize, columns: usize, tasks: usize) -> [Vec<Range<usize>>; 2] {
     let across = tasks.min(columns.div_ceil(PANEL)).max(1);
     [split_evenly(rows, tasks.div_ceil(across), row_step), split_evenly(columns.next_multiple_of(LANES), across, PANEL)]
 }
 
-/// Appends `scale` times a panel of `matrix`.
-pub(crate) fn pack(level: Level, packed: &mut Vec<Line>, matrix: &Matrix, panel: usize, scale: f32) {
+/// Writes `scale` times a panel of `matrix`, and returns how many lines that is.
+pub(crate) fn pack(level: Level, packed: &mut [Line], matrix: &Matrix, panel: usize, scale: f32) -> usize {
     let width = panel_width(matrix.columns, panel);
-    dispatch!(level, simd => for row in 0..matrix.rows {
-        for line in &matrix.row(row)[panel * PANEL_LINES..][..width] {
-            packed.push(Line((line.load(simd) * scale).to_array()));
+    let packed = &mut packed[..matrix.rows * width];
+    dispatch!(level, simd => for (row, packed) in packed.chunks_exact_mut(width).enumerate() {
+        for (packed, line) in packed.iter_mut().zip(&matrix.row(row)[panel * PANEL_LINES..]) {
+            (line.load(simd) * scale).store_array(&mut packed.0);
         }
     });
+    packed.len()
 }
 
 /// A matrix as panels, left to right.
@@ -54,10 +68,10 @@ pub(crate) struct Panels {
 }
 
 impl Panels {
-    pub(crate) fn new(matrix: &Matrix, scale: f32) -> Self {
-        let mut lines = Vec::with_capacity(matrix.rows * matrix.width());
+    pub(crate) fn new(matrix: &Matrix) -> Self {
+        let (mut lines, mut end) = (Line::zeros(matrix.rows * matrix.width()), 0);
         for panel in 0..matrix.columns.div_ceil(PANEL) {
-            pack(Kernels::widest().level(), &mut lines, matrix, panel, scale);
+            end += pack(Kernels::widest().level(), &mut lines[end..], matrix, panel, 1.0);
         }
         Self { rows: matrix.rows, columns: matrix.columns, lines }
     }
@@ -80,6 +94,12 @@ impl Panels {
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = Panel<'_>> {
         (0..self.columns.div_ceil(PANEL)).map(|panel| self.panel(panel))
+    }
+
+    /// Each panel's first column, lines and width.
+    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = (usize, &mut [Line], usize)> {
+        let (columns, panels) = (self.columns, self.lines.chunks_mut((PANEL_LINES * self.rows).max(1)));
+        panels.enumerate().map(move |(panel, lines)| (panel * PANEL, lines, panel_width(columns, panel)))
     }
 
     /// Every panel, one after the other.

@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use rbm_core::Write;
 use rbm_core::kernels::LANES;
 
 use crate::lists::{Lists, Span};
 use crate::matrix::{Line, Matrix};
-use crate::panels::Panel;
+use crate::panels::{PANEL_LINES, Panel, panel_width};
+use crate::prefetch;
 
 /// Whether a whole [`Line`] fits one register.
 #[inline(always)]
@@ -34,21 +36,23 @@ impl Target<'_, '_> {
     }
 }
 
-/// Calls `$function` with the panel's rows as arrays, so that the sums can live in registers.
+/// Calls `$function` with a panel's width as a constant, so that the sums can live in registers.
 macro_rules! by_width {
-    ($panel:expr, $level:expr, $function:ident($($argument:expr),*)) => {
-        match $panel.width {
-            1 => dispatch!($level, simd => $function::<_, 1>(simd, $panel.lines.as_chunks().0, $($argument),*)),
-            2 => dispatch!($level, simd => $function::<_, 2>(simd, $panel.lines.as_chunks().0, $($argument),*)),
-            3 => dispatch!($level, simd => $function::<_, 3>(simd, $panel.lines.as_chunks().0, $($argument),*)),
-            _ => dispatch!($level, simd => $function::<_, 4>(simd, $panel.lines.as_chunks().0, $($argument),*)),
+    ($width:expr, $level:expr, $function:ident($($argument:expr),*)) => {
+        match $width {
+            1 => dispatch!($level, simd => $function::<_, 1>(simd, $($argument),*)),
+            2 => dispatch!($level, simd => $function::<_, 2>(simd, $($argument),*)),
+            3 => dispatch!($level, simd => $function::<_, 3>(simd, $($argument),*)),
+            _ => dispatch!($level, simd => $function::<_, 4>(simd, $($argument),*)),
         }
     };
 }
+pub(crate) use by_width;
 
 /// Adds to the target row of each span the rows of `panel` that it lists.
 pub(crate) fn add_sparse(level: Level, target: &mut Target, lists: &Lists, spans: &[Span], panel: Panel) {
-    by_width!(panel, level, sparse(target, lists, spans));
+    prefetch::some(level);
+    by_width!(panel.width, level, sparse(panel.lines.as_chunks().0, target, lists, spans));
 }
 
 #[inline(always)]
@@ -59,12 +63,35 @@ fn sparse<S: Simd, const WIDTH: usize>(
     lists: &Lists,
     spans: &[Span],
 ) {
+    add_row_sums(
+        simd,
+        target,
+        lists,
+        spans,
+        #[inline(always)]
+        |row| {
+            let mut lines = [f32x16::splat(simd, 0.0); WIDTH];
+            lines.iter_mut().zip(&panel[row]).for_each(|(vector, line)| *vector = line.load(simd));
+            lines
+        },
+    );
+}
+
+/// Adds to the target row of each span the rows that it lists, which `row` fetches.
+#[inline(always)]
+pub(crate) fn add_row_sums<S: Simd, const WIDTH: usize>(
+    simd: S,
+    target: &mut Target,
+    lists: &Lists,
+    spans: &[Span],
+    mut row: impl FnMut(usize) -> [f32x16<S>; WIDTH],
+) {
     for span in spans {
         let indices = &lists.indices[span.start..span.end];
         let sums = match lists.binary {
             true => sum_rows(
                 simd,
-                panel,
+                &mut row,
                 indices,
                 indices,
                 #[inline(always)]
@@ -74,7 +101,7 @@ fn sparse<S: Simd, const WIDTH: usize>(
                 let values = &lists.values[span.start..span.end];
                 sum_rows(
                     simd,
-                    panel,
+                    &mut row,
                     indices,
                     values,
                     #[inline(always)]
@@ -82,14 +109,14 @@ fn sparse<S: Simd, const WIDTH: usize>(
                 )
             }
         };
-        add_to(target.row::<WIDTH>(span.target), &sums);
+        put(target.row::<WIDTH>(span.target), Write::Add, 1.0, &sums);
     }
 }
 
 #[inline(always)]
 fn sum_rows<S: Simd, T: Copy, const WIDTH: usize>(
     simd: S,
-    panel: &[[Line; WIDTH]],
+    row: &mut impl FnMut(usize) -> [f32x16<S>; WIDTH],
     mut indices: &[u32],
     mut values: &[T],
     add: impl Fn(f32x16<S>, f32x16<S>, T) -> f32x16<S>,
@@ -101,10 +128,10 @@ fn sum_rows<S: Simd, T: Copy, const WIDTH: usize>(
         let (index_pairs, value_pairs);
         ((index_pairs, indices), (value_pairs, values)) = (indices.as_chunks::<2>(), values.as_chunks::<2>());
         for (indices, values) in index_pairs.iter().zip(value_pairs) {
-            let (first, second) = (&panel[indices[0] as usize], &panel[indices[1] as usize]);
+            let (first, second) = (row(indices[0] as usize), row(indices[1] as usize));
             for line in 0..WIDTH {
-                sums[line] = add(sums[line], first[line].load(simd), values[0]);
-                others[line] = add(others[line], second[line].load(simd), values[1]);
+                sums[line] = add(sums[line], first[line], values[0]);
+                others[line] = add(others[line], second[line], values[1]);
             }
         }
         for line in 0..WIDTH {
@@ -112,34 +139,55 @@ fn sum_rows<S: Simd, T: Copy, const WIDTH: usize>(
         }
     }
     for (&index, &value) in indices.iter().zip(values) {
-        for (sum, line) in sums.iter_mut().zip(&panel[index as usize]) {
-            *sum = add(*sum, line.load(simd), value);
+        for (sum, line) in sums.iter_mut().zip(row(index as usize)) {
+            *sum = add(*sum, line, value);
         }
     }
     sums
 }
 
 #[inline(always)]
-fn add_to<S: Simd, const COUNT: usize>(target: &mut [[f32; LANES]], sums: &[f32x16<S>; COUNT]) {
-    for (target, sum) in target.iter_mut().zip(sums) {
-        (f32x16::load_array_ref(sum.token(), target) + *sum).store_array(target);
+fn put<S: Simd, const COUNT: usize>(target: &mut [[f32; LANES]], write: Write, scale: f32, sums: &[f32x16<S>; COUNT]) {
+    for (target, &sum) in target.iter_mut().zip(sums) {
+        if write == Write::Add { sum.mul_add(scale, f32x16::load_array_ref(sum.token(), target)) } else { sum * scale }
+            .store_array(target);
     }
 }
 
-/// Adds each span's row of `panel`, times each of the span's values, to the rows of `weights` that it lists.
-pub(crate) fn scatter(level: Level, weights: &mut [Line], lists: &Lists, panel: Panel) {
-    by_width!(panel, level, scatter_rows(weights, lists));
+/// One panel of each row of the right side of a gradient, and what it is multiplied by.
+#[derive(Clone, Copy)]
+pub(crate) struct Right<'a> {
+    pub matrix: &'a Matrix,
+    pub panel: usize,
+    pub scale: f32,
+}
+
+/// Adds each span's row of `right`, times each of the span's values, to the rows of `weights` that it lists.
+/// Those start `stride` lines apart.
+pub(crate) fn scatter(level: Level, weights: &mut [Line], stride: usize, lists: &Lists, right: Right) {
+    prefetch::some(level);
+    by_width!(panel_width(right.matrix.columns, right.panel), level, scatter_rows(weights, stride, lists, right));
 }
 
 #[inline(always)]
-fn scatter_rows<S: Simd, const WIDTH: usize>(simd: S, panel: &[[Line; WIDTH]], weights: &mut [Line], lists: &Lists) {
-    let weights = weights.as_chunks_mut::<WIDTH>().0;
+fn scatter_rows<S: Simd, const WIDTH: usize>(
+    simd: S,
+    weights: &mut [Line],
+    stride: usize,
+    lists: &Lists,
+    right: Right,
+) {
     for span in &lists.spans {
-        let right = panel[span.target];
+        let mut scaled = [f32x16::splat(simd, 0.0); WIDTH];
+        for (scaled, line) in
+            scaled.iter_mut().zip(&right.matrix.row(span.target)[right.panel * PANEL_LINES..][..WIDTH])
+        {
+            *scaled = line.load(simd) * right.scale;
+        }
         for entry in span.start..span.end {
             let value = if lists.binary { 1.0 } else { lists.values[entry] };
-            for (weights, right) in weights[lists.indices[entry] as usize].iter_mut().zip(&right) {
-                right.load(simd).mul_add(value, weights.load(simd)).store_array(&mut weights.0);
+            for (weights, scaled) in weights[lists.indices[entry] as usize * stride..][..WIDTH].iter_mut().zip(scaled) {
+                scaled.mul_add(value, weights.load(simd)).store_array(&mut weights.0);
             }
         }
     }
@@ -152,11 +200,24 @@ pub(crate) struct Dense<'a> {
     pub transposed: bool,
     /// Its row that goes to row 0 of the target.
     pub first: usize,
+    /// Its column that meets the panel's top row, unless it is transposed.
+    pub skipped: usize,
+    /// What becomes of the target's values.
+    pub write: Write,
+    pub scale: f32,
+}
+
+impl<'a> Dense<'a> {
+    /// The rows from `first`, whose product is added.
+    pub(crate) fn rows(matrix: &'a Matrix, first: usize) -> Self {
+        Self { matrix, transposed: false, first, skipped: 0, write: Write::Add, scale: 1.0 }
+    }
 }
 
 /// Adds `left` · `panel` to these rows of the target.
 pub(crate) fn add_dense(level: Level, target: &mut Target, rows: Range<usize>, left: Dense, panel: Panel) {
-    by_width!(panel, level, dense(target, rows, left));
+    prefetch::some(level);
+    by_width!(panel.width, level, dense(panel.lines.as_chunks().0, target, rows, left));
 }
 
 #[inline(always)]
@@ -189,12 +250,12 @@ fn band<S: Simd, const WIDTH: usize, const HEIGHT: usize>(
 ) -> usize {
     if is_widest(simd) {
         for (row, sums) in tile::<S, WIDTH, HEIGHT, WIDTH>(simd, panel, 0, left, top).iter().enumerate() {
-            add_to(target.row::<WIDTH>(top + row), sums);
+            put(target.row::<WIDTH>(top + row), left.write, left.scale, sums);
         }
     } else {
         for line in 0..WIDTH {
             for (row, sums) in tile::<S, WIDTH, HEIGHT, 1>(simd, panel, line, left, top).iter().enumerate() {
-                add_to(&mut target.row::<WIDTH>(top + row)[line..], sums);
+                put(&mut target.row::<WIDTH>(top + row)[line..], left.write, left.scale, sums);
             }
         }
     }
@@ -224,8 +285,9 @@ fn tile<S: Simd, const WIDTH: usize, const HEIGHT: usize, const LINES: usize>(
             );
         }
     } else {
-        let panel = &panel[..left.matrix.columns];
-        let rows: [&[f32]; HEIGHT] = std::array::from_fn(|row| &values[(top + row) * stride..][..panel.len()]);
+        let panel = &panel[..panel.len().min(left.matrix.columns - left.skipped)];
+        let rows: [&[f32]; HEIGHT] =
+            std::array::from_fn(|row| &values[(top + row) * stride + left.skipped..][..panel.len()]);
         for (inner, right) in panel.iter().enumerate() {
             add_outer_product(
                 simd,

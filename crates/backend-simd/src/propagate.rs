@@ -1,36 +1,19 @@
-use std::cell::RefCell;
-use std::ops::Range;
+//! Divides a propagation among threads, and turns its inputs into means and samples.
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use std::cell::Cell;
+
 use rbm_core::kernels::{Kernels, LANES};
-use rbm_core::{Cpu, Direction, Draw, Form, Output, Propagation, Source, Tile, Unit, ViewMut, Write, split_evenly};
+use rbm_core::{Cpu, Draw, Form, Output, Propagation, Tile, Unit, ViewMut, Write, split_evenly};
 
 use crate::index::Index;
-use crate::lists::Lists;
+use crate::inputs::{Inputs, Terms};
 use crate::matrix::{Line, Matrix};
-use crate::panels::{PANEL, PANEL_LINES, Panels, grid, panels_of};
-use crate::product::{Dense, Target, add_dense, add_sparse};
-use crate::states::Left;
-use crate::transpose::transpose_panel;
+use crate::panels::grid;
 use crate::{Simd, States};
 
-/// Rows whose lists are made at once; they stay in cache while the panels go by.
-const ROW_BLOCK: usize = 128;
-/// Up to this many rows, dot products cost less than transposing the weights.
-const DOT_PRODUCT_ROWS: usize = 2;
-
 thread_local! {
-    static SCRATCH: RefCell<(Lists, Vec<Line>)> = RefCell::default();
-}
-
-/// How a source reaches the panels that it needs.
-#[derive(Clone, Copy, PartialEq)]
-enum Route {
-    Up,
-    DotProducts,
-    /// Weights that change before the next pass: each panel is used while it is still in cache.
-    TransposeAndDiscard,
-    TransposeAndKeep,
+    /// Room for one half of the terms of an input.
+    static SPARE: Cell<Vec<Line>> = Cell::default();
 }
 
 /// What becomes of the inputs once they are summed.
@@ -60,96 +43,66 @@ pub(crate) fn propagate(cpu: &Cpu, propagation: &Propagation<Simd>, output: Outp
     };
     let finish = Finish { propagation, kernels: cpu.kernels(), activate, sample };
     let (rows, columns) = view.shape();
-    let route = |source: &Source<Simd>| match source.direction {
-        Direction::Up => Route::Up,
-        Direction::Down if rows <= DOT_PRODUCT_ROWS => Route::DotProducts,
-        Direction::Down if source.weights.first_pass_down() && rows <= ROW_BLOCK => Route::TransposeAndDiscard,
-        Direction::Down => Route::TransposeAndKeep,
-    };
-    let routes: Vec<Route> = propagation.sources.iter().map(route).collect();
-    let cost = |(source, route): (&Source<Simd>, &Route)| match route {
-        Route::Up | Route::TransposeAndKeep => source.states.cost(),
-        Route::DotProducts | Route::TransposeAndDiscard => source.states.cost() + 2 * source.states.columns,
-    };
-    let finishing = rows * if activate { 16 } else { 2 };
-    let tasks =
-        cpu.tasks_for(columns / LANES * (propagation.sources.iter().zip(&routes).map(cost).sum::<usize>() + finishing));
+    let inputs = Inputs::new(cpu.kernels(), propagation, rows);
+    let tasks = cpu.tasks_for(columns / LANES * (inputs.cost() + rows * if activate { 16 } else { 2 }));
     let [mut row_ranges, mut column_ranges] = grid(rows, 1, columns, tasks);
-    let add_inputs = |tile: &mut Tile| add_inputs(cpu.kernels(), propagation, &routes, tile);
+
+    let mut spare = SPARE.take();
+    let mut spares = Vec::new();
+    if inputs.has_halves() {
+        let stride = (columns / LANES) | 1;
+        spare.resize(spare.len().max(rows * stride), Line::ZERO);
+        let values = bytemuck::cast_slice_mut(&mut spare[..rows * stride]);
+        spares = ViewMut::padded(values, rows, columns, stride * LANES).tiles(&row_ranges, &column_ranges);
+    }
+    // Weights that another core has read are slow to write again, so each core takes the hidden units that it
+    // updates, and only their sums travel.
+    let crossed = inputs.has_halves() && inputs.are_fresh() && tasks > 1;
+    if crossed {
+        sum_halves(cpu, &inputs, view.reborrow().tiles(&row_ranges, &column_ranges), &mut spares);
+    }
+    let sum = |tile: &mut Tile, spare: &mut Option<Tile>| {
+        let Some(spare) = spare else { return inputs.write(tile, Terms::All) };
+        if !crossed {
+            inputs.write(tile, Terms::First);
+            inputs.write(spare, Terms::Second);
+        }
+        for (sums, others) in tile.segments.iter_mut().zip(&spare.segments) {
+            cpu.kernels().add_scaled(sums, Write::Add, 1.0, others);
+        }
+    };
+    let mut spares = spares.into_iter();
 
     // A softmax needs its whole block, so it waits for every column, and is then divided by rows.
     let fused = column_ranges.len() <= 1 || !activate || !propagation.layer.has(Unit::Categorical);
     if !fused {
-        cpu.for_each(&mut view.reborrow().tiles(&row_ranges, &column_ranges), add_inputs);
+        let tiles = view.reborrow().tiles(&row_ranges, &column_ranges).into_iter();
+        cpu.for_each(&mut Vec::from_iter(tiles.map(|tile| (tile, spares.next()))), |(tile, spare)| sum(tile, spare));
         [row_ranges, column_ranges] = [split_evenly(rows, tasks, 1), split_evenly(columns, 1, 1)];
     }
     let mut copies = copy.into_iter().flat_map(|view| view.tiles(&row_ranges, &column_ranges));
-    let mut tiles: Vec<_> =
-        view.tiles(&row_ranges, &column_ranges).into_iter().map(|tile| (tile, copies.next())).collect();
-    cpu.for_each(&mut tiles, |(tile, copy)| {
+    let tiles = view.tiles(&row_ranges, &column_ranges).into_iter();
+    cpu.for_each(&mut Vec::from_iter(tiles.map(|tile| (tile, spares.next(), copies.next()))), |(tile, spare, copy)| {
         if fused {
-            add_inputs(tile);
+            sum(tile, spare);
         }
         finish.run(tile, copy.as_mut());
     });
+    SPARE.set(spare);
 }
 
-/// Writes the bias plus every source's product.
-fn add_inputs(kernels: Kernels, propagation: &Propagation<Simd>, routes: &[Route], tile: &mut Tile) {
-    let (level, bias) = (kernels.level(), propagation.bias);
-    for (row, segment) in tile.rows.clone().zip(&mut tile.segments) {
-        let bias: &[f32] = bytemuck::cast_slice(bias.row(if bias.rows == 1 { 0 } else { row }));
-        segment.copy_from_slice(&bias[tile.columns.clone()]);
-    }
-    SCRATCH.with_borrow_mut(|(lists, transposed)| {
-        for (first, segments) in tile.rows.clone().step_by(ROW_BLOCK).zip(tile.segments.chunks_mut(ROW_BLOCK)) {
-            for (Source { states, weights, .. }, &route) in propagation.sources.iter().zip(routes) {
-                if route == Route::DotProducts {
-                    for (row, segment) in (first..).zip(&mut *segments) {
-                        add_dot_products(level, segment, &tile.columns, states.matrix().row(row), weights.panels());
-                    }
-                    continue;
-                }
-                let (left, count) = (states.left(), segments.len());
-                match left {
-                    Left::Listed(entries) => lists.by_listed_row(entries, first..first + count),
-                    Left::Indexed(matrix, index) => lists.by_row(level, matrix, index, first..first + count),
-                    Left::Dense(_) => {}
-                }
-                for number in panels_of(&tile.columns) {
-                    let panel = match route {
-                        Route::TransposeAndDiscard => transpose_panel(level, weights.panels(), number, transposed),
-                        Route::TransposeAndKeep => weights.transposed_panel(level, number),
-                        _ => weights.panels().panel(number),
-                    };
-                    let target = &mut Target::Segments(segments, number * PANEL - tile.columns.start);
-                    match left {
-                        Left::Dense(matrix) => {
-                            add_dense(level, target, 0..count, Dense { matrix, transposed: false, first }, panel)
-                        }
-                        _ => add_sparse(level, target, lists, &lists.spans, panel),
-                    }
-                }
-            }
-        }
+/// Writes one half of the terms to each tile and the other to its spare. The first tasks all take the first half.
+fn sum_halves(cpu: &Cpu, inputs: &Inputs, mut tiles: Vec<Tile>, spares: &mut [Tile]) {
+    let (count, middle) = (tiles.len(), tiles.len().div_ceil(2));
+    spares.rotate_left(middle);
+    let mut tasks: Vec<_> = tiles.iter_mut().zip(&mut *spares).enumerate().collect();
+    cpu.for_each(&mut tasks, |(place, (tile, spare))| {
+        let half =
+            |place: usize| if place < middle { [Terms::First, Terms::Second] } else { [Terms::Second, Terms::First] };
+        inputs.write(spare, half((*place + middle) % count)[1]);
+        inputs.write(tile, half(*place)[0]);
     });
-}
-
-/// Adds to `sums` the products of `hidden` with these rows of the weights.
-fn add_dot_products(level: Level, sums: &mut [f32], rows: &Range<usize>, hidden: &[Line], weights: &Panels) {
-    dispatch!(level, simd => for (top, sums) in rows.clone().step_by(PANEL).zip(sums.chunks_mut(PANEL)) {
-        let mut partial = [f32x16::splat(simd, 0.0); PANEL];
-        for (panel, hidden) in weights.iter().zip(hidden.chunks(PANEL_LINES)) {
-            for (partial, row) in partial.iter_mut().zip(panel.lines[top * panel.width..].chunks_exact(panel.width)) {
-                for (weights, hidden) in row.iter().zip(hidden) {
-                    *partial = weights.load(simd).mul_add(hidden.load(simd), *partial);
-                }
-            }
-        }
-        for (sum, partial) in sums.iter_mut().zip(partial) {
-            *sum += partial.reduce_sum();
-        }
-    });
+    spares.rotate_right(middle);
 }
 
 impl Finish<'_> {

@@ -4,9 +4,12 @@ use rbm_core::{Cpu, Dataset, Form, Tile, ViewMut, split_evenly};
 
 use crate::index::Index;
 use crate::matrix::Matrix;
+use crate::panels::grid;
 
 /// A sum of chosen rows costs about twice as much a term as a dense product, so it stops paying here.
 const INDEXED_BELOW_PERCENT: usize = 52;
+/// Making a list and starting on it costs as much as this many terms.
+const TERMS_PER_LIST: usize = 6;
 /// With this many cells for each stored value, even clearing a matrix costs more than listing them.
 const CELLS_PER_LISTED_VALUE: usize = 50;
 
@@ -46,11 +49,20 @@ pub(crate) enum Left<'a> {
     Dense(&'a Matrix),
 }
 
+fn is_sparse(matrix: &Matrix, terms: usize) -> bool {
+    terms * 100 < matrix.rows * matrix.columns * INDEXED_BELOW_PERCENT
+}
+
+pub(crate) fn gathering_tasks(cpu: &Cpu, rows: usize, columns: usize) -> usize {
+    // Rows come from main memory at about a cycle a value.
+    cpu.tasks_for(rows * columns)
+}
+
 impl From<Matrix> for States {
     fn from(matrix: Matrix) -> Self {
         let mut states = Self::zeros(matrix.rows, matrix.columns);
         states.matrix = matrix.into();
-        states.for_each_band(&Cpu::new(1), 0, |_| {});
+        states.for_each_tile(&Cpu::new(1), false, |_| {});
         states
     }
 }
@@ -84,12 +96,20 @@ impl States {
     pub(crate) fn left(&self) -> Left<'_> {
         match (self.knowledge, &self.index) {
             (Knowledge::Entries, _) => Left::Listed(&self.entries),
-            (Knowledge::Index, Some(index))
-                if index.nonzeros() * 100 < self.rows * self.columns * INDEXED_BELOW_PERCENT =>
-            {
+            (Knowledge::Index, Some(index)) if is_sparse(self.matrix(), index.nonzeros()) => {
                 Left::Indexed(self.matrix(), index)
             }
             _ => Left::Dense(self.matrix()),
+        }
+    }
+
+    /// The same for a pass through weights, where each row's list has a cost of its own.
+    pub(crate) fn left_by_rows(&self) -> Left<'_> {
+        match self.left() {
+            Left::Indexed(matrix, index) if !is_sparse(matrix, index.nonzeros() + TERMS_PER_LIST * self.rows) => {
+                Left::Dense(matrix)
+            }
+            left => left,
         }
     }
 
@@ -98,6 +118,8 @@ impl States {
         match self.left() {
             // Wide weights are seldom in a near cache.
             Left::Listed(entries) => 4 * entries.len(),
+            // Nor do few rows share any that are.
+            Left::Indexed(_, index) if self.rows < 8 => 3 * index.nonzeros(),
             Left::Indexed(_, index) => index.nonzeros(),
             Left::Dense(_) => self.rows * self.columns / 2,
         }
@@ -123,22 +145,27 @@ impl States {
             }
             return;
         }
-        self.for_each_band(cpu, 12, |band| {
-            for (states, &row) in band.segments.iter_mut().zip(&rows[band.rows.clone()]) {
-                data.expand(cpu.kernels(), row, &mut states[..data.columns]);
+        self.for_each_tile(cpu, data.has_separate_columns(), |tile| {
+            let columns = tile.columns.start..tile.columns.end.min(data.columns);
+            for (states, &row) in tile.segments.iter_mut().zip(&rows[tile.rows.clone()]) {
+                data.expand_from(cpu.kernels(), row, columns.start, &mut states[..columns.len()]);
             }
         });
     }
 
-    /// Lets `job` write bands of padded rows, and indexes them.
-    fn for_each_band(&mut self, cpu: &Cpu, cycles_per_vector: usize, job: impl Fn(&mut Tile) + Sync) {
-        let tasks = cpu.tasks_for(self.rows * self.matrix().width() * cycles_per_vector);
+    /// Lets `job` write tiles of the padded rows, and indexes them. Threads that divide the columns meet the
+    /// same ones again in later steps.
+    fn for_each_tile(&mut self, cpu: &Cpu, by_columns: bool, job: impl Fn(&mut Tile) + Sync) {
+        let tasks = gathering_tasks(cpu, self.rows, self.columns);
         let (view, index) = self.rewrite();
         let (rows, columns) = view.shape();
-        let mut bands = view.tiles(&split_evenly(rows, tasks, 1), &split_evenly(columns, 1, 1));
-        cpu.for_each(&mut bands, |band| {
-            job(band);
-            index.record(cpu.kernels().level(), band);
+        let [row_ranges, column_ranges] = match by_columns {
+            true => grid(rows, 1, columns, tasks),
+            false => [split_evenly(rows, tasks, 1), split_evenly(columns, 1, 1)],
+        };
+        cpu.for_each(&mut view.tiles(&row_ranges, &column_ranges), |tile| {
+            job(tile);
+            index.record(cpu.kernels().level(), tile);
         });
     }
 }

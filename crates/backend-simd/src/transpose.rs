@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use fearless_simd::{Level, dispatch, f32x4, f32x16, prelude::*};
 use rbm_core::kernels::LANES;
 
@@ -7,12 +9,35 @@ use crate::product::is_widest;
 
 /// Writes a panel of the transpose of `source` into `buffer`.
 pub(crate) fn transpose_panel<'a>(level: Level, source: &Panels, panel: usize, buffer: &'a mut Vec<Line>) -> Panel<'a> {
-    let width = panel_width(source.rows, panel);
-    let length = source.columns.next_multiple_of(LANES) * width;
+    transpose_band(level, source, panel, 0..source.columns.div_ceil(PANEL), buffer)
+}
+
+/// The same for only the rows that come from some panels of `source`.
+pub(crate) fn transpose_band<'a>(
+    level: Level,
+    source: &Panels,
+    panel: usize,
+    band: Range<usize>,
+    buffer: &'a mut Vec<Line>,
+) -> Panel<'a> {
+    let columns = source.columns.min(band.end * PANEL) - band.start * PANEL;
+    transpose(level, band.map(|number| source.panel(number)), [source.rows, columns], panel, buffer)
+}
+
+/// Writes a panel of the transpose of a matrix of this shape, which is given as its panels.
+pub(crate) fn transpose<'a, 'b>(
+    level: Level,
+    source: impl Iterator<Item = Panel<'b>>,
+    [rows, columns]: [usize; 2],
+    panel: usize,
+    buffer: &'a mut Vec<Line>,
+) -> Panel<'a> {
+    let width = panel_width(rows, panel);
+    let length = columns.next_multiple_of(LANES) * width;
     if buffer.len() < length {
         buffer.resize(length, Line::ZERO);
     }
-    for (from, to) in source.iter().zip(buffer.chunks_mut(PANEL * width)) {
+    for (from, to) in source.zip(buffer.chunks_mut(PANEL * width)) {
         for block in 0..width {
             let (rows, to) = (&from.lines[(panel * PANEL + block * LANES) * from.width..], &mut to[block..]);
             if rows.len() >= LANES * from.width {
@@ -33,7 +58,17 @@ fn transpose_rows<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mut [
     if !is_widest(simd) {
         return transpose_rows_by_fours(simd, from, from_width, to, to_width);
     }
+    match (from_width, to_width) {
+        (PANEL_LINES, PANEL_LINES) => transpose_squares(simd, from, PANEL_LINES, to, PANEL_LINES),
+        _ => transpose_squares(simd, from, from_width, to, to_width),
+    }
+}
+
+#[inline(always)]
+fn transpose_squares<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mut [Line], to_width: usize) {
+    let from = &from[..LANES * from_width];
     for line in 0..from_width {
+        let to = &mut to[line * LANES * to_width..][..(LANES - 1) * to_width + 1];
         let mut square = [f32x16::splat(simd, 0.0); LANES];
         for row in 0..LANES {
             square[row] = from[row * from_width + line].load(simd);
@@ -41,7 +76,7 @@ fn transpose_rows<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mut [
         // Four perfect shuffles of the 256 values exchange their row and column numbers.
         let square = shuffle(shuffle(shuffle(shuffle(square))));
         for row in 0..LANES {
-            square[row].store_array(&mut to[(line * LANES + row) * to_width].0);
+            square[row].store_array(&mut to[row * to_width].0);
         }
     }
 }

@@ -1,9 +1,10 @@
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use fearless_simd::Level;
 use rbm_core::Form;
 
+use crate::deferred::Deferred;
 use crate::matrix::{Line, Matrix};
 use crate::panels::{PANEL, Panel, Panels, panel_width};
 use crate::transpose::transpose_panel;
@@ -11,22 +12,33 @@ use crate::transpose::transpose_panel;
 /// Weights in panels. Their other forms are made when they are first asked for after a change.
 #[derive(Debug)]
 pub struct Weights {
-    // At least one of these two is set.
+    rows: usize,
+    pub(crate) columns: usize,
+    // At least one of these three is set, and the last only alone.
     panels: OnceLock<Panels>,
     plain: OnceLock<Matrix>,
+    deferred: Mutex<Option<(Deferred, Level)>>,
     transposed: OnceLock<Vec<OnceLock<Vec<Line>>>>,
     passed_down: AtomicBool,
 }
 
 impl From<Matrix> for Weights {
     fn from(matrix: Matrix) -> Self {
-        Self { panels: OnceLock::new(), plain: matrix.into(), transposed: OnceLock::new(), passed_down: false.into() }
+        Self {
+            rows: matrix.rows,
+            columns: matrix.columns,
+            panels: OnceLock::new(),
+            plain: matrix.into(),
+            deferred: None.into(),
+            transposed: OnceLock::new(),
+            passed_down: false.into(),
+        }
     }
 }
 
 impl Form<Matrix> for Weights {
     fn plain(&self) -> &Matrix {
-        self.plain.get_or_init(|| self.panels.get().expect("one form is set").to_matrix())
+        self.plain.get_or_init(|| self.panels().to_matrix())
     }
 
     fn plain_mut(&mut self) -> &mut Matrix {
@@ -38,8 +50,30 @@ impl Form<Matrix> for Weights {
 }
 
 impl Weights {
+    /// Whether whole products cost less than finding out what to leave out of them.
+    pub(crate) fn is_tiny(&self) -> bool {
+        self.rows.max(self.columns) <= 2 * PANEL && self.rows * self.columns <= PANEL * PANEL
+    }
+
     pub(crate) fn panels(&self) -> &Panels {
-        self.panels.get_or_init(|| Panels::new(self.plain.get().expect("one form is set"), 1.0))
+        self.panels.get_or_init(|| match self.deferred().take() {
+            Some((deferred, level)) => deferred.into_panels(level),
+            None => Panels::new(self.plain.get().expect("one form is set")),
+        })
+    }
+
+    /// The form with updates outstanding, if the weights are in it.
+    pub(crate) fn deferred(&self) -> MutexGuard<'_, Option<(Deferred, Level)>> {
+        self.deferred.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Puts the weights into that form.
+    pub(crate) fn deferred_mut(&mut self, level: Level) -> &mut Deferred {
+        if self.deferred().is_none() {
+            self.panels_mut();
+        }
+        let deferred = self.deferred.get_mut().unwrap_or_else(PoisonError::into_inner);
+        &mut deferred.get_or_insert_with(|| (Deferred::new(self.panels.take().expect("they were just made")), level)).0
     }
 
     pub(crate) fn panels_mut(&mut self) -> &mut Panels {
@@ -47,6 +81,11 @@ impl Weights {
         self.plain.take();
         self.forget_transposed();
         self.panels.get_mut().expect("they were just made")
+    }
+
+    /// The plain form, if no panels have been asked for since the last change.
+    pub(crate) fn only_plain_mut(&mut self) -> Option<&mut Matrix> {
+        self.plain.get_mut().filter(|_| self.panels.get().is_none())
     }
 
     /// Notes a downward pass, and says whether it is the first since the weights changed.

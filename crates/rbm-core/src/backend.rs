@@ -2,7 +2,7 @@ use std::sync::LazyLock;
 
 use crate::{
     Classes, Cpu, Dataset, Draw, Factor, Layer, Operand, Output, Parameter, Propagation, Rule, View, ViewMut, Write,
-    primitives, steps,
+    pages, primitives, steps,
 };
 
 /// A backend's own form of a matrix `M`, such as weights in panels or states with an index.
@@ -90,7 +90,11 @@ pub trait Backend: Sized + Send + Sync {
 
     /// A matrix's values, row after row.
     fn download(&self, matrix: &Self::Matrix) -> Vec<f32> {
-        self.read(matrix, |view| view.rows().collect::<Vec<_>>().concat())
+        self.read(matrix, |view| {
+            let mut values = pages::with_room(view.shape().0 * view.shape().1);
+            view.rows().for_each(|row| values.extend_from_slice(row));
+            values
+        })
     }
 
     /// `destination` = or += `scale` · `source`. A source of one row goes to every row.
@@ -183,6 +187,9 @@ pub trait Backend: Sized + Send + Sync {
     fn gather(&self, batch: &mut Self::States, data: &Dataset, rows: &[usize]) {
         steps::gather(self, batch, data, rows);
     }
+
+    /// A hint that these rows are gathered next.
+    fn anticipate(&self, _data: &Dataset, _rows: &[usize]) {}
 
     /// Passes states through weights, adds the bias, activates and draws.
     fn propagate(&self, propagation: &Propagation<Self>, output: Output<Self::States>) {

@@ -1,19 +1,21 @@
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
 
 use crate::ViewMut;
 use crate::kernels::{Kernels, LANES};
 
 /// The least work, in rough processor cycles, that pays for handing a task to another thread.
-const CYCLES_PER_TASK: usize = 12_000;
+const CYCLES_PER_TASK: usize = 6000;
 
 thread_local! {
     /// Whether this thread runs one of enough tasks to occupy all, so that dividing it gains nothing.
     static ALL_BUSY: Cell<bool> = const { Cell::new(false) };
+    /// Whether other threads may be waiting for this one, so that it must not start to wait for them.
+    static NEEDED: Cell<bool> = const { Cell::new(false) };
 }
 
 /// The threads and vector instructions that a backend may use.
@@ -97,6 +99,22 @@ impl Cpu {
         }
     }
 
+    /// Runs `job` while the other threads poll for its tasks. Waking one would take longer than most tasks do.
+    pub(crate) fn with_threads_awake<R>(&self, job: impl FnOnce() -> R) -> R {
+        let (limit, done) = (self.limit.load(Relaxed), AtomicBool::new(false));
+        let Some(pool) = self.pool().filter(|_| limit > 1) else { return job() };
+        let pollers = AtomicUsize::new(1);
+        pool.in_place_scope(|scope| {
+            scope.spawn_broadcast(|_, _| {
+                if !NEEDED.get() && pollers.fetch_add(1, Relaxed) < limit {
+                    work_until(&done);
+                }
+            });
+            let _done = SetOnDrop(&done);
+            needed(job)
+        })
+    }
+
     /// Runs `job` on every task, in parallel.
     pub fn for_each<T: Send>(&self, tasks: &mut [T], job: impl Fn(&mut T) + Sync) {
         let limit = self.limit.load(Relaxed);
@@ -149,7 +167,45 @@ fn halve<T: Send>(tasks: &mut [T], job: &(dyn Fn(&mut T) + Sync)) {
         return job(task);
     }
     let (left, right) = tasks.split_at_mut(tasks.len() / 2);
-    rayon::join(|| halve(left, job), || halve(right, job));
+    let done = AtomicBool::new(false);
+    needed(|| {
+        rayon::join(
+            || {
+                halve(left, job);
+                work_until(&done);
+            },
+            || {
+                let _done = SetOnDrop(&done);
+                needed(|| halve(right, job));
+            },
+        )
+    });
+}
+
+/// Sets a flag even if its owner panics, so that no thread waits for ever.
+struct SetOnDrop<'a>(&'a AtomicBool);
+
+impl Drop for SetOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+fn needed<R>(job: impl FnOnce() -> R) -> R {
+    let before = NEEDED.replace(true);
+    let result = job();
+    NEEDED.set(before);
+    result
+}
+
+/// Takes on the pool's tasks until the flag is set, and never sleeps.
+fn work_until(done: &AtomicBool) {
+    let mut idle_rounds = 0_u32;
+    while !done.load(Relaxed) {
+        idle_rounds = if rayon::yield_now() == Some(Yield::Executed) { 0 } else { idle_rounds.saturating_add(1) };
+        // The thread that it waits for may need this core.
+        if idle_rounds > 50 { std::thread::yield_now() } else { std::hint::spin_loop() }
+    }
 }
 
 /// Cuts `0..length` into at most `parts` near-equal, non-empty ranges that start on multiples of `step`.

@@ -1,5 +1,5 @@
 use crate::kernels::Kernels;
-use crate::{Layer, Unit};
+use crate::{Layer, Unit, Write};
 
 /// Turns the bytes of some numbers into as many floats.
 pub type Decoder = fn(&[u8], &mut [f32]);
@@ -75,11 +75,34 @@ impl<'a> Dataset<'a> {
 
     /// Writes the unit states of one row.
     pub fn expand(&self, kernels: Kernels, row: usize, states: &mut [f32]) {
+        self.expand_from(kernels, row, 0, states);
+    }
+
+    /// Whether [`Self::expand_from`] can write a part of a row.
+    pub fn has_separate_columns(&self) -> bool {
+        self.coded.is_none() && !matches!(self.cells, Cells::Sparse { .. })
+    }
+
+    /// The memory that holds the values of one row.
+    pub fn stored_bytes(&self, row: usize) -> &'a [u8] {
+        let all = match self.cells {
+            Cells::Bytes(bytes) | Cells::Packed { bytes, .. } => bytes,
+            Cells::Floats(floats) => bytemuck::cast_slice(floats),
+            Cells::Sparse { starts, values, .. } => return bytemuck::cast_slice(&values[starts[row]..starts[row + 1]]),
+        };
+        let length = all.len() / self.rows;
+        &all[row * length..][..length]
+    }
+
+    /// Writes the unit states of one row's columns from `first`.
+    pub fn expand_from(&self, kernels: Kernels, row: usize, first: usize, states: &mut [f32]) {
         let width = self.coded.map_or(self.columns, Layer::units);
-        let (stored, dense) = (&mut states[..width], row * width..(row + 1) * width);
+        let (start, count) = (row * width + first, states.len().min(width - first));
+        let (stored, dense) = (&mut states[..count], start..start + count);
         match self.cells {
             Cells::Bytes(bytes) => kernels.widen(stored, &bytes[dense]),
-            Cells::Floats(floats) => stored.copy_from_slice(&floats[dense]),
+            // Unlike `memcpy`'s string instruction, this lets the loads of successive rows overlap.
+            Cells::Floats(floats) => kernels.add_scaled(stored, Write::Replace, 1.0, &floats[dense]),
             Cells::Packed { bytes, size, decode } => decode(&bytes[dense.start * size..dense.end * size], stored),
             Cells::Sparse { starts, columns, values } => {
                 stored.fill(0.0);
@@ -105,7 +128,7 @@ impl<'a> Dataset<'a> {
             }
         }
         if let Some(scaling) = self.scaling {
-            kernels.rescale(states, scaling);
+            kernels.rescale(states, scaling, first);
         }
     }
 

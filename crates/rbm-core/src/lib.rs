@@ -18,6 +18,7 @@ pub mod kernels;
 mod layer;
 mod operands;
 mod pacer;
+pub mod pages;
 mod primitives;
 mod random;
 mod rule;

@@ -18,13 +18,14 @@ const MARGIN: f64 = 1.05;
 pub struct Pacer {
     threads: usize,
     try_fewer: bool,
-    next_trial: Instant,
+    /// Unset until a step has been timed.
+    next_trial: Option<Instant>,
 }
 
 impl Pacer {
     /// Starts on all of the threads.
     pub fn new(cpu: &Cpu) -> Self {
-        Self { threads: cpu.threads(), try_fewer: true, next_trial: Instant::now() + TRIAL }
+        Self { threads: cpu.threads(), try_fewer: true, next_trial: None }
     }
 
     /// Runs `step` for about a tenth of a second, or until it returns false.
@@ -34,20 +35,25 @@ impl Pacer {
             // The seconds that a step takes, unless the steps run out.
             let mut time = |threads: usize, duration: Duration| {
                 cpu.limit_threads(threads);
-                let (start, mut count) = (Instant::now(), 0);
-                while step() {
-                    count += 1;
-                    if start.elapsed() >= duration {
-                        return Some(start.elapsed().as_secs_f64() / f64::from(count));
+                cpu.with_threads_awake(|| {
+                    let (start, mut count) = (Instant::now(), 0);
+                    while step() {
+                        count += 1;
+                        if start.elapsed() >= duration {
+                            return Some(start.elapsed().as_secs_f64() / f64::from(count));
+                        }
                     }
-                }
-                None
+                    None
+                })
             };
             while Instant::now() < end {
-                let duration = if cpu.may_vary_threads() { self.next_trial.min(end) } else { end }
-                    .saturating_duration_since(Instant::now());
-                let Some(usual) = time(self.threads, duration.max(TRIAL)) else { break };
-                if cpu.may_vary_threads() && Instant::now() >= self.next_trial {
+                let until =
+                    if cpu.may_vary_threads() { self.next_trial.map(|trial| trial.min(end)) } else { Some(end) };
+                let duration = until.map_or(TRIAL, |until| until.saturating_duration_since(Instant::now()).max(TRIAL));
+                let Some(usual) = time(self.threads, duration) else { break };
+                // A trial takes two steps at least, which a run of a few long ones would not win back.
+                let first_trial = || Instant::now() + Duration::from_secs_f64(usual) * WORK_PER_TRIAL;
+                if cpu.may_vary_threads() && Instant::now() >= *self.next_trial.get_or_insert_with(first_trial) {
                     self.try_fewer = self.threads == cpu.threads() || self.threads > 1 && !self.try_fewer;
                     let other =
                         if self.try_fewer { self.threads.div_ceil(2) } else { cpu.threads().min(2 * self.threads) };
@@ -56,8 +62,8 @@ impl Pacer {
                     let won = tried * MARGIN < usual;
                     self.threads = if won { other } else { self.threads };
                     // A win may have been luck, so it is checked again soon.
-                    self.next_trial = Instant::now()
-                        + TRIAL.max(Duration::from_secs_f64(2.0 * tried)) * if won { 2 } else { WORK_PER_TRIAL };
+                    let cost = TRIAL.max(Duration::from_secs_f64(2.0 * tried));
+                    self.next_trial = Some(Instant::now() + cost * if won { 2 } else { WORK_PER_TRIAL });
                 }
             }
             cpu.limit_threads(cpu.threads());

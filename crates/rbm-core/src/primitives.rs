@@ -58,7 +58,7 @@ fn for_each_piece<B: Backend>(
     let cpu = backend.cpu();
     backend.write(destination, |mut view| {
         let columns = view.shape().1;
-        match cpu.tasks_for(6 * rows * columns.div_ceil(LANES)) {
+        match cpu.tasks_for(16 * rows * columns.div_ceil(LANES)) {
             1 => job(cpu.kernels(), 0, view.row_mut(0)),
             tasks => cpu
                 .for_each(&mut strips(view, tasks), |strip| job(cpu.kernels(), strip.columns.start, strip.segments[0])),

@@ -26,7 +26,7 @@ impl<B: Backend> Network<B> {
         workspace: impl Fn(usize) -> W + Sync,
         job: impl Fn(&mut W, Range<usize>, &mut [T]) + Sync,
     ) -> Vec<T> {
-        let mut results = vec![T::default(); count * width];
+        let mut results = rbm_core::pages::defaults(count * width);
         let rows_per_shard =
             count.div_ceil(SHARDS_PER_THREAD * self.backend.cpu().threads()).max(1).next_multiple_of(block);
         let mut shards: Vec<_> =

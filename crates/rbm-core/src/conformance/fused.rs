@@ -1,7 +1,8 @@
 use super::fixtures::{SHAPES, Table, layers};
 use super::rules::{cases, check_parts};
 use crate::{
-    Backend, Cells, Dataset, Direction, Factor, Form, Key, Layer, Output, Propagation, Scaling, Source, Unit, steps,
+    Backend, Cells, Dataset, Direction, Factor, Form, Key, Layer, Output, Parameter, Propagation, Rule, Scaling,
+    Source, Unit, steps,
 };
 
 /// Densities, and whether the states are binary.
@@ -205,6 +206,30 @@ pub fn update<B: Backend>(backend: &B) {
             );
         }
     }
+}
+
+/// Updates from one example at a time are all seen by the passes between them.
+pub fn online<B: Backend>(backend: &B) {
+    let (shape @ (visible, hidden), rule) = ((301, 230), Rule::plain(0.1));
+    let [mut wanted, mut found] = [(); 2].map(|()| Parameter::new(Table::random(shape, 1.0, 1).on(backend).into()));
+    let (bias, layer) = (backend.zeros(1, hidden), Layer::new(Unit::Binary, hidden));
+    for seed in 0..100 {
+        let left = Table::states((1, visible), 0.15, seed % 3 == 0, seed).on(backend).into();
+        if seed % 7 > 0 {
+            let [wanted, found] = [&wanted, &found].map(|weights| {
+                let sources = [Source { states: &left, weights: &weights.value, direction: Direction::Up }];
+                let mut inputs = stale(backend, (1, hidden));
+                backend.propagate(&Propagation::new(&sources, &bias, &layer), Output::Inputs(&mut inputs));
+                inputs
+            });
+            Table::of(backend, wanted.plain()).check(backend, found.plain(), 1e-4, "a pass between updates");
+        }
+        let right = Table::random((1, hidden), 1.0, !seed).on(backend).into();
+        let factors = [Factor { weight: 0.5, left: &left, right: &right }];
+        steps::update(backend, &mut wanted, &factors, &rule, &mut None);
+        backend.update(&mut found, &factors, &rule, &mut None);
+    }
+    Table::of(backend, wanted.value.plain()).check(backend, found.value.plain(), 2e-5, "updates from one example");
 }
 
 /// Asserts that downward passes see the weights as they are now, not an older transposed copy.

@@ -10,7 +10,7 @@ mod linear;
 mod rules;
 mod units;
 
-pub use fused::{gather, propagate, update, wide_sparse};
+pub use fused::{gather, online, propagate, update, wide_sparse};
 pub use linear::{elementwise, matmul, storage, sums};
 pub use rules::apply;
 pub use units::{activate, class_gradient, class_scores, energies, sample};
@@ -24,7 +24,7 @@ macro_rules! conformance_tests {
     ($backends:expr) => {
         $crate::conformance_tests!($backends;
             storage matmul elementwise sums activate sample energies apply class_scores class_gradient
-            gather propagate update wide_sparse);
+            gather propagate update online wide_sparse);
     };
     ($backends:expr; $($check:ident)*) => {$(
         #[test]

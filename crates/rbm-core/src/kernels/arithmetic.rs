@@ -2,7 +2,7 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::math::{Vector, load, map, splat};
+use super::math::{Vector, map, map_with, splat};
 use super::{Kernels, LANES};
 use crate::{Scaling, View, Write};
 
@@ -11,10 +11,8 @@ impl Kernels {
     pub fn add_scaled(self, destination: &mut [f32], write: Write, scale: f32, source: &[f32]) {
         assert_eq!(destination.len(), source.len(), "add_scaled: the rows differ in length");
         dispatch!(self.0, simd => match write {
-            Write::Replace => for (to, from) in destination.iter_mut().zip(source) {
-                *to = scale * from;
-            },
-            Write::Add => map(simd, destination, #[inline(always)] |at, old| load(simd, &source[at..], 0.0).mul_add(scale, old)),
+            Write::Replace => map_with(simd, destination, [source], #[inline(always)] |_, _, [new]| new * scale),
+            Write::Add => map_with(simd, destination, [source], #[inline(always)] |_, old, [new]| new.mul_add(scale, old)),
         });
     }
 
@@ -25,8 +23,7 @@ impl Kernels {
 
     /// Copies the values of `clamp` that are not NaN.
     pub fn clamp(self, destination: &mut [f32], clamp: &[f32]) {
-        dispatch!(self.0, simd => map(simd, destination, #[inline(always)] |at, free| {
-            let fixed = load(simd, &clamp[at..], 0.0);
+        dispatch!(self.0, simd => map_with(simd, destination, [clamp], #[inline(always)] |_, free, [fixed]| {
             fixed.is_nan().select(free, fixed)
         }));
     }
@@ -36,10 +33,12 @@ impl Kernels {
         assert_eq!(a.len(), b.len(), "dot: the rows differ in length");
         dispatch!(self.0, simd => {
             let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-            let mut sum = splat(simd, 0.0);
+            // Two sums, so that each addition need not wait for the last.
+            let (mut sum, mut other) = (splat(simd, 0.0), splat(simd, 0.0));
             for (a, b) in a.iter().zip(b) {
-                sum = Vector::load_array_ref(simd, a).mul_add(Vector::load_array_ref(simd, b), sum);
+                (sum, other) = (other, Vector::load_array_ref(simd, a).mul_add(Vector::load_array_ref(simd, b), sum));
             }
+            let sum = sum + other;
             sum.reduce_sum() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
         })
     }
@@ -63,11 +62,15 @@ impl Kernels {
         });
     }
 
-    pub(crate) fn rescale(self, values: &mut [f32], scaling: &Scaling) {
-        dispatch!(self.0, simd => map(simd, values, #[inline(always)] |at, value| {
-            let shifted = if scaling.offsets.is_empty() { value } else { value - load(simd, &scaling.offsets[at..], 0.0) };
-            shifted * load(simd, &scaling.factors[at..], 0.0)
-        }));
+    /// Scales the values of the columns from `first`.
+    pub(crate) fn rescale(self, values: &mut [f32], scaling: &Scaling, first: usize) {
+        let factors = &scaling.factors[first..];
+        dispatch!(self.0, simd => match scaling.offsets.is_empty() {
+            true => map_with(simd, values, [factors], #[inline(always)] |_, value, [factor]| value * factor),
+            false => map_with(simd, values, [factors, &scaling.offsets[first..]], #[inline(always)] |_, value, [factor, offset]| {
+                (value - offset) * factor
+            }),
+        });
     }
 
     /// `sums` = or += `scale` · the column sums of `source`, from column `first`.
@@ -75,67 +78,21 @@ impl Kernels {
         if write == Write::Replace {
             sums.fill(0.0);
         }
-        dispatch!(self.0, simd => add_down_columns(simd, sums, scale, [source], first, #[inline(always)] |[value]| value));
+        // Several rows a pass: few stores, yet each row is still read from left to right.
+        let (rows, row) = (source.shape().0, |row| &source.row(row)[first..]);
+        dispatch!(self.0, simd => {
+            for top in (0..rows - rows % 4).step_by(4) {
+                let four = [row(top), row(top + 1), row(top + 2), row(top + 3)];
+                map_with(simd, sums, four, #[inline(always)] |_, old, [a, b, c, d]| ((a + b) + (c + d)).mul_add(scale, old));
+            }
+        });
+        (rows - rows % 4..rows).for_each(|top| self.add_scaled(sums, Write::Add, scale, &row(top)[..sums.len()]));
     }
 
     /// `sums` += the column sums of (`a` − `b`)², from column `first`.
     pub(crate) fn add_squared_differences(self, sums: &mut [f32], a: View, b: View, first: usize) {
-        dispatch!(self.0, simd => add_down_columns(simd, sums, 1.0, [a, b], first, #[inline(always)] |[a, b]| (a - b) * (a - b)));
+        dispatch!(self.0, simd => for (a, b) in a.rows().zip(b.rows()) {
+            map_with(simd, sums, [&a[first..], &b[first..]], #[inline(always)] |_, old, [a, b]| (a - b).mul_add(a - b, old));
+        });
     }
-}
-
-/// `sums` += `scale` · Σ over rows of a `term` of the sources' values, from column `first`.
-#[inline(always)]
-fn add_down_columns<S: Simd, const N: usize>(
-    simd: S,
-    sums: &mut [f32],
-    scale: f32,
-    sources: [View; N],
-    first: usize,
-    term: impl Fn([Vector<S>; N]) -> Vector<S>,
-) {
-    // Several rows a pass: few stores, yet each row is still read from left to right.
-    let (rows, mut top) = (sources[0].shape().0, 0);
-    while top < rows {
-        top += match rows - top {
-            1 => add_rows::<S, N, 1>(simd, sums, scale, sources, [top, first], &term),
-            2 | 3 => add_rows::<S, N, 2>(simd, sums, scale, sources, [top, first], &term),
-            _ => add_rows::<S, N, 4>(simd, sums, scale, sources, [top, first], &term),
-        };
-    }
-}
-
-/// Adds `ROWS` rows, and returns that number.
-#[inline(always)]
-fn add_rows<S: Simd, const N: usize, const ROWS: usize>(
-    simd: S,
-    sums: &mut [f32],
-    scale: f32,
-    sources: [View; N],
-    [top, first]: [usize; 2],
-    term: &impl Fn([Vector<S>; N]) -> Vector<S>,
-) -> usize {
-    let mut rows = [[&[][..]; N]; ROWS];
-    for (row, slices) in rows.iter_mut().enumerate() {
-        for (slice, source) in slices.iter_mut().zip(&sources) {
-            *slice = &source.row(top + row)[first..][..sums.len()];
-        }
-    }
-    map(
-        simd,
-        sums,
-        #[inline(always)]
-        |at, old| {
-            let mut sum = splat(simd, 0.0);
-            for slices in &rows {
-                let mut values = [sum; N];
-                for (value, slice) in values.iter_mut().zip(slices) {
-                    *value = load(simd, &slice[at..], 0.0);
-                }
-                sum += term(values);
-            }
-            sum.mul_add(scale, old)
-        },
-    );
-    ROWS
 }

@@ -8,9 +8,11 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, i32x16, prelude::*};
 
-use super::math::{Vector, exp, ln_of_parts, load, sigmoid, softplus_sum, splat, split_exponent, store};
+use super::math::{
+    Vector, exp, exp_of_minus_abs, ln_of_parts, load, map_with, sigmoid, softplus_sum, splat, split_exponent, store,
+};
 use super::{Kernels, LANES};
-use crate::{View, ViewMut};
+use crate::{View, ViewMut, Write};
 
 /// Terms p + q E multiplied before the product is renormalised.
 const GROUP: usize = 4;
@@ -34,7 +36,7 @@ pub(crate) struct ClassOdds<'a> {
 /// p and q.
 #[inline(always)]
 fn factors<S: Simd>(input: Vector<S>) -> (Vector<S>, Vector<S>) {
-    let (one, small, positive) = (splat(input.token(), 1.0), exp(-input.abs()), input.simd_gt(0.0));
+    let (one, small, positive) = (splat(input.token(), 1.0), exp_of_minus_abs(input), input.simd_gt(0.0));
     (positive.select(small, one), positive.select(one, small))
 }
 
@@ -63,9 +65,7 @@ impl<'a> ClassOdds<'a> {
         if self.direct.contains(&true) {
             return dispatch!(self.kernels.0, simd => for (scores, inputs) in rows {
                 for (score, weights) in scores.iter_mut().zip(self.weights.rows()) {
-                    *score = softplus_sum(simd, inputs.len(), #[inline(always)] |at| {
-                        load(simd, &inputs[at..], 0.0) + load(simd, &weights[at..], 0.0)
-                    });
+                    *score = softplus_sum(simd, [inputs, weights], #[inline(always)] |[input, weight]| input + weight);
                 }
             });
         }
@@ -93,6 +93,9 @@ impl<'a> ClassOdds<'a> {
         inputs: View,
         coefficients: View,
     ) {
+        if let [by_row] = by_row {
+            return self.gradient_of_one_row(by_row, by_class, inputs.row(0), coefficients.row(0));
+        }
         dispatch!(self.kernels.0, simd => {
             let zero = splat(simd, 0.0);
             // For each class: its odds (or weights, if direct) and its sum so far.
@@ -119,6 +122,22 @@ impl<'a> ClassOdds<'a> {
                 }
             }
         });
+    }
+
+    fn gradient_of_one_row(
+        &self,
+        by_row: &mut [f32],
+        by_class: &mut [&mut [f32]],
+        inputs: &[f32],
+        coefficients: &[f32],
+    ) {
+        for (class, (by_class, &coefficient)) in by_class.iter_mut().zip(coefficients).enumerate() {
+            let sources = [&inputs[self.columns.clone()], &self.weights.row(class)[self.columns.clone()]];
+            dispatch!(self.kernels.0, simd => {
+                map_with(simd, by_class, sources, #[inline(always)] |_, _, [input, weight]| sigmoid(input + weight) * coefficient);
+            });
+            self.kernels.add_scaled(by_row, Write::term(class), 1.0, by_class);
+        }
     }
 }
 

@@ -42,19 +42,56 @@ pub(super) fn store<S: Simd>(vector: Vector<S>, values: &mut [f32]) {
     }
 }
 
-/// Replaces each vector of `values` by a function of its offset and itself.
+/// The first vector of each source from `offset`. Unless `WHOLE`, a source may have too few values.
+#[inline(always)]
+fn load_each<S: Simd, const N: usize, const WHOLE: bool>(
+    simd: S,
+    sources: &[&[f32]; N],
+    offset: usize,
+) -> [Vector<S>; N] {
+    let mut vectors = [splat(simd, 0.0); N];
+    for (vector, source) in vectors.iter_mut().zip(sources) {
+        // The copy behind a partial load would make a loop keep its vectors on the stack.
+        *vector =
+            if WHOLE { Vector::from_slice(simd, &source[offset..offset + LANES]) } else { load(simd, source, 0.0) };
+    }
+    vectors
+}
+
+/// Replaces each vector of `values` by a function of its offset, itself and the same columns of `sources`.
 ///
 /// The last vector overlaps its neighbour rather than being partial, so `function` must treat lanes
 /// alike and have no side effect.
 #[inline(always)]
-pub(super) fn map<S: Simd>(simd: S, values: &mut [f32], function: impl Fn(usize, Vector<S>) -> Vector<S>) {
-    let last_offset = values.len().saturating_sub(LANES);
-    let last = function(last_offset, load(simd, &values[last_offset..], 0.0));
+pub(super) fn map_with<S: Simd, const N: usize>(
+    simd: S,
+    values: &mut [f32],
+    sources: [&[f32]; N],
+    function: impl Fn(usize, Vector<S>, [Vector<S>; N]) -> Vector<S>,
+) {
+    let Some(last_offset) = values.len().checked_sub(LANES) else {
+        return store(function(0, load(simd, values, 0.0), load_each::<S, N, false>(simd, &sources, 0)), values);
+    };
+    let old = Vector::from_slice(simd, &values[last_offset..]);
+    let last = function(last_offset, old, load_each::<S, N, true>(simd, &sources, last_offset));
     let leading = last_offset.div_ceil(LANES);
     for (index, chunk) in values.as_chunks_mut::<LANES>().0[..leading].iter_mut().enumerate() {
-        function(index * LANES, Vector::load_array_ref(simd, chunk)).store_array(chunk);
+        let others = load_each::<S, N, true>(simd, &sources, index * LANES);
+        function(index * LANES, Vector::load_array_ref(simd, chunk), others).store_array(chunk);
     }
-    store(last, &mut values[last_offset..]);
+    last.store_slice(&mut values[last_offset..]);
+}
+
+/// [`map_with`], without sources.
+#[inline(always)]
+pub(super) fn map<S: Simd>(simd: S, values: &mut [f32], function: impl Fn(usize, Vector<S>) -> Vector<S>) {
+    map_with(
+        simd,
+        values,
+        [],
+        #[inline(always)]
+        |at, value, []| function(at, value),
+    );
 }
 
 #[inline(always)]
@@ -68,15 +105,23 @@ fn polynomial<S: Simd, const N: usize>(x: Vector<S>, highest_first: [f32; N]) ->
 
 #[inline(always)]
 pub(super) fn exp<S: Simd>(x: Vector<S>) -> Vector<S> {
+    exp_within_limits(x.max(-EXPONENT_LIMIT).min(EXPONENT_LIMIT))
+}
+
+/// e^−|x|.
+#[inline(always)]
+pub(super) fn exp_of_minus_abs<S: Simd>(x: Vector<S>) -> Vector<S> {
+    exp_within_limits(Vector::from_bits(x.to_bits() | (-0.0_f32).to_bits()).max(-EXPONENT_LIMIT))
+}
+
+#[inline(always)]
+fn exp_within_limits<S: Simd>(x: Vector<S>) -> Vector<S> {
     // Adding this leaves the nearest integer in the low bits of the mantissa.
     const ROUNDER: f32 = 1.5 * (1 << MANTISSA_BITS) as f32;
-    const LN_2_HIGH: f32 = 355.0 / 512.0;
-    const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
-    let x = x.max(-EXPONENT_LIMIT).min(EXPONENT_LIMIT);
+    // The minimax polynomial on ±ln 2 / 2, with a relative error under 10⁻⁷.
+    const SERIES: [f32; 6] = [0.008_290_229, 0.041_898_392, 0.166_676_4, 0.499_991_45, 0.999_999_7, 1.0];
     let rounded = x.mul_add(LOG2_E, ROUNDER);
-    let twos = rounded - ROUNDER;
-    let rest = twos.mul_add(-LN_2_LOW, twos.mul_add(-LN_2_HIGH, x));
-    let power = polynomial(rest, [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0]);
+    let power = polynomial((rounded - ROUNDER).mul_add(-LN_2, x), SERIES);
     Vector::from_bits(power.to_bits() + (rounded.to_bits() << MANTISSA_BITS))
 }
 
@@ -107,27 +152,37 @@ pub(super) fn sigmoid<S: Simd>(x: Vector<S>) -> Vector<S> {
     splat(x.token(), 1.0) / (exp(-x) + 1.0)
 }
 
-/// Σ softplus(z) over `length` values, given a vector at a time. Lanes past the end are ignored.
+/// Σ softplus(z), where `z` is made of the same columns of `sources`.
 ///
 /// softplus(z) = max(z, 0) + ln(1 + e^−|z|), and the logarithms are taken once, of a product.
 #[inline(always)]
-pub(super) fn softplus_sum<S: Simd>(simd: S, length: usize, vector_at: impl Fn(usize) -> Vector<S>) -> f32 {
+pub(super) fn softplus_sum<S: Simd, const N: usize>(
+    simd: S,
+    sources: [&[f32]; N],
+    z: impl Fn([Vector<S>; N]) -> Vector<S>,
+) -> f32 {
     // Each term is at most 2.
     const TERMS_PER_PRODUCT: usize = 64;
-    let mut sum = splat(simd, 0.0);
-    for start in (0..length).step_by(TERMS_PER_PRODUCT * LANES) {
-        let mut product = splat(simd, 1.0);
-        for offset in (start..length.min(start + TERMS_PER_PRODUCT * LANES)).step_by(LANES) {
-            let mut z = vector_at(offset);
-            if length - offset < LANES {
-                z = lane_numbers(simd).simd_lt((length - offset) as u32).select(z, splat(simd, -EXPONENT_LIMIT));
-            }
-            sum += z.max(0.0);
-            product = product.mul_add(exp(-z.abs()), product);
-        }
-        sum += ln(product);
+    let (length, lanes) = (sources[0].len(), lane_numbers(simd));
+    let (whole, rest) = (length / LANES, (length % LANES) as u32);
+    let (mut sum, mut product) = (splat(simd, 0.0), splat(simd, 1.0));
+    if rest > 0 {
+        let (last, counted) = match length.checked_sub(LANES) {
+            Some(offset) => (load_each::<S, N, true>(simd, &sources, offset), lanes.simd_ge(LANES as u32 - rest)),
+            None => (load_each::<S, N, false>(simd, &sources, 0), lanes.simd_lt(rest)),
+        };
+        let z = counted.select(z(last), splat(simd, -EXPONENT_LIMIT));
+        (sum, product) = (z.max(0.0), exp_of_minus_abs(z) + 1.0);
     }
-    sum.reduce_sum()
+    for index in 0..whole {
+        let z = z(load_each::<S, N, true>(simd, &sources, index * LANES));
+        sum += z.max(0.0);
+        product = product.mul_add(exp_of_minus_abs(z), product);
+        if (index + 1) % TERMS_PER_PRODUCT == 0 {
+            (sum, product) = (sum + ln(product), splat(simd, 1.0));
+        }
+    }
+    (sum + ln(product)).reduce_sum()
 }
 
 #[inline(always)]

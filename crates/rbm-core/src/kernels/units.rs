@@ -47,7 +47,7 @@ impl Kernels {
             let inputs = &row[block.columns.clone()];
             match block.unit {
                 Unit::Binary => dispatch!(self.0, simd => {
-                    softplus_sum(simd, inputs.len(), #[inline(always)] |at| load(simd, &inputs[at..], 0.0) * beta)
+                    softplus_sum(simd, [inputs], #[inline(always)] |[input]| input * beta)
                 }),
                 Unit::Gaussian => {
                     0.5 * (beta * beta * self.dot(inputs, inputs) + inputs.len() as f32 * std::f32::consts::TAU.ln())
@@ -132,6 +132,11 @@ fn shifted_exp_sum<S: Simd>(simd: S, inputs: &[f32], length: usize, beta: f32) -
 
 #[inline(always)]
 fn softmax<S: Simd>(simd: S, inputs: &[f32], length: usize, means: &mut [f32]) {
+    if length <= LANES {
+        let inputs = first_lanes(load(simd, inputs, 0.0), length, f32::MIN);
+        let odds = first_lanes(exp(inputs - inputs.reduce_max()), length, 0.0);
+        return store(odds / odds.reduce_sum(), means);
+    }
     let (largest, sum) = shifted_exp_sum(simd, inputs, length, 1.0);
     for at in (0..length).step_by(LANES) {
         store(exp(load(simd, &inputs[at..], 0.0) - largest) / sum, &mut means[at..]);

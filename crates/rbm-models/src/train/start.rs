@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use rbm_core::kernels::Kernels;
-use rbm_core::{Dataset, Key, Layer, Unit, Write};
+use rbm_core::{Dataset, Key, Layer, Unit, Write, pages};
 
 use super::Job;
 use super::split::generator;
@@ -86,7 +86,8 @@ pub(super) fn initial_model(job: &Job, plan: &Plan, rates: &[BaseRates], key: Ke
             Some(_) => Err(Error::Data("the initial model has other columns or classes than the data".into())),
             None => {
                 let from_data = base_bias.clone().filter(|_| settings.initial_biases != Some(InitialBiases::Zero));
-                let weights = (0..layer.width() * plan.hidden).map(|_| weight()).collect();
+                let mut weights = pages::with_room(layer.width() * plan.hidden);
+                weights.resize_with(layer.width() * plan.hidden, &mut weight);
                 Ok(Part { weights, bias: from_data.unwrap_or_else(|| vec![0.0; layer.width()]), base_bias, layer })
             }
         }

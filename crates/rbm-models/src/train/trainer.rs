@@ -132,6 +132,8 @@ impl<'a, B: Backend> Trainer<'a, B> {
             self.labels.dataset(),
         ];
         let batch = self.short_batch.as_mut().filter(|_| rows.len() < plan.batch_size).unwrap_or(&mut self.full_batch);
+        let later = &self.order.rows[rows.end..];
+        network.backend.anticipate(&features, &later[..later.len().min(plan.batch_size)]);
         batch.run(network, plan, &parts, &self.order.rows[rows], key.child(0));
         if let Some(contrast) = &batch.contrast {
             network.backend.add_squared_differences(

@@ -17,18 +17,19 @@ struct Evidence<'a> {
     recurring: usize,
     fresh: usize,
     numbers: Vec<f64>,
-    /// Those of the numbers that are unlike all below them.
+    /// Those of the numbers that lie far outside all below them, and those that are at least unlike them.
+    far_numbers: usize,
     odd_numbers: usize,
 }
 
-/// Whether a number stands over words, is whole over fractions, or lies far outside the rest.
-fn is_odd(top: &str, below: &[&str]) -> bool {
+/// Whether a number stands over words or lies far outside the rest; and whether it is whole over fractions.
+fn oddities(top: &str, below: &[&str]) -> [bool; 2] {
     let (has_fraction, numbers) =
         (|cell: &str| cell.contains(['.', ',']), below.iter().filter_map(|cell| any_number(cell)));
     let (low, high) = numbers.fold((f64::MAX, f64::MIN), |(low, high), number| (low.min(number), high.max(number)));
     let far =
         any_number(top).is_some_and(|top| low > high || top < 2.0 * low - high - 1.0 || top > 2.0 * high - low + 1.0);
-    below.len() >= 5 && (far || !has_fraction(top) && below.iter().all(|cell| has_fraction(cell)))
+    [far, !has_fraction(top) && below.iter().all(|cell| has_fraction(cell))].map(|odd| odd && below.len() >= 5)
 }
 
 impl<'a> Evidence<'a> {
@@ -44,7 +45,9 @@ impl<'a> Evidence<'a> {
             let some = &below[..below.len().min(20)];
             if let Some(number) = any_number(top) {
                 evidence.numbers.push(number);
-                evidence.odd_numbers += usize::from(is_odd(top, some));
+                let [far, whole] = oddities(top, some);
+                evidence.far_numbers += usize::from(far);
+                evidence.odd_numbers += usize::from(far || whole);
             } else if 2 * some.iter().filter(|cell| is_number(cell)).count() > some.len() {
                 evidence.words_over_numbers.push(top);
             } else if below.iter().any(|cell| cell == top || truth(cell).and(truth(top)).is_some() && top.len() > 1) {
@@ -82,13 +85,20 @@ pub(super) fn is_header(first: &[String], body: &[Row], options: &ReadOptions) -
     if let Some(answer) = options.schema.and_then(|schema| by_schema(first, schema)) {
         return Ok(answer);
     }
-    let Evidence { words_over_numbers, recurring, fresh, numbers, odd_numbers } = Evidence::new(first, body);
+    let Evidence { words_over_numbers, recurring, fresh, numbers, far_numbers, odd_numbers } =
+        Evidence::new(first, body);
     // pandas names its columns 0, 1, 2, …, and tables by year or wavelength rise likewise.
     let counts = numbers.array_windows().all(|[a, b]| *b == a + 1.0);
-    let enough = numbers.len() >= if options.schema.is_some() { SURELY_COUNTED } else { 3 };
-    let counted = counts && enough && (numbers[0] == 0.0 || fresh > 0);
+    let even = counts || numbers.len() > 2 && numbers.array_windows().all(|[a, b, c]| c - b == b - a);
     let rising =
         numbers.is_sorted_by(|a, b| a < b) && odd_numbers == numbers.len() && (numbers.len() > 1 || numbers == [0.0]);
+    let far = rising && far_numbers == numbers.len();
+    let counted = counts && numbers.len() >= 3 && (numbers[0] == 0.0 || fresh > 0);
+    let surely_names = counted && (rising || numbers.len() >= SURELY_COUNTED) || far && even && numbers.len() > 1;
+    // A model would have known its own names.
+    let perhaps_names =
+        (counted || far || rising && even && recurring == 0 && (numbers[0] == 0.0 || numbers.len() > 2))
+            && options.schema.is_none();
     let over_row_numbers = first[0].is_empty()
         && body.len() > 1
         && body.iter().zip(0..).all(|(row, count)| row.record[0].trim().parse() == Ok(count));
@@ -99,6 +109,8 @@ pub(super) fn is_header(first: &[String], body: &[Row], options: &ReadOptions) -
         None if numbers.is_empty() => {
             Ok(fresh > recurring && options.schema.is_none_or(|schema| schema.names.is_some() && !body.is_empty()))
         }
-        None => Ok(counted || rising && recurring == 0),
+        None if surely_names => Ok(true),
+        None if perhaps_names => Err("its numbers may be the columns' names, or the first row of data".into()),
+        None => Ok(false),
     }
 }

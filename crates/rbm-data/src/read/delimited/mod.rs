@@ -90,10 +90,14 @@ pub(super) fn labels(text: &str, rows: Option<usize>) -> Result<(Labels, Vec<Ids
     };
     // A label may be several words.
     let delimiter = (!text.contains([';', '\t'])).then_some(b',');
-    let (labels, ids) = read(delimiter, None)?;
-    // pandas heads a series that has no name with a 0.
-    let headed_by_zero = rows.is_some_and(|rows| rows + 1 == labels.codes().len()) && text.lines().next() == Some("0");
-    if headed_by_zero { read(delimiter, Some(true)) } else { Ok((labels, ids)) }
+    let (guessed, fits) = (read(delimiter, None), |(labels, _): &(Labels, _)| Some(labels.codes().len()) == rows);
+    if guessed.as_ref().is_ok_and(fits) {
+        return guessed;
+    }
+    // The number of rows settles what the first line is: pandas heads a series that has no name with a 0,
+    // and a class may have a single row.
+    let settled = read(delimiter, Some(text.lines().next() == Some("0"))).ok().filter(fits);
+    settled.or_else(|| read(delimiter, Some(false)).ok().filter(fits)).map_or(guessed, Ok)
 }
 
 fn select_columns(numbers: Table<'static>, kept: &[usize], words: &BTreeMap<usize, Labels>) -> Table<'static> {
@@ -120,6 +124,17 @@ impl<'a> Reading<'a> {
     fn new(text: &'a str, options: &ReadOptions) -> Result<Self, Fault> {
         let sheet = Sheet::new(text, options)?;
         let (scan, mut notes) = (Scan::new(text, &sheet, options)?, Vec::new());
+        let names = sheet.names.iter().flatten().filter(|name| !name.is_empty());
+        if options.header.is_none()
+            && options.schema.is_none()
+            && sheet.names.is_some()
+            && names.clone().all(|name| is_number(name))
+        {
+            notes.push(
+                "the numbers in the first row are taken for the columns' names; --header false keeps them as data"
+                    .into(),
+            );
+        }
         let roles = roles::assign(&sheet, &scan, options, &mut notes)?;
         Ok(Self { text, sheet, scan, roles, notes })
     }
