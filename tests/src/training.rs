@@ -74,6 +74,7 @@ fn a_seed_repeats_the_file_bit_for_bit_at_any_thread_count() {
         "objective = 'hybrid'; batch-size = 100; validation = 300; average = 1",
         "objective = 'generative'; batch-size = 300; sampler = 'pcd'; steps = 2; centered = true; optimizer = 'adam'",
         "labels = false; units = 'gaussian'; batch-size = 2; learning-rate = 0.0001; sampler = 'cd'; validation = 1000",
+        "objective = 'discriminative'; batch-size = 1; learning-rate = 0.01; validation = 900",
         "batch-size = 200; sampler = 'pt'; temperatures = 3; chains = 50; steps = 1",
     ] {
         let file = |threads, seed| {

@@ -11,7 +11,7 @@ use crate::Simd;
 use crate::lists::{BAND_WORDS, Lists};
 use crate::matrix::Line;
 use crate::panels::{PANEL, PANEL_LINES, Panel, Panels, blocks, panels_of};
-use crate::product::{Dense, Target, add_dense, add_sparse};
+use crate::product::{Dense, Target, add_dense, add_sparse, add_sparse_unpacked};
 use crate::states::Left;
 use crate::transpose::transpose_band;
 
@@ -161,6 +161,13 @@ impl Block<'_, '_> {
             && let Some((deferred, _)) = &mut *weights.deferred()
         {
             return deferred.pass_up(self.level, lists, self.segments[0]);
+        }
+        // One example reads too few of the weights to repay packing them.
+        if let Some(matrix) = weights.only_plain().filter(|_| states.rows == 1) {
+            return panels_of(self.columns).for_each(|number| {
+                let target = &mut Target::Segments(self.segments, number * PANEL - self.columns.start);
+                add_sparse_unpacked(self.level, target, lists, matrix, number);
+            });
         }
         panels_of(self.columns).for_each(|number| self.add(number, weights.panels().panel(number), None, lists));
     }

@@ -78,6 +78,10 @@ impl Backend for Simd {
         States::zeros(rows, columns)
     }
 
+    fn upload(&self, values: View) -> Matrix {
+        Matrix::copy_of(values)
+    }
+
     fn gather(&self, batch: &mut States, data: &Dataset, rows: &[usize]) {
         batch.gather(&self.cpu, data, rows);
     }

@@ -7,12 +7,12 @@ use rbm_core::{Backend, Cpu, Operand, Write, split_evenly};
 
 use crate::Simd;
 use crate::matrix::{Line, Matrix};
-use crate::panels::{PANEL, Panels, grid, panels_of};
+use crate::panels::{PANEL, PANEL_LINES, Panel, Panels, grid, pack, panels_of};
 use crate::product::{Dense, Target, add_dense};
 use crate::transpose::{transpose, transpose_panel};
 
 thread_local! {
-    static TRANSPOSED: RefCell<Vec<Line>> = RefCell::default();
+    static PACKED: RefCell<Vec<Line>> = RefCell::default();
 }
 
 pub(crate) fn matmul(
@@ -42,7 +42,7 @@ pub(crate) fn matmul(
     let tasks = cpu.tasks_for(Cpu::cycles_of_product(rows, inner, columns));
     // Narrow matrices are panels as they are.
     if let Some(panel) = right.matrix.as_panel().filter(|_| columns <= PANEL && tasks == 1) {
-        return TRANSPOSED.with_borrow_mut(|buffer| {
+        return PACKED.with_borrow_mut(|buffer| {
             let panel = match right.transposed {
                 true => transpose(kernels.level(), [panel].into_iter(), [columns, inner], 0, buffer),
                 false => panel,
@@ -56,17 +56,21 @@ pub(crate) fn matmul(
         let add = |(factor, row)| kernels.add_scaled(sums.row_mut(0), Write::Add, scale * factor, row);
         return factors.zip(right.matrix.view().rows()).for_each(add);
     }
-    let panels = Panels::new(right.matrix);
+    let panels = right.transposed.then(|| Panels::new(right.matrix));
     let [row_ranges, column_ranges] = match rows >= columns {
         true => [split_evenly(rows, tasks, 1), split_evenly(columns.next_multiple_of(LANES), 1, 1)],
         false => grid(rows, 1, columns, tasks),
     };
     cpu.for_each(&mut destination.padded_view_mut().tiles(&row_ranges, &column_ranges), |tile| {
-        TRANSPOSED.with_borrow_mut(|buffer| {
+        PACKED.with_borrow_mut(|buffer| {
             for number in panels_of(&tile.columns) {
-                let panel = match right.transposed {
-                    true => transpose_panel(kernels.level(), &panels, number, buffer),
-                    false => panels.panel(number),
+                let panel = match &panels {
+                    Some(panels) => transpose_panel(kernels.level(), panels, number, buffer),
+                    None => {
+                        buffer.resize(buffer.len().max(inner * PANEL_LINES), Line::ZERO);
+                        let length = pack(kernels.level(), buffer, right.matrix, number, 1.0);
+                        Panel { lines: &buffer[..length], width: length / inner }
+                    }
                 };
                 let target = &mut Target::Segments(&mut tile.segments, number * PANEL - tile.columns.start);
                 add_dense(kernels.level(), target, 0..tile.rows.len(), dense(tile.rows.start), panel);

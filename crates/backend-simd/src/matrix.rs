@@ -35,11 +35,28 @@ pub struct Matrix {
     lines: Vec<Line>,
 }
 
+/// An odd stride spreads a column over every set of the cache.
+fn stride_for(columns: usize) -> usize {
+    columns.div_ceil(LANES) | usize::from(columns > PANEL_LINES * LANES)
+}
+
 impl Matrix {
     pub(crate) fn zeros(rows: usize, columns: usize) -> Self {
-        // An odd stride spreads a column over every set of the cache.
-        let stride = columns.div_ceil(LANES) | usize::from(columns > 4 * LANES);
-        Self { rows, columns, stride, lines: Line::zeros(rows * stride) }
+        Self { rows, columns, stride: stride_for(columns), lines: Line::zeros(rows * stride_for(columns)) }
+    }
+
+    pub(crate) fn copy_of(values: View) -> Self {
+        let (rows, columns) = values.shape();
+        let (stride, mut lines) = (stride_for(columns), pages::with_room(rows * stride_for(columns)));
+        for (row, end) in values.rows().zip((1..).map(|count| count * stride)) {
+            let (whole, rest) = row.as_chunks();
+            lines.extend(whole.iter().copied().map(Line));
+            lines.resize(end, Line::ZERO);
+            if let Some(last) = lines.get_mut(end - stride + whole.len()) {
+                last.0[..rest.len()].copy_from_slice(rest);
+            }
+        }
+        Self { rows, columns, stride, lines }
     }
 
     /// Lines in a row.

@@ -55,6 +55,32 @@ pub(crate) fn add_sparse(level: Level, target: &mut Target, lists: &Lists, spans
     by_width!(panel.width, level, sparse(panel.lines.as_chunks().0, target, lists, spans));
 }
 
+/// The same for a panel that is still part of a plain matrix.
+pub(crate) fn add_sparse_unpacked(level: Level, target: &mut Target, lists: &Lists, matrix: &Matrix, panel: usize) {
+    by_width!(panel_width(matrix.columns, panel), level, unpacked(matrix, panel, target, lists));
+}
+
+#[inline(always)]
+fn load_lines<S: Simd, const WIDTH: usize>(simd: S, lines: &[Line]) -> [f32x16<S>; WIDTH] {
+    let mut vectors = [f32x16::splat(simd, 0.0); WIDTH];
+    for (vector, line) in vectors.iter_mut().zip(&lines[..WIDTH]) {
+        *vector = line.load(simd);
+    }
+    vectors
+}
+
+#[inline(always)]
+fn unpacked<S: Simd, const WIDTH: usize>(simd: S, matrix: &Matrix, panel: usize, target: &mut Target, lists: &Lists) {
+    add_row_sums::<S, WIDTH>(
+        simd,
+        target,
+        lists,
+        &lists.spans,
+        #[inline(always)]
+        |row| load_lines(simd, &matrix.row(row)[panel * PANEL_LINES..]),
+    );
+}
+
 #[inline(always)]
 fn sparse<S: Simd, const WIDTH: usize>(
     simd: S,
@@ -63,17 +89,13 @@ fn sparse<S: Simd, const WIDTH: usize>(
     lists: &Lists,
     spans: &[Span],
 ) {
-    add_row_sums(
+    add_row_sums::<S, WIDTH>(
         simd,
         target,
         lists,
         spans,
         #[inline(always)]
-        |row| {
-            let mut lines = [f32x16::splat(simd, 0.0); WIDTH];
-            lines.iter_mut().zip(&panel[row]).for_each(|(vector, line)| *vector = line.load(simd));
-            lines
-        },
+        |row| load_lines(simd, &panel[row]),
     );
 }
 

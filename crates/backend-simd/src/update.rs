@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use fearless_simd::Level;
 use rbm_core::kernels::{LANES, Step};
-use rbm_core::{Cpu, Factor, Parameter, Rule, Write, split_evenly};
+use rbm_core::{Cpu, Factor, Form, Parameter, Rule, Write, split_evenly};
 
 use crate::deferred::KEPT_UPDATES;
 use crate::index::Index;
@@ -110,21 +110,22 @@ fn is_worth_deferring(Factor { left, right, .. }: &Factor<Simd>) -> bool {
 /// Adds `rate` times the factors, with no lists by column.
 fn scatter_factors(cpu: &Cpu, weights: &mut Weights, factors: &[Factor<Simd>], rate: f32) {
     let level = cpu.kernels().level();
-    // Label weights are only ever read as a plain matrix, unless a label is passed through them.
-    if let Some(matrix) = weights.only_plain_mut() {
-        let (panels, (lines, stride)) = (0..matrix.columns.div_ceil(PANEL), matrix.lines_mut());
-        return for_each_listed(level, factors, rate, |lists, right| {
-            for panel in panels.clone().filter(|_| !lists.spans.is_empty()) {
-                scatter(level, &mut lines[panel * PANEL_LINES..], stride, lists, Right { panel, ..right });
-            }
-        });
-    }
     let (columns, cost) = (weights.columns, factors.iter().map(|factor| factor.left.cost()));
     let tasks = cpu.tasks_for(columns.div_ceil(LANES) * cost.sum::<usize>());
     if tasks == 1 && matches!(factors, [factor] if is_worth_deferring(factor)) {
         let deferred = weights.deferred_mut(level);
         return for_each_listed(level, factors, rate, |lists, right| {
             deferred.add(level, lists, right.matrix, right.scale)
+        });
+    }
+    // Label weights are only ever read as a plain matrix, unless a label is passed through them.
+    if tasks == 1 && weights.only_plain().is_some() {
+        let matrix: &mut Matrix = weights.plain_mut();
+        let (panels, (lines, stride)) = (0..matrix.columns.div_ceil(PANEL), matrix.lines_mut());
+        return for_each_listed(level, factors, rate, |lists, right| {
+            for panel in panels.clone().filter(|_| !lists.spans.is_empty()) {
+                scatter(level, &mut lines[panel * PANEL_LINES..], stride, lists, Right { panel, ..right });
+            }
         });
     }
     let panels = weights.panels_mut();

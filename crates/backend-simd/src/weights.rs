@@ -84,8 +84,8 @@ impl Weights {
     }
 
     /// The plain form, if no panels have been asked for since the last change.
-    pub(crate) fn only_plain_mut(&mut self) -> Option<&mut Matrix> {
-        self.plain.get_mut().filter(|_| self.panels.get().is_none())
+    pub(crate) fn only_plain(&self) -> Option<&Matrix> {
+        self.plain.get().filter(|_| self.panels.get().is_none())
     }
 
     /// Notes a downward pass, and says whether it is the first since the weights changed.

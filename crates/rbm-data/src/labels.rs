@@ -96,7 +96,7 @@ const PROBABLY_IDS: usize = 1024;
 /// Gathers labels one at a time, with their classes in order of appearance.
 #[derive(Default)]
 pub(crate) struct Interner {
-    seen: HashMap<String, u32>,
+    seen: foldhash::HashMap<String, u32>,
     codes: Vec<Option<u32>>,
     /// Labels that were not looked up, since a map of millions of IDs is far slower than a list.
     deferred: Vec<Option<String>>,

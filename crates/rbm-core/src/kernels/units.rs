@@ -1,6 +1,7 @@
 //! What a unit type is: its mean, its sample, its log-normaliser and its own energy.
 
 use std::cell::RefCell;
+use std::f32::consts::TAU;
 
 use fearless_simd::{dispatch, prelude::*};
 
@@ -43,22 +44,28 @@ impl Kernels {
 
     /// The logarithm of the sum, over the states of `layer`, of exp(`beta` · `row` · state − own energy).
     pub fn log_normaliser(self, row: &[f32], layer: &Layer, beta: f32) -> f32 {
+        // Each is a term, plus the logarithm of a factor. A few factors share one logarithm.
         let of_block = |block: &Block| {
             let inputs = &row[block.columns.clone()];
             match block.unit {
-                Unit::Binary => dispatch!(self.0, simd => {
-                    softplus_sum(simd, [inputs], #[inline(always)] |[input]| input * beta)
-                }),
+                Unit::Binary => (
+                    dispatch!(self.0, simd => softplus_sum(simd, [inputs], #[inline(always)] |[input]| input * beta)),
+                    1.0,
+                ),
                 Unit::Gaussian => {
-                    0.5 * (beta * beta * self.dot(inputs, inputs) + inputs.len() as f32 * std::f32::consts::TAU.ln())
+                    (0.5 * (beta * beta * self.dot(inputs, inputs) + inputs.len() as f32 * TAU.ln()), 1.0)
                 }
                 Unit::Categorical => dispatch!(self.0, simd => {
                     let (largest, sum) = shifted_exp_sum(simd, &row[block.columns.start..], inputs.len(), beta);
-                    beta * largest + sum.ln()
+                    (beta * largest, f64::from(sum))
                 }),
             }
         };
-        layer.blocks().iter().map(of_block).sum()
+        let of_blocks = |blocks: &[Block]| {
+            let (sum, product) = blocks.iter().map(of_block).fold((0.0, 1.0), |a, b| (a.0 + b.0, a.1 * b.1));
+            sum + product.ln() as f32
+        };
+        layer.blocks().chunks(16).map(of_blocks).sum()
     }
 
     /// The energy that the units of `layer` have of their own.
@@ -119,6 +126,11 @@ fn first_lanes<S: Simd>(vector: Vector<S>, count: usize, filler: f32) -> Vector<
 /// The largest of the first `length` inputs, and their Σ exp(`beta` · (input − largest)).
 #[inline(always)]
 fn shifted_exp_sum<S: Simd>(simd: S, inputs: &[f32], length: usize, beta: f32) -> (f32, f32) {
+    if length <= LANES {
+        let inputs = load(simd, inputs, 0.0);
+        let largest = first_lanes(inputs, length, f32::MIN).reduce_max();
+        return (largest, first_lanes(exp((inputs - largest) * beta), length, 0.0).reduce_sum());
+    }
     let (mut largest, mut sum) = (splat(simd, f32::MIN), splat(simd, 0.0));
     for at in (0..length).step_by(LANES) {
         largest = largest.max(first_lanes(load(simd, &inputs[at..], 0.0), length - at, f32::MIN));
