@@ -46,6 +46,7 @@ class Workload:
     thresholded: bool = False
     linear: bool = False
     persistent: bool = False
+    error_below: float = 0.0
 
 
 class WithNumPy:
@@ -247,6 +248,12 @@ PEERS: dict[str, Callable[[Workload, Array, Array], Job | None]] = {
 }
 
 
+def workload(name: str) -> Workload:
+    entries = tomllib.loads(Path(__file__).with_name("workloads.toml").read_text())["workload"]
+    entry = next(entry for entry in entries if entry["name"] == name)
+    return Workload(**{key.replace("-", "_"): value for key, value in entry.items()})
+
+
 def load(work: Workload, folder: Path) -> tuple[Array, Array]:
     def values(name: str, header: int) -> Array:
         return np.frombuffer(gzip.decompress((folder / name).read_bytes()), np.uint8, offset=header)
@@ -272,9 +279,7 @@ def main() -> None:
     parser.add_argument("--peers", default=",".join(PEERS))
     parser.add_argument("--repeats", type=int, default=2)
     arguments = parser.parse_args()
-    entries = tomllib.loads(Path(__file__).with_name("workloads.toml").read_text())["workload"]
-    entry = next(entry for entry in entries if entry["name"] == arguments.workload)
-    work = Workload(**{key: value for key, value in entry.items() if key != "error-below"})
+    work = workload(arguments.workload)
     data, best = load(work, arguments.images), dict[str, float]()
     warnings.simplefilter("ignore")
     for peer in filter(importlib.util.find_spec, arguments.peers.split(",")):
@@ -284,4 +289,5 @@ def main() -> None:
     print(json.dumps(best))
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -82,7 +82,8 @@ impl Workload {
         Ok(data)
     }
 
-    fn settings(&self) -> Settings {
+    /// How it trains.
+    pub fn settings(&self) -> Settings {
         let objective = match (self.task, self.alpha) {
             (Task::Classify | Task::Predict, None) => Objective::Discriminative,
             (Task::Classify | Task::Predict, Some(_)) => Objective::Hybrid,

@@ -89,6 +89,39 @@ fn a_seed_repeats_the_file_bit_for_bit_at_any_thread_count() {
     }
 }
 
+/// Training never divides a step among more threads than there are cores, so this steps by hand.
+#[test]
+fn a_step_divided_for_many_cores_gives_the_same_bits() {
+    struct Steps<'a>(&'a str);
+    impl rbm::BackendVisitor for Steps<'_> {
+        type Output = rbm::Rbm;
+
+        fn visit<B: rbm::Backend + 'static>(self, backend: B) -> rbm::Rbm {
+            let data = digits(0..400);
+            let states: Vec<f32> = data.features.to_floats().iter().map(|pixel| pixel / 255.0).collect();
+            let examples = rbm_models::Examples {
+                features: rbm_core::Dataset::floats(&states, 784),
+                labels: data.labels.as_ref().unwrap().codes(),
+            };
+            let (layer, settings) = (rbm_core::Layer::new(rbm::Unit::Binary, 784), recipe(self.0));
+            let job = rbm_models::Job::new(examples, &layer, 10, &settings);
+            let mut trainer = rbm_models::Trainer::new(backend.into(), &job).unwrap();
+            (0..4).for_each(|_| trainer.step());
+            trainer.model()
+        }
+    }
+    for settings in [
+        "hidden = 700; batch-size = 100",
+        "hidden = 300; batch-size = 30; objective = 'generative'; sampler = 'pcd'; steps = 3",
+        "hidden = 40; batch-size = 200; learning-rate = 0.1",
+        "hidden = 3000; batch-size = 1; objective = 'discriminative'; learning-rate = 0.1",
+    ] {
+        let model = |threads| Engine::visit("simd", rbm::Cpu::new(threads), Steps(settings)).unwrap();
+        let wanted = model(1);
+        assert!([2, 3, 16, 64].into_iter().all(|threads| model(threads) == wanted), "{settings}");
+    }
+}
+
 #[test]
 fn early_stopping_returns_the_model_that_validated_best() {
     let (training, validation) = (digits(0..300), digits(300..800));

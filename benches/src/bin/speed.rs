@@ -25,6 +25,9 @@ struct Arguments {
     /// The Python that has them
     #[arg(long, default_value = "python3")]
     python: PathBuf,
+    /// Also run the Python package, which that Python must have
+    #[arg(long)]
+    package: bool,
     /// The threads of the backends; 0 is one for each core
     #[arg(long, default_value_t = 0)]
     threads: usize,
@@ -58,15 +61,19 @@ fn measure(arguments: &Arguments, workload: &Workload) -> Result<Row> {
         backends
             .insert(name.clone(), workload.seconds(&data, &engine, arguments.repeats).with_context(|| name.clone())?);
     }
-    if arguments.peers != "none" {
+    let python = |script: &str, flags: &[&str]| {
         let mut python = Command::new(&arguments.python);
-        python.arg(repository("benches/peers.py")).arg(&workload.name).arg(&images);
-        let output =
-            python.args(["--peers", &arguments.peers, "--repeats", &arguments.repeats.to_string()]).output()?;
-        ensure!(output.status.success(), "the peers failed: {}", String::from_utf8_lossy(&output.stderr));
-        peers = serde_json::from_slice(
-            output.stdout.trim_ascii_end().rsplit(|&byte| byte == b'\n').next().unwrap_or_default(),
-        )?;
+        python.arg(repository(script)).arg(&workload.name).arg(&images).args(flags);
+        let output = python.args(["--repeats", &arguments.repeats.to_string()]).output()?;
+        ensure!(output.status.success(), "{script} failed: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(String::from_utf8(output.stdout)?.lines().last().unwrap_or_default().to_owned())
+    };
+    if arguments.package {
+        let (settings, threads) = (serde_json::to_string(&workload.settings())?, arguments.threads.to_string());
+        backends.insert("python".into(), python("benches/package.py", &[&settings, "--threads", &threads])?.parse()?);
+    }
+    if arguments.peers != "none" {
+        peers = serde_json::from_str(&python("benches/peers.py", &["--peers", &arguments.peers])?)?;
     }
     let fastest = peers.values().copied().reduce(f64::min);
     let ratios = backends.iter().filter_map(|(name, seconds)| Some((name.clone(), fastest? / seconds))).collect();
@@ -105,7 +112,7 @@ fn main() -> Result<()> {
     let mean = |name: &String| {
         Some((rows.iter().map(|row| Some(row.ratios.get(name)?.ln())).sum::<Option<f64>>()? / rows.len() as f64).exp())
     };
-    let means: ByName = arguments.backends.iter().filter_map(|name| Some((name.clone(), mean(name)?))).collect();
+    let means: ByName = rows[0].backends.keys().filter_map(|name| Some((name.clone(), mean(name)?))).collect();
     if arguments.json {
         println!("{}", serde_json::json!({ "workloads": rows, "geometric_means": means }));
     } else {

@@ -143,6 +143,7 @@ pub fn train(arguments: Train) -> Result<()> {
             initial: initial.as_ref(),
             checkpoint: checkpoint.as_deref().map(|path| Checkpoint { path, resume: arguments.resume }),
             observer: Some(&mut Progress::new(quiet)),
+            one_update: None,
         },
     );
     let model = match (trained, &checkpoint) {

@@ -1,12 +1,13 @@
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
+use rayon::ThreadPool;
 
-use crate::ViewMut;
 use crate::kernels::{Kernels, LANES};
+use crate::pool::{Pool, halve, with_flag, with_pollers};
+use crate::{ViewMut, stop};
 
 /// The least work, in rough processor cycles, that pays for handing a task to another thread.
 const CYCLES_PER_TASK: usize = 6000;
@@ -14,8 +15,6 @@ const CYCLES_PER_TASK: usize = 6000;
 thread_local! {
     /// Whether this thread runs one of enough tasks to occupy all, so that dividing it gains nothing.
     static ALL_BUSY: Cell<bool> = const { Cell::new(false) };
-    /// Whether other threads may be waiting for this one, so that it must not start to wait for them.
-    static NEEDED: Cell<bool> = const { Cell::new(false) };
 }
 
 /// The threads and vector instructions that a backend may use.
@@ -27,7 +26,7 @@ pub struct Cpu {
     limit: AtomicUsize,
     repeatable: bool,
     // Started on first use, so that a one-row job never waits for threads.
-    pool: OnceLock<Option<ThreadPool>>,
+    pool: OnceLock<Pool>,
 }
 
 impl Default for Cpu {
@@ -40,11 +39,12 @@ impl Default for Cpu {
 impl Cpu {
     /// Uses this many threads, or one for each core if it is 0.
     pub fn new(threads: usize) -> Self {
-        let threads = match threads {
-            0 => std::thread::available_parallelism().map_or(1, usize::from),
-            count => count,
-        };
+        let threads = if threads == 0 { Self::cores() } else { threads };
         Self { kernels: Kernels::widest(), threads, limit: threads.into(), repeatable: false, pool: OnceLock::new() }
+    }
+
+    pub(crate) fn cores() -> usize {
+        std::thread::available_parallelism().map_or(1, usize::from)
     }
 
     /// The same threads with other vector instructions.
@@ -54,7 +54,7 @@ impl Cpu {
 
     /// Starts a pool even for one thread, so that [`Self::enter`] confines a library that uses rayon.
     pub fn with_pool(self) -> Self {
-        self.pool.get_or_init(|| self.start_pool());
+        self.pool.get_or_init(|| Pool::new(self.threads));
         self
     }
 
@@ -93,26 +93,18 @@ impl Cpu {
 
     /// Runs `job` on one of the threads, from where sharing work costs a microsecond, not a wake-up.
     pub fn enter<R: Send>(&self, job: impl FnOnce() -> R + Send) -> R {
-        match self.pool() {
-            Some(pool) => pool.install(job),
-            None => job(),
+        match (self.pool(), stop::watched()) {
+            (Some(pool), watched) => pool.install(|| stop::watching(watched, job)),
+            (None, _) => job(),
         }
     }
 
-    /// Runs `job` while the other threads poll for its tasks. Waking one would take longer than most tasks do.
+    /// Runs `job` while the other threads poll for its tasks.
     pub(crate) fn with_threads_awake<R>(&self, job: impl FnOnce() -> R) -> R {
-        let (limit, done) = (self.limit.load(Relaxed), AtomicBool::new(false));
-        let Some(pool) = self.pool().filter(|_| limit > 1) else { return job() };
-        let pollers = AtomicUsize::new(1);
-        pool.in_place_scope(|scope| {
-            scope.spawn_broadcast(|_, _| {
-                if !NEEDED.get() && pollers.fetch_add(1, Relaxed) < limit {
-                    work_until(&done);
-                }
-            });
-            let _done = SetOnDrop(&done);
-            needed(job)
-        })
+        match (self.limit.load(Relaxed), self.pool()) {
+            (limit @ 2.., Some(pool)) => with_pollers(pool, limit - 1, job),
+            _ => job(),
+        }
     }
 
     /// Runs `job` on every task, in parallel.
@@ -120,12 +112,9 @@ impl Cpu {
         let limit = self.limit.load(Relaxed);
         match if tasks.len() > 1 && limit > 1 { self.pool() } else { None } {
             Some(pool) => {
-                let all_busy = ALL_BUSY.get() || tasks.len() >= limit;
-                let marked = |task: &mut T| {
-                    let before = ALL_BUSY.replace(all_busy);
-                    job(task);
-                    ALL_BUSY.set(before);
-                };
+                let (all_busy, watched) = (ALL_BUSY.get() || tasks.len() >= limit, stop::watched());
+                let marked =
+                    |task: &mut T| with_flag(&ALL_BUSY, all_busy, || stop::watching(watched.clone(), || job(task)));
                 pool.install(|| halve(tasks, &marked));
             }
             None => tasks.iter_mut().for_each(job),
@@ -151,60 +140,10 @@ impl Cpu {
         self.for_each(&mut bands, |(rows, band)| job(rows.start, band.reborrow()));
     }
 
-    /// No pool means one thread: the results are the same if the system refuses more.
+    /// No pool means one thread, with the same results.
     fn pool(&self) -> Option<&ThreadPool> {
-        self.pool.get_or_init(|| if self.threads > 1 { self.start_pool() } else { None }).as_ref()
-    }
-
-    fn start_pool(&self) -> Option<ThreadPool> {
-        ThreadPoolBuilder::new().num_threads(self.threads).build().ok()
-    }
-}
-
-// The calling thread keeps the left half, so a core meets the same weights step after step.
-fn halve<T: Send>(tasks: &mut [T], job: &(dyn Fn(&mut T) + Sync)) {
-    if let [task] = tasks {
-        return job(task);
-    }
-    let (left, right) = tasks.split_at_mut(tasks.len() / 2);
-    let done = AtomicBool::new(false);
-    needed(|| {
-        rayon::join(
-            || {
-                halve(left, job);
-                work_until(&done);
-            },
-            || {
-                let _done = SetOnDrop(&done);
-                needed(|| halve(right, job));
-            },
-        )
-    });
-}
-
-/// Sets a flag even if its owner panics, so that no thread waits for ever.
-struct SetOnDrop<'a>(&'a AtomicBool);
-
-impl Drop for SetOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Relaxed);
-    }
-}
-
-fn needed<R>(job: impl FnOnce() -> R) -> R {
-    let before = NEEDED.replace(true);
-    let result = job();
-    NEEDED.set(before);
-    result
-}
-
-/// Takes on the pool's tasks until the flag is set, and never sleeps.
-fn work_until(done: &AtomicBool) {
-    let mut idle_rounds = 0_u32;
-    while !done.load(Relaxed) {
-        idle_rounds = if rayon::yield_now() == Some(Yield::Executed) { 0 } else { idle_rounds.saturating_add(1) };
-        // The thread that it waits for may need this core.
-        if idle_rounds > 50 { std::thread::yield_now() } else { std::hint::spin_loop() }
+        if self.threads > 1 { Some(self.pool.get_or_init(|| Pool::new(self.threads))) } else { self.pool.get() }?
+            .threads()
     }
 }
 

@@ -19,10 +19,12 @@ mod layer;
 mod operands;
 mod pacer;
 pub mod pages;
+mod pool;
 mod primitives;
 mod random;
 mod rule;
 pub mod steps;
+pub mod stop;
 mod view;
 
 pub use backend::{Backend, Form};

@@ -1,6 +1,7 @@
 use std::time::{Duration, Instant};
 
 use crate::Cpu;
+use crate::pool::OnDrop;
 
 /// About how long a slice of steps runs.
 const SLICE: Duration = Duration::from_millis(100);
@@ -17,21 +18,24 @@ const MARGIN: f64 = 1.05;
 #[derive(Debug)]
 pub struct Pacer {
     threads: usize,
+    /// More threads than cores would only wait for each other.
+    most: usize,
     try_fewer: bool,
     /// Unset until a step has been timed.
     next_trial: Option<Instant>,
 }
 
 impl Pacer {
-    /// Starts on all of the threads.
+    /// Starts on all of the threads that have a core.
     pub fn new(cpu: &Cpu) -> Self {
-        Self { threads: cpu.threads(), try_fewer: true, next_trial: None }
+        let most = if cpu.may_vary_threads() { cpu.threads().min(Cpu::cores()) } else { cpu.threads() };
+        Self { threads: most, most, try_fewer: true, next_trial: None }
     }
 
     /// Runs `step` for about a tenth of a second, or until it returns false.
     pub fn run(&mut self, cpu: &Cpu, mut step: impl FnMut() -> bool + Send) {
         cpu.enter(|| {
-            let end = Instant::now() + SLICE;
+            let (end, _restore) = (Instant::now() + SLICE, OnDrop(|| cpu.limit_threads(cpu.threads())));
             // The seconds that a step takes, unless the steps run out.
             let mut time = |threads: usize, duration: Duration| {
                 cpu.limit_threads(threads);
@@ -52,11 +56,10 @@ impl Pacer {
                 let duration = until.map_or(TRIAL, |until| until.saturating_duration_since(Instant::now()).max(TRIAL));
                 let Some(usual) = time(self.threads, duration) else { break };
                 // A trial takes two steps at least, which a run of a few long ones would not win back.
-                let first_trial = || Instant::now() + Duration::from_secs_f64(usual) * WORK_PER_TRIAL;
+                let first_trial = || Instant::now() + Duration::from_secs_f64(usual) * (WORK_PER_TRIAL / 3);
                 if cpu.may_vary_threads() && Instant::now() >= *self.next_trial.get_or_insert_with(first_trial) {
-                    self.try_fewer = self.threads == cpu.threads() || self.threads > 1 && !self.try_fewer;
-                    let other =
-                        if self.try_fewer { self.threads.div_ceil(2) } else { cpu.threads().min(2 * self.threads) };
+                    self.try_fewer = self.threads == self.most || self.threads > 1 && !self.try_fewer;
+                    let other = if self.try_fewer { self.threads.div_ceil(2) } else { self.most.min(2 * self.threads) };
                     // The first step only moves the weights between caches.
                     let Some(tried) = time(other, Duration::ZERO).and_then(|_| time(other, TRIAL)) else { break };
                     let won = tried * MARGIN < usual;
@@ -66,7 +69,6 @@ impl Pacer {
                     self.next_trial = Some(Instant::now() + cost * if won { 2 } else { WORK_PER_TRIAL });
                 }
             }
-            cpu.limit_threads(cpu.threads());
         });
     }
 }

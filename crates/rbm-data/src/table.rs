@@ -8,8 +8,10 @@ use rbm_core::{Cells, Cpu, Dataset};
 
 use crate::storage::{Csr, Storage};
 use crate::text::quoted;
-use crate::{Error, Labels, MAX_COLUMNS};
+use crate::{Error, Labels, MAX_CATEGORIES, MAX_COLUMNS};
 
+/// Unless the user says so, a column has no more categories than this, or than half its rows.
+const FEW_CATEGORIES: usize = 30;
 /// How fast values are looked over, when threads may have to be started for it.
 const VALUES_PER_CYCLE: usize = 100;
 
@@ -142,6 +144,26 @@ impl<'a> Table<'a> {
         let mut values = vec![0.0; self.rows * self.columns];
         values.chunks_exact_mut(self.columns).enumerate().for_each(|(row, values)| self.read_row(row, values));
         values.into()
+    }
+
+    /// The same, without a copy if the table owns floats.
+    pub fn into_floats(self) -> Vec<f32> {
+        match self.storage {
+            Storage::Floats(values) => values.into_owned(),
+            _ => self.to_floats().into_owned(),
+        }
+    }
+
+    /// Each column of words, with the words that its numbers stand for.
+    pub fn words(&self) -> impl Iterator<Item = (usize, &[String])> {
+        self.words.iter().map(|(&column, words)| (column, &words[..]))
+    }
+
+    /// Fails if a column of words has too many to be categories: over the limit, or unless it is `declared`
+    /// categorical, so many that they must be free text or IDs.
+    pub fn check_categories(&self, column: usize, declared: bool) -> Result<(), Error> {
+        let count = self.words.get(&column).map_or(0, |words| words.len());
+        check_categories(&self.column_name(column), count, [self.rows; 2], declared).map_err(|cause| self.fault(cause))
     }
 
     /// A copy of the given rows.
@@ -277,6 +299,22 @@ impl Survey {
                 self.largest.filter(|_| (0.0..f32::INFINITY).contains(&value)).map(|largest| largest.max(value));
             self.whole &= value as i64 as f32 == value;
         }
+    }
+}
+
+/// See [`Table::check_categories`]. Of all the `rows`, so many are `filled`.
+pub(crate) fn check_categories(
+    name: &str,
+    count: usize,
+    [rows, filled]: [usize; 2],
+    declared: bool,
+) -> Result<(), String> {
+    match count {
+        _ if !declared && count > FEW_CATEGORIES.max(filled / 2) => {
+            Err(format!("{name} has {count} different texts in {rows} rows: ignore it, or declare it categorical"))
+        }
+        ..=MAX_CATEGORIES => Ok(()),
+        _ => Err(format!("{name} has {count} categories, and the limit is {MAX_CATEGORIES}: ignore it")),
     }
 }
 

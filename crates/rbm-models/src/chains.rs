@@ -1,4 +1,4 @@
-use rbm_core::{Backend, Draw, Form, Operand, Output, Write};
+use rbm_core::{Backend, Draw, Form, Operand, Output, Write, stop};
 
 use crate::network::{LABEL, Network};
 
@@ -24,6 +24,7 @@ impl<B: Backend> Chains<B> {
     }
 
     pub(crate) fn draw_part(&mut self, network: &Network<B>, part: usize, beta: f32, draw: Draw) {
+        stop::check();
         network.down(part, &self.hidden, beta, Output::Samples(&mut self.visible[part], draw.child(part as u64)));
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rbm_core::{Backend, Dataset, Direction, Form, Key, Layer, Output, Propagation, Source, Unit, View, Write};
+use rbm_core::{Backend, Dataset, Direction, Form, Key, Layer, Output, Propagation, Source, Unit, View, Write, stop};
 
 use crate::Scores;
 use crate::chains::Chains;
@@ -34,6 +34,7 @@ impl<B: Backend> Network<B> {
         self.backend.shards(&mut shards, |(first, results)| {
             let mut kept = None;
             for (first, results) in (*first..).step_by(block).zip(results.chunks_mut(block * width)) {
+                stop::check();
                 let rows = results.len() / width;
                 kept.take_if(|_| rows < block);
                 job(kept.get_or_insert_with(|| workspace(rows)), first..first + rows, results);
@@ -111,6 +112,15 @@ impl<B: Backend> Network<B> {
             self.refine(data, rows, &mut means, |completion, row| row.copy_from_slice(&completion.hidden));
         }
         means
+    }
+
+    /// The features after `steps` Gibbs steps from each row, row after row.
+    pub fn gibbs(&self, data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32> {
+        let workspace = |rows| Encoder::new(self, data, rows);
+        self.map_blocks(rows.len(), BLOCK, data.columns, workspace, |encoder, block, results| {
+            encoder.run_chains(self, data, &rows[block], steps, key);
+            self.copy_out(encoder.chains.visible[FEATURES].plain(), results, data.columns, 0);
+        })
     }
 
     /// The mean of the features given [`Self::transform`], row after row.
@@ -224,8 +234,7 @@ impl<B: Backend> Encoder<B> {
         Self { chains: Chains::new(network, rows), clamp, by_class: (network.classes() > 0).then(by_class) }
     }
 
-    /// Leaves p(h | x) in the hidden states. In a classifier that is Σ_y p(y | x) σ(o_y).
-    fn encode(&mut self, network: &Network<B>, data: &Dataset, rows: &[usize], steps: usize, key: Key) {
+    fn run_chains(&mut self, network: &Network<B>, data: &Dataset, rows: &[usize], steps: usize, key: Key) {
         let (chains, draw) = (&mut self.chains, key.rows_from(rows[0]));
         self.clamp.load(network, &mut chains.visible, data, rows, draw.child(u64::MAX));
         if steps > 0 {
@@ -235,6 +244,12 @@ impl<B: Backend> Encoder<B> {
             chains.draw_hidden(network, 1.0, draw.child(step));
             chains.draw_visible(network, 1.0, draw.child(step));
         }
+    }
+
+    /// Leaves p(h | x) in the hidden states. In a classifier that is Σ_y p(y | x) σ(o_y).
+    fn encode(&mut self, network: &Network<B>, data: &Dataset, rows: &[usize], steps: usize, key: Key) {
+        self.run_chains(network, data, rows, steps, key);
+        let chains = &mut self.chains;
         let (features, label) = chains.visible.split_at_mut(LABEL);
         let Some((inputs, unused)) = &mut self.by_class else {
             return network.up(features, 1.0, Output::Means(&mut chains.hidden));

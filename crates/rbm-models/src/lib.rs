@@ -33,4 +33,6 @@ pub use settings::{
     Amount, Holdout, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule, Settings,
     VisibleUnits,
 };
-pub use train::{Epoch, Examples, History, Job, Observer, SaveCheckpoint, Trained, Trainer, train};
+pub use train::{
+    Epoch, Examples, History, Job, Memory, Observer, SaveCheckpoint, Trained, Trainer, train, update_once,
+};

@@ -147,11 +147,12 @@ impl Settings {
 }
 
 impl Plan {
-    pub(crate) fn new(settings: Settings, shape: &Shape) -> Result<Self, Error> {
+    pub(crate) fn new(settings: Settings, shape: &Shape, one_batch: bool) -> Result<Self, Error> {
         let settings = defaults::complete(settings, shape);
         settings.check_relevance(shape)?;
         let complete = |count: Option<usize>| count.expect("the defaults fill it");
-        let (hidden, batch_size) = (complete(settings.hidden), complete(settings.batch_size).min(shape.rows));
+        let most_rows = if one_batch { usize::MAX } else { complete(settings.batch_size) };
+        let (hidden, batch_size) = (complete(settings.hidden), most_rows.min(shape.rows));
         if let Some(initial) = shape.initial_hidden.filter(|&initial| initial != hidden) {
             return refuse(format!("hidden is {hidden}, but the initial model has {initial} hidden units"));
         }
@@ -176,7 +177,7 @@ impl Plan {
             hidden,
             epochs: complete(settings.epochs),
             batch_size,
-            unlabelled_batch_size: complete(settings.batch_size).min(shape.unlabelled_rows),
+            unlabelled_batch_size: most_rows.min(shape.unlabelled_rows),
             updates_per_epoch: shape.rows.div_ceil(batch_size),
             steps: settings.steps.unwrap_or(0),
             negative: settings.negative.unwrap_or(Negative::Samples),

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use rbm_core::{Backend, Dataset, Draw, Form, Key, Output, View};
+use rbm_core::{Backend, Dataset, Draw, Form, Key, Output, View, stop};
 
 use crate::Clusters;
 use crate::chains::Tempered;
@@ -92,6 +92,7 @@ impl<B: Backend> Network<B> {
                     self.resample(state, last_beta, beta, draw.child(u64::MAX));
                 }
                 last_beta = beta;
+                stop::check();
                 let chains = &mut state.chains;
                 chains.draw_hidden(self, beta, draw);
                 let output = match &mut chains.visible[FEATURES] {

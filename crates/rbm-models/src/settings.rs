@@ -268,6 +268,17 @@ impl Settings {
         })
     }
 
+    /// Reads a JSON object with the keys of a recipe.
+    pub fn from_json(text: &str) -> Result<Self, Error> {
+        let entries: serde_json::Map<_, _> =
+            serde_json::from_str(text).map_err(|cause| Error::Setting(cause.to_string()))?;
+        // One at a time, so that a message can name the key.
+        entries.into_iter().try_fold(Self::default(), |settings, (key, value)| {
+            let one = Self::deserialize(serde_json::json!({ &key: value }));
+            Ok(settings.or(&one.map_err(|cause| Error::Setting(format!("{key}: {cause}")))?))
+        })
+    }
+
     /// Writes a recipe.
     pub fn to_toml(&self) -> String {
         toml::to_string(self).expect("settings are plain data")

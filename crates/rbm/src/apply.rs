@@ -10,7 +10,7 @@ use rbm_models::Scores;
 use crate::{Error, Model};
 
 /// About how many values are computed before they are written.
-const VALUES_AT_ONCE: usize = 1 << 22;
+pub(crate) const VALUES_AT_ONCE: usize = 1 << 22;
 
 /// Gibbs steps to run from each row first, which clean up noisy input. There are none by default.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,6 +34,8 @@ pub enum Question {
     Transform(Gibbs),
     /// See [`Model::reconstruct`].
     Reconstruct(Gibbs),
+    /// See [`Model::gibbs`].
+    Chains(Gibbs),
 }
 
 /// A question about a table that is known to fit the model. It can be answered piece by piece.
@@ -103,6 +105,10 @@ impl Query<'_> {
                 let means = model.network()?.reconstruct(data, &rows.collect::<Vec<_>>(), steps, Key::new(seed));
                 schema.decode(means, self.encoded.white, false)
             }
+            Question::Chains(Gibbs { steps, seed }) => {
+                let states = model.network()?.gibbs(data, &rows.collect::<Vec<_>>(), steps, Key::new(seed));
+                schema.decode(states, self.encoded.white, true)
+            }
         })
     }
 
@@ -115,6 +121,7 @@ impl Query<'_> {
             Question::Probabilities => ("probabilities", Some(rbm.classes())),
             Question::Transform(_) => ("hidden", Some(rbm.hidden())),
             Question::Reconstruct(_) => ("reconstructions", Some(rbm.visible())),
+            Question::Chains(_) => ("samples", Some(rbm.visible())),
         };
         let document = Document { key, rows: self.table.rows(), flat: width.is_none(), labelled: false, ids };
         stream(format, document, to, [rbm_models::BLOCK, width.unwrap_or(1 + rbm.classes())], |rows| self.answer(rows))
@@ -130,7 +137,7 @@ impl Model {
     pub fn query<'a>(&'a self, table: &'a Table, question: Question) -> Result<Query<'a>, Error> {
         match question {
             Question::Class | Question::Probabilities => drop(self.require_classifier()?),
-            Question::Transform(gibbs) | Question::Reconstruct(gibbs) if gibbs.steps > 0 => {
+            Question::Transform(gibbs) | Question::Reconstruct(gibbs) | Question::Chains(gibbs) if gibbs.steps > 0 => {
                 self.require_generative("run Gibbs steps")?
             }
             _ => {}
@@ -165,6 +172,11 @@ impl Model {
     /// p(h | x): a column for each hidden unit.
     pub fn transform(&self, table: &Table, gibbs: Gibbs) -> Result<Table<'static>, Error> {
         self.query(table, Question::Transform(gibbs))?.answer(0..table.rows())
+    }
+
+    /// Where a Gibbs chain from each row is after some steps.
+    pub fn gibbs(&self, table: &Table, gibbs: Gibbs) -> Result<Table<'static>, Error> {
+        self.query(table, Question::Chains(gibbs))?.answer(0..table.rows())
     }
 
     /// The mean of the features given p(h | x). A column of words gets its likeliest one.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rbm_core::{Backend, Cpu, Dataset, Key};
-use rbm_models::{Annealing, Completion, Estimate, Job, Network, Observer, Rbm, Sampling, Scores, Trained};
+use rbm_models::{Annealing, Completion, Estimate, Job, Memory, Network, Observer, Rbm, Sampling, Scores, Trained};
 use serde::Serialize;
 
 use crate::Error;
@@ -109,6 +109,7 @@ impl Engine {
 /// A backend, with its type hidden.
 pub(crate) trait Runner: Send + Sync {
     fn train(&self, job: &Job, observer: &mut dyn Observer) -> Result<Trained, rbm_models::Error>;
+    fn update_once(&self, job: &Job, memory: &mut Memory) -> Result<Trained, rbm_models::Error>;
     fn load(&self, rbm: &Rbm) -> Box<dyn Loaded>;
     fn cpu(&self) -> &Cpu;
 }
@@ -116,6 +117,10 @@ pub(crate) trait Runner: Send + Sync {
 impl<B: Backend + 'static> Runner for Arc<B> {
     fn train(&self, job: &Job, observer: &mut dyn Observer) -> Result<Trained, rbm_models::Error> {
         rbm_models::train(Arc::clone(self), job, observer)
+    }
+
+    fn update_once(&self, job: &Job, memory: &mut Memory) -> Result<Trained, rbm_models::Error> {
+        rbm_models::update_once(Arc::clone(self), job, memory)
     }
 
     fn cpu(&self) -> &Cpu {
@@ -148,6 +153,7 @@ loaded! {
     fn scores(data: &Dataset, rows: &[usize]) -> Scores;
     fn transform(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32>;
     fn reconstruct(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32>;
+    fn gibbs(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32>;
     fn reconstruction_errors(data: &Dataset, rows: &[usize], noise: Option<&[f32]>) -> Vec<f32>;
     fn sample(sampling: &Sampling) -> Vec<f32>;
     fn complete(data: &Dataset, rows: &[usize], labels: &[Option<u32>], key: Key) -> Vec<Completion>;

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use rbm_core::Unit;
 use rbm_data::{Data, Encoded, Labels, MAX_CATEGORIES, OutputFile, Schema, SchemaOptions};
-use rbm_models::{Examples, Job, Observer, Settings, Trained};
+use rbm_models::{Examples, Job, Memory, Observer, Settings, Trained};
 
 use crate::model::About;
 use crate::{Engine, Error, Model};
@@ -29,6 +29,9 @@ pub struct FitOptions<'a> {
     pub checkpoint: Option<Checkpoint<'a>>,
     /// Hears of the progress, and may stop it.
     pub observer: Option<&'a mut dyn Observer>,
+    /// Make just one update, with all the rows as its batch. To train on a stream of batches, give each call
+    /// the same memory, and the last model as `initial`.
+    pub one_update: Option<&'a mut Memory>,
 }
 
 impl Model {
@@ -100,7 +103,10 @@ impl Model {
             resume: resumed.as_deref(),
             save_checkpoint: save.as_ref().map(|save| save as _),
         };
-        let Trained { rbm, noise, settings, history } = engine.runner().train(&job, observer)?;
+        let Trained { rbm, noise, settings, history } = match options.one_update {
+            Some(memory) => engine.runner().update_once(&job, memory)?,
+            None => engine.runner().train(&job, observer)?,
+        };
         noise.inspect(|noise| schema.set_noise(noise));
         Ok(Self::new(rbm, About { schema, settings, history }).on(&engine))
     }
@@ -126,7 +132,8 @@ fn classes_for(labels: &Labels, initial: &[String]) -> Result<Vec<String>, Strin
         count if count > initial.len() && !initial.is_empty() => {
             Err(format!("the initial model has no class `{}`", classes[initial.len()]))
         }
-        count @ (0 | 1) => Err(format!("a classifier needs at least 2 classes, and the labels have {count}")),
+        0 => Err("a classifier needs at least 2 classes, and no row has a label".into()),
+        1 => Err("a classifier needs at least 2 classes, and the labels have 1 class".into()),
         count if count > MAX_CATEGORIES => {
             Err(format!("the labels have {count} different values, and the limit is {MAX_CATEGORIES} classes"))
         }

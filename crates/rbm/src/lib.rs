@@ -33,13 +33,14 @@ pub use fit::{Checkpoint, FitOptions};
 pub use impute::ImputeOptions;
 pub use likelihood::{Likelihood, LikelihoodMethod, LikelihoodOptions};
 pub use model::Model;
+pub use rbm_core::stop::Stop;
 pub use rbm_core::{Backend, Cpu, Unit};
 pub use rbm_data::{
     Column, Data, Format, Ids, LabelColumn, Labels, Origin, OutputFile, ReadOptions, Schema, Split, Table, Value,
 };
 pub use rbm_models::{
-    Amount, Epoch, History, Holdout, InitialBiases, InitialWeights, Negative, Objective, Observer, Optimizer, Part,
-    Plan, Rbm, Sampler, Schedule, Settings, VisibleUnits,
+    Amount, Epoch, History, Holdout, InitialBiases, InitialWeights, Memory, Negative, Objective, Observer, Optimizer,
+    Part, Plan, Rbm, Sampler, Schedule, Settings, VisibleUnits,
 };
 pub use rbm_report::{Curves, Grid};
 pub use sample::{SampleOptions, Samples};

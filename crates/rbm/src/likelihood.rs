@@ -1,10 +1,11 @@
 use rbm_core::kernels::Kernels;
 use rbm_core::{Dataset, Key, Unit};
-use rbm_data::Data;
+use rbm_data::{Data, Table};
 use rbm_models::{Annealing, Estimate};
 use serde::Serialize;
 
-use crate::apply::all_rows;
+use crate::apply::{VALUES_AT_ONCE, all_rows};
+use crate::engine::Loaded;
 use crate::{Error, Model};
 
 /// How log Z was found.
@@ -18,7 +19,7 @@ pub enum LikelihoodMethod {
 }
 
 /// How to measure a likelihood.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LikelihoodOptions {
     /// Anneal even if the model is small enough for the exact sum.
     pub always_anneal: bool,
@@ -71,48 +72,124 @@ fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     (count > 0).then(|| sum / count as f64)
 }
 
+/// The complete rows of a table, as states that have a probability.
+struct Measured<'a> {
+    network: &'a dyn Loaded,
+    states: Dataset<'a>,
+    rows: &'a [usize],
+    annealing: Annealing,
+    /// What turns the probability of a state into a density in the data's own units.
+    log_volume: f64,
+}
+
+/// One value for each of `count` rows, from those of some; the others get NaN.
+fn spread(count: usize, rows: &[usize], values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    let mut all = vec![f64::NAN; count];
+    rows.iter().zip(values).for_each(|(&row, value)| all[row] = value);
+    all
+}
+
+fn complete_rows(data: &Dataset) -> Vec<usize> {
+    (0..data.rows).filter(|&row| !data.is_incomplete(row)).collect()
+}
+
 impl Model {
-    /// How probable the model finds some data. Numeric columns count in their own units.
-    pub fn likelihood(&self, data: &Data, options: LikelihoodOptions) -> Result<Likelihood, Error> {
+    fn measure<R>(
+        &self,
+        table: &Table,
+        options: LikelihoodOptions,
+        job: impl FnOnce(Measured) -> Result<R, Error>,
+    ) -> Result<R, Error> {
         self.require_generative("give a likelihood")?;
         if !(2..=1_000_000).contains(&options.runs) || options.steps == 0 {
-            return Err(rbm_models::Error::Setting(
-                "annealing needs from 2 to 1000000 runs, and at least 1 step".into(),
-            )
-            .into());
+            let cause = "annealing needs from 2 to 1000000 runs, and at least 1 step";
+            return Err(rbm_models::Error::Setting(cause.into()).into());
         }
-        let (encoded, key) = (self.schema().encode(&data.features)?, Key::new(options.seed));
-        let mut rows = all_rows(&data.features);
-        rows.retain(|&row| !encoded.dataset().is_incomplete(row));
-        let fault = |cause| Error::from(rbm_data::Error::about(&data.features.source, cause));
-        let drawn = options.binarize.then(|| self.binarize(&encoded.dataset(), key.child(0)));
+        let (encoded, key) = (self.schema().encode(table)?, Key::new(options.seed));
+        let (rows, chance) = (&complete_rows(&encoded.dataset()), key.child(0).rows_from(0));
+        let drawn = options
+            .binarize
+            .then(|| self.binarize(&encoded.dataset(), &all_rows(table), |row, unit| chance.row(row).uniform(unit)));
         let states =
             drawn.as_ref().map_or(encoded.dataset(), |drawn| Dataset::floats(drawn, self.parameters().visible()));
-        if !self.network()?.are_states(&states, &rows) {
-            return Err(fault(
-                "values between 0 and 1 on binary units have no likelihood: --binarize draws 0 or 1 from them",
-            ));
+        if !self.network()?.are_states(&states, rows) {
+            let cause = "values between 0 and 1 on binary units have no likelihood: --binarize draws 0 or 1 from them";
+            return Err(rbm_data::Error::about(&table.source, cause).into());
         }
         let imported = self.parameters().features.base_bias.is_none();
         let rebased = imported
-            .then(|| self.load_variant(&self.parameters().clone().with_base_rates(&states, &rows)))
+            .then(|| self.load_variant(&self.parameters().clone().with_base_rates(&states, rows)))
             .transpose()?;
-        let network = rebased.as_deref().map_or_else(|| self.network(), Ok)?;
+        job(Measured {
+            network: rebased.as_deref().map_or_else(|| self.network(), Ok)?,
+            states,
+            rows,
+            annealing: Annealing { runs: options.runs, steps: options.steps, key: key.child(1) },
+            log_volume: self.schema().log_volume(encoded.white),
+        })
+    }
 
-        let scores = network.scores(&states, &rows);
-        let log_weight = -mean(scores.free_energies())
-            .ok_or_else(|| fault("there are no complete rows, and only those have a likelihood"))?;
-        let annealing = Annealing { runs: options.runs, steps: options.steps, key: key.child(1) };
-        let exact = if options.always_anneal { None } else { network.exact_log_z() };
+    /// log p(x) of each row, or NaN if it has missing cells. With the default options, log Z is found only once.
+    pub fn log_likelihoods(&self, table: &Table, options: LikelihoodOptions) -> Result<Vec<f64>, Error> {
+        self.measure(table, options, |Measured { network, states, rows, annealing, log_volume }| {
+            let find = || {
+                let exact = if options.always_anneal { None } else { network.exact_log_z() };
+                exact.unwrap_or_else(|| network.ais(&annealing).value)
+            };
+            let usual = options == LikelihoodOptions { binarize: options.binarize, ..LikelihoodOptions::default() };
+            let log_z = match self.log_z.get() {
+                Some(&log_z) if usual => log_z,
+                _ => find(),
+            };
+            if usual {
+                self.log_z.get_or_init(|| log_z);
+            }
+            let energies = network.scores(&states, rows).free_energies();
+            Ok(spread(table.rows(), rows, energies.into_iter().map(|energy| -energy - log_z - log_volume)))
+        })
+    }
+
+    /// Σᵢ log p(xᵢ | the rest) of each row, or NaN if it has missing cells. Grey values are rounded to 0 or 1.
+    /// A model with Gaussian units gives `None`.
+    pub fn pseudo_log_likelihoods(&self, table: &Table) -> Result<Option<Vec<f64>>, Error> {
+        self.require_generative("give a likelihood")?;
+        let (encoded, network, width) = (self.schema().encode(table)?, self.network()?, self.parameters().visible());
+        let (data, mut values) = (encoded.dataset(), Vec::new());
+        let rows = complete_rows(&data);
+        for rows in rows.chunks((VALUES_AT_ONCE / width).max(1).next_multiple_of(rbm_models::BLOCK)) {
+            let rounded = self.binarize(&data, rows, |_, _| 0.5);
+            match network.pseudo_log_likelihoods(&Dataset::floats(&rounded, width), &Vec::from_iter(0..rows.len())) {
+                Some(found) => values.extend(found),
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(spread(table.rows(), &rows, values)))
+    }
+
+    /// How probable the model finds some data. Numeric columns count in their own units.
+    pub fn likelihood(&self, data: &Data, options: LikelihoodOptions) -> Result<Likelihood, Error> {
+        self.measure(&data.features, options, |measured| self.summarise(data, measured, options.always_anneal))
+    }
+
+    fn summarise(&self, data: &Data, measured: Measured, always_anneal: bool) -> Result<Likelihood, Error> {
+        let Measured { network, states, rows, annealing, log_volume } = measured;
+        let scores = network.scores(&states, rows);
+        let log_weight = -mean(scores.free_energies()).ok_or_else(|| {
+            rbm_data::Error::about(
+                &data.features.source,
+                "there are no complete rows, and only those have a likelihood",
+            )
+        })?;
+        let exact = if always_anneal { None } else { network.exact_log_z() };
         let annealed =
-            exact.is_none().then(|| [network.ais(&annealing), network.reverse_ais(&states, &rows, &annealing)]);
+            exact.is_none().then(|| [network.ais(&annealing), network.reverse_ais(&states, rows, &annealing)]);
         let [forward, reverse]: [Option<Estimate>; 2] = annealed.map_or([None; 2], |both| both.map(Some));
         let log_z = exact.or(forward.map(|estimate| estimate.value)).expect("one of the two ran");
-        let log_density = |log_weight: f64, log_z: f64| log_weight - log_z - self.schema().log_volume(encoded.white);
+        let log_density = |log_weight: f64, log_z: f64| log_weight - log_z - log_volume;
 
         let classes = &self.schema().classes;
         let joint_log_weight = data.labels.as_ref().and_then(|labels| {
-            let labels = labels.select(&rows).in_terms_of(classes);
+            let labels = labels.select(rows).in_terms_of(classes);
             let known = labels.codes().iter().map(|code| code.filter(|&code| (code as usize) < classes.len()));
             mean(
                 scores
@@ -131,20 +208,18 @@ impl Model {
             reverse_log_likelihood: reverse.map(|estimate| log_density(log_weight, estimate.value)),
             reverse_margin: reverse.map(|estimate| estimate.margin),
             joint_log_likelihood: joint_log_weight.map(|log_weight| log_density(log_weight, log_z)),
-            pseudo_log_likelihood: network.pseudo_log_likelihoods(&states, &rows).and_then(mean),
+            pseudo_log_likelihood: network.pseudo_log_likelihoods(&states, rows).and_then(mean),
         })
     }
 
-    /// The unit states of every row, with a draw for each binary unit.
-    fn binarize(&self, data: &Dataset, key: Key) -> Vec<f32> {
-        let (mut states, layer) = (vec![0.0; data.rows * data.columns], &self.parameters().features.layer);
-        for (row, states) in states.chunks_exact_mut(data.columns).enumerate() {
+    /// The unit states of some rows. A binary unit is on if its value is above the `threshold` of its row and column.
+    fn binarize(&self, data: &Dataset, rows: &[usize], threshold: impl Fn(usize, usize) -> f32) -> Vec<f32> {
+        let (mut states, layer) = (vec![0.0; rows.len() * data.columns], &self.parameters().features.layer);
+        for (&row, states) in rows.iter().zip(states.chunks_exact_mut(data.columns)) {
             data.expand(Kernels::widest(), row, states);
-            let (chance, binary) =
-                (key.rows_from(0).row(row), layer.blocks().iter().filter(|block| block.unit == Unit::Binary));
-            binary
-                .flat_map(|block| block.columns.clone())
-                .for_each(|unit| states[unit] = f32::from(chance.uniform(unit) < states[unit]));
+            for block in layer.blocks().iter().filter(|block| block.unit == Unit::Binary) {
+                block.columns.clone().for_each(|unit| states[unit] = f32::from(threshold(row, unit) < states[unit]));
+            }
         }
         states
     }

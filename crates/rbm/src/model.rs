@@ -25,6 +25,18 @@ pub struct Model {
     engine: Option<Engine>,
     /// The parameters on the engine's backend, from their first use on.
     loaded: OnceLock<Box<dyn Loaded>>,
+    /// From its first use with the default options on.
+    pub(crate) log_z: OnceLock<f64>,
+}
+
+impl Clone for Model {
+    fn clone(&self) -> Self {
+        Self {
+            engine: self.engine.clone(),
+            log_z: self.log_z.clone(),
+            ..Self::new(self.rbm.clone(), self.about.clone())
+        }
+    }
 }
 
 impl fmt::Debug for Model {
@@ -41,7 +53,7 @@ impl fmt::Debug for Model {
 
 impl Model {
     pub(crate) fn new(rbm: Rbm, about: About) -> Self {
-        Self { rbm, about, engine: None, loaded: OnceLock::new() }
+        Self { rbm, about, engine: None, loaded: OnceLock::new(), log_z: OnceLock::new() }
     }
 
     /// The same model, to run on this engine instead of the default one.
@@ -124,6 +136,25 @@ impl Model {
     /// The weights and biases.
     pub fn parameters(&self) -> &Rbm {
         &self.rbm
+    }
+
+    /// The same for values as the training data had them, with each column's scaling folded in. So for a table
+    /// of numbers, p(h | x) = σ(x W + c).
+    pub fn unscaled_parameters(&self) -> Rbm {
+        let mut rbm = Rbm { clusters: None, ..self.rbm.clone() };
+        let (Rbm { features, hidden_bias, .. }, axes) =
+            (&mut rbm, self.schema().axes(self.schema().white.unwrap_or(1.0)));
+        for ((weights, bias), (zero, factor)) in
+            features.weights.chunks_mut(hidden_bias.len()).zip(&mut features.bias).zip(axes)
+        {
+            *bias *= factor;
+            for (weight, hidden_bias) in weights.iter_mut().zip(&mut *hidden_bias) {
+                *weight *= factor;
+                *hidden_bias -= zero * *weight;
+            }
+        }
+        features.base_bias = None;
+        rbm
     }
 
     /// The meaning of the columns and classes.

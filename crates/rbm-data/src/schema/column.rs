@@ -59,7 +59,7 @@ impl Column {
     }
 
     /// The words that its numbers stand for, if it has words.
-    pub(crate) fn words(&self) -> Option<&[String]> {
+    pub fn words(&self) -> Option<&[String]> {
         match self {
             Self::Flag(words) => Some(words),
             Self::Categorical(words) => Some(words),

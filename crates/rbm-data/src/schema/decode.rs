@@ -42,7 +42,8 @@ impl Schema {
     pub fn decode(&self, mut states: Vec<f32>, white: f32, settled: bool) -> Table<'static> {
         let (width, columns) = (self.layer().width(), self.columns.len());
         let rows = states.len() / width;
-        if !settled && self.columns.iter().all(|column| *column == Column::Binary) {
+        let whole = || Kernels::widest().survey(&states).1;
+        if self.columns.iter().all(|column| *column == Column::Binary) && (!settled || whole()) {
             Kernels::widest().scale(&mut states, white);
         } else {
             // In place: a cell never lies after its own states.

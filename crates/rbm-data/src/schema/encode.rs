@@ -9,6 +9,9 @@ use crate::table::column_name;
 use crate::text::{folded, plain_number, quoted, truth};
 use crate::{Error, Table};
 
+/// With a larger share of its values out of range, a table is on another scale than the model.
+const MOST_OVERSHOOTING: f64 = 0.25;
+
 /// A table ready for a model.
 #[derive(Debug)]
 pub struct Encoded<'a> {
@@ -109,6 +112,15 @@ impl Table<'_> {
         first
     }
 
+    /// The share of the cells that are not zero which fail a test.
+    fn share_failing(&self, holds: impl Fn(usize, f32) -> bool) -> f64 {
+        let (mut failing, mut all) = (0_u64, 0_u64);
+        self.for_each_nonzero(|_, column, value| {
+            (failing, all) = (failing + u64::from(!value.is_nan() && !holds(column, value)), all + 1)
+        });
+        failing as f64 / all as f64
+    }
+
     pub(super) fn check_finite(&self) -> Result<(), Error> {
         let infinite =
             self.survey().largest.is_none().then(|| self.first_failing(|_, value| value.is_finite())).flatten();
@@ -127,23 +139,28 @@ impl Schema {
             (None, _) | (_, Some((..=1.0, _))) => 1.0,
             (Some(WHITE), Some((..=WHITE, _))) => WHITE,
             (Some(_), Some((128.0..=WHITE, true))) if self.image.is_some() => WHITE,
-            (Some(white), _) => match fitted
-                .first_failing(|column, value| self.columns[column] != Column::Binary || (0.0..=white).contains(&value))
-            {
-                Some(cell) => {
-                    return Err(table.fault(format!("{cell}, but the model takes values from 0 to {white} there")));
+            (Some(white), _) => {
+                let holds =
+                    |column: usize, value| self.columns[column] != Column::Binary || (0.0..=white).contains(&value);
+                match fitted.first_failing(holds) {
+                    // Rows that were scaled by the range of the training rows overshoot it now and then.
+                    Some(cell) if self.grey && white == 1.0 && fitted.share_failing(holds) <= MOST_OVERSHOOTING => {
+                        notes.push(format!("{cell}, outside the range of 0 to 1 that the model was trained on"));
+                    }
+                    Some(cell) => {
+                        return Err(table.fault(format!("{cell}, but the model takes values from 0 to {white} there")));
+                    }
+                    None => {}
                 }
-                None => white,
-            },
+                white
+            }
         };
         if self.white.is_some_and(|trained| trained != white) {
             notes.push(format!(
                 "the values of this data are taken to run from 0 to {white}, unlike those of the training data"
             ));
         }
-        let axes = self.by_state().map(Column::axis);
-        let (mut offsets, factors): (Vec<f32>, Vec<f32>) =
-            axes.map(|(zero, unit)| (zero * white, 1.0 / (unit * white))).unzip();
+        let (mut offsets, factors): (Vec<f32>, Vec<f32>) = self.axes(white).unzip();
         if offsets.iter().all(|&offset| offset == 0.0) {
             offsets.clear();
         }

@@ -72,6 +72,12 @@ impl Schema {
         self.columns.iter().flat_map(|column| std::iter::repeat_n(column, column.block().1))
     }
 
+    /// For each state of the visible layer: the value that stands for 0, and what turns a distance from it into
+    /// the state, in a table whose full brightness is `white`.
+    pub fn axes(&self, white: f32) -> impl Iterator<Item = (f32, f32)> {
+        self.by_state().map(Column::axis).map(move |(zero, unit)| (zero * white, 1.0 / (unit * white)))
+    }
+
     /// A name for each state of the visible layer, such as `mass` or `island = Dream`.
     pub fn state_names(&self) -> Vec<String> {
         let names = |(place, column): (usize, &Column)| {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use rbm_core::{Backend, Classes, Dataset, Form, Output, Unit, View};
+use rbm_core::{Backend, Classes, Dataset, Form, Output, Unit, View, stop};
 
 use crate::Network;
 use crate::inference::BLOCK;
@@ -38,6 +38,7 @@ impl<B: Backend> Neighbourhood<'_, B> {
         let (backend, (count, hidden)) = (&*self.network.backend, self.network.backend.shape(changes));
         let (rows, no_bias) = (inputs.len() / hidden, backend.zeros(1, count));
         let of_class = |(weights, bias): &(Vec<f32>, f32)| {
+            stop::check();
             let inputs: Vec<f32> =
                 inputs.chunks_exact(hidden).flat_map(|row| row.iter().zip(weights).map(|(a, u)| a + u)).collect();
             let mut scores = backend.zeros(rows, count);

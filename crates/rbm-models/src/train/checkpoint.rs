@@ -33,26 +33,34 @@ pub(super) enum Slot<'a, B: Backend> {
 }
 
 impl<B: Backend> Slot<'_, B> {
-    fn get(&self, backend: &B) -> Vec<f32> {
+    fn plain(&self) -> Result<&B::Matrix, &[f32]> {
         match self {
-            Self::Matrix(matrix) => backend.download(matrix),
-            Self::Weights(weights) => backend.download(B::Weights::plain(weights)),
-            Self::States(states) => backend.download(B::States::plain(states)),
-            Self::Host(values) => values.to_vec(),
+            Self::Matrix(matrix) => Ok(matrix),
+            Self::Weights(weights) => Ok(B::Weights::plain(weights)),
+            Self::States(states) => Ok(B::States::plain(states)),
+            Self::Host(values) => Err(values),
         }
     }
 
+    pub(super) fn len(&self, backend: &B) -> usize {
+        self.plain().map_or_else(<[f32]>::len, |matrix| backend.shape(matrix).0 * backend.shape(matrix).1)
+    }
+
+    pub(super) fn get(&self, backend: &B) -> Vec<f32> {
+        self.plain().map_or_else(Vec::from, |matrix| backend.download(matrix))
+    }
+
     /// `None` if the number of values is wrong.
-    fn set(self, backend: &B, values: Vec<f32>) -> Option<()> {
+    pub(super) fn set(self, backend: &B, values: &[f32]) -> Option<()> {
         let like = |old: &B::Matrix| {
             let (rows, columns) = backend.shape(old);
-            (values.len() == rows * columns).then(|| backend.upload(View::new(&values, rows, columns)))
+            (values.len() == rows * columns).then(|| backend.upload(View::new(values, rows, columns)))
         };
         match self {
             Self::Matrix(matrix) => *matrix = like(matrix)?,
             Self::Weights(weights) => *weights = like(B::Weights::plain(weights))?.into(),
             Self::States(states) => *states = like(B::States::plain(states))?.into(),
-            Self::Host(old) => *old = (values.len() == old.len()).then_some(values)?,
+            Self::Host(old) => *old = (values.len() == old.len()).then(|| values.to_vec())?,
         }
         Some(())
     }
@@ -171,7 +179,7 @@ impl<'a> Checkpoints<'a> {
             return Err(damaged("its checksum is wrong"));
         }
         for (slot, bytes) in slots.into_iter().zip(&stored) {
-            slot.set(&backend, bytemuck::pod_collect_to_vec(bytes))
+            slot.set(&backend, &bytemuck::pod_collect_to_vec(bytes))
                 .ok_or_else(|| damaged("a tensor has the wrong size"))?;
         }
         monitor.best = stored.last().filter(|best| !best.is_empty()).map(|best| file::decode(best)).transpose()?;

@@ -4,6 +4,7 @@ mod centering;
 mod checkpoint;
 mod clusters;
 mod gradient;
+mod incremental;
 mod monitor;
 mod noise;
 mod objectives;
@@ -16,8 +17,9 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Instant;
 
-use rbm_core::{Backend, Dataset, Layer, Pacer};
+use rbm_core::{Backend, Dataset, Layer, Pacer, stop};
 
+pub use incremental::{Memory, update_once};
 pub use monitor::{Epoch, History};
 pub(crate) use split::shuffled;
 pub(crate) use start::BaseRates;
@@ -131,6 +133,7 @@ pub fn train<B: Backend>(backend: Arc<B>, job: &Job, observer: &mut dyn Observer
                 trainer.step();
                 trainer.updates < last_update
             });
+            stop::check();
             if observer.progress(trainer.updates).is_break() {
                 checkpoints.save(&mut trainer, &monitor)?;
                 return Err(Error::Interrupted);

@@ -154,12 +154,23 @@ pub(super) struct Merit {
 }
 
 /// The largest weight and the largest visible bias, where NaN counts as larger than any number.
-fn magnitudes<B: Backend>(network: &Network<B>) -> [f32; 2] {
+pub(super) fn magnitudes<B: Backend>(network: &Network<B>) -> [f32; 2] {
     let bits = |row: &[f32]| row.iter().fold(0, |largest, value| value.abs().to_bits().max(largest));
     let largest = |matrix: &B::Matrix| network.backend.read(matrix, |view| view.rows().map(bits).max());
     let weights = network.parts.iter().filter_map(|part| largest(part.weights.value.plain())).max();
     let biases = network.parts.iter().filter_map(|part| largest(&part.bias.value)).max();
     [weights, biases].map(|bits| f32::from_bits(bits.unwrap_or(0)))
+}
+
+fn diverged<B: Backend>(trainer: &Trainer<B>, epoch: usize) -> Error {
+    Error::Diverged { epoch, rate: trainer.plan.settings().learning_rate.unwrap_or(0.0) }
+}
+
+/// Fails if the parameters have run away from their initial [`magnitudes`].
+pub(super) fn check_growth<B: Backend>(trainer: &Trainer<B>, initial: [f32; 2], epoch: usize) -> Result<(), Error> {
+    let mut growth = magnitudes(&trainer.network).into_iter().zip(initial).zip(RUNAWAY_GROWTH);
+    let steady = growth.all(|((now, initial), limit)| now < initial.max(1.0) * limit);
+    if steady { Ok(()) } else { Err(diverged(trainer, epoch)) }
 }
 
 impl<'a> Monitor<'a> {
@@ -191,10 +202,9 @@ impl<'a> Monitor<'a> {
             free_energy: latest.fit(&self.measured).free_energy,
             ..Epoch::default()
         };
-        let finite = (report.free_energy + report.reconstruction_error.unwrap_or(0.0)).is_finite();
-        let mut growth = magnitudes(network).into_iter().zip(self.initial_magnitudes).zip(RUNAWAY_GROWTH);
-        if !(finite && growth.all(|((now, initial), limit)| now < initial.max(1.0) * limit)) {
-            return Err(Error::Diverged { epoch: report.epoch, rate: settings.learning_rate.unwrap_or(0.0) });
+        check_growth(trainer, self.initial_magnitudes, report.epoch)?;
+        if !(report.free_energy + report.reconstruction_error.unwrap_or(0.0)).is_finite() {
+            return Err(diverged(trainer, report.epoch));
         }
         let averaging = network.hidden_bias.mean.is_some();
         if self.patience.is_none() {

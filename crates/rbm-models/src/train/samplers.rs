@@ -1,6 +1,6 @@
 //! The negative phase. The samplers differ only in where its states come from.
 
-use rbm_core::{Backend, Dataset, Draw, Form, Key, Output};
+use rbm_core::{Backend, Dataset, Draw, Form, Key, Output, stop};
 
 use super::gradient::Statistics;
 use super::split::shuffled;
@@ -29,6 +29,7 @@ impl<B: Backend> Contrast<B> {
     pub(super) fn run(&mut self, network: &Network<B>, plan: &Plan, key: Key) {
         for step in 1..=plan.steps {
             let (draw, last) = (key.child(step as u64).rows_from(0), step == plan.steps);
+            stop::check();
             let Chains { visible, hidden } = &mut self.chains;
             for (part, (samples, means)) in visible.iter_mut().zip(&mut self.visible_means).enumerate() {
                 let output = match plan.negative {

@@ -59,6 +59,11 @@ pub struct Trainer<'a, B: Backend> {
 impl<'a, B: Backend> Trainer<'a, B> {
     /// Checks the job, fills in its defaults, and allocates all that training needs.
     pub fn new(backend: Arc<B>, job: &Job<'a>) -> Result<Self, Error> {
+        Self::with_batches(backend, job, false)
+    }
+
+    /// The same, and with `whole` all the rows are one batch, whatever the batch size.
+    pub(super) fn with_batches(backend: Arc<B>, job: &Job<'a>, whole: bool) -> Result<Self, Error> {
         job.settings.check()?;
         job.initial.map_or(Ok(()), Rbm::check).map_err(Error::Data)?;
         let (mut settings, key) = (job.settings.clone(), Key::new(job.settings.seed.unwrap_or(0)));
@@ -78,7 +83,7 @@ impl<'a, B: Backend> Trainer<'a, B> {
             gaussian: job.layer.has(Unit::Gaussian),
             initial_hidden: job.initial.map(Rbm::hidden),
         };
-        let plan = Plan::new(settings, &shape)?;
+        let plan = Plan::new(settings, &shape, whole)?;
         let labels = OneHot::new(job.examples.labels, job.classes);
         let parts = &[job.examples.features, labels.dataset()][..1 + usize::from(job.classes > 0)];
         let rates: Vec<_> = parts
@@ -204,20 +209,25 @@ impl<'a, B: Backend> Trainer<'a, B> {
 
     /// All that one update hands to the next, besides its number.
     pub(super) fn memory(&mut self) -> Vec<Slot<'_, B>> {
+        self.slots(0)
+    }
+
+    pub(super) fn memory_besides_the_model(&mut self) -> Vec<Slot<'_, B>> {
+        self.slots(1)
+    }
+
+    /// Leaves out so many of the parts of each parameter, of which the value is the first.
+    fn slots(&mut self, skipped: usize) -> Vec<Slot<'_, B>> {
         let mut slots = vec![Slot::Matrix(&mut self.squared_errors)];
         for part in &mut self.network.parts {
-            slots.extend(
-                part.weights
-                    .as_mut()
-                    .into_iter()
-                    .map(Slot::Weights)
-                    .chain(part.bias.as_mut().into_iter().map(Slot::Matrix)),
-            );
+            slots.extend(part.weights.as_mut().into_iter().skip(skipped).map(Slot::Weights));
+            slots.extend(part.bias.as_mut().into_iter().skip(skipped).map(Slot::Matrix));
         }
-        slots.extend(self.network.hidden_bias.as_mut().into_iter().map(Slot::Matrix));
+        slots.extend(self.network.hidden_bias.as_mut().into_iter().skip(skipped).map(Slot::Matrix));
         slots.extend(self.persistent.iter_mut().flat_map(Persistent::memory).map(Slot::States));
         slots.extend(self.centering.iter_mut().flat_map(Centering::memory).map(Slot::States));
-        slots.extend(self.noise.iter_mut().flat_map(|noise| noise.logarithms.as_mut()).map(Slot::Host));
+        let noise = self.noise.iter_mut().flat_map(|noise| noise.logarithms.as_mut().into_iter().skip(skipped));
+        slots.extend(noise.map(Slot::Host));
         slots
     }
 

@@ -10,15 +10,13 @@ use std::collections::{BTreeMap, HashMap};
 use super::{LabelColumn, ReadOptions};
 use crate::error::Fault;
 use crate::labels::Interner;
-use crate::table::column_name;
+use crate::table::{check_categories, column_name};
 use crate::text::{category, folded, is_missing, is_number, quoted, truth, unescape};
-use crate::{Data, Format, Ids, Labels, MAX_CATEGORIES, Origin, Place, Table};
+use crate::{Data, Format, Ids, Labels, Origin, Place, Table};
 use roles::Role;
 use scan::Scan;
 use sheet::{Row, Sheet};
 
-/// Unless the user says so, a column has no more categories than this, or than half its rows.
-const FEW_CATEGORIES: usize = 30;
 /// Numbers with a unit are taken for categories, such as `2 doors`, only if there are this few.
 const FEW_MEASUREMENTS: usize = 8;
 
@@ -226,14 +224,9 @@ impl<'a> Reading<'a> {
                     .into())
             }
             (Role::Open, _) if all_differ => Ok(Role::Id),
-            (Role::Open, _) if count > FEW_CATEGORIES.max(filled / 2) => {
-                Err(format!("{name} has {count} different texts in {rows} rows: use --ignore or --categorical on it")
-                    .into())
-            }
-            (Role::Open | Role::Categorical, _) if count > MAX_CATEGORIES => {
-                Err(format!("{name} has {count} categories, and the limit is {MAX_CATEGORIES}: use --ignore on it")
-                    .into())
-            }
+            (Role::Open | Role::Categorical, _) => check_categories(&name, count, [rows, filled], role != Role::Open)
+                .map(|()| Role::Categorical)
+                .map_err(|cause| format!("{cause} (--ignore, --categorical)").into()),
             (Role::Label | Role::Id, _) => Ok(role),
             _ => Ok(Role::Categorical),
         }

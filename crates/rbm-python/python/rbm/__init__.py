@@ -1,0 +1,14 @@
+"""Fast Restricted Boltzmann Machines that fit scikit-learn."""
+
+from rbm import _native
+from rbm._classifier import RBMClassifier
+from rbm._imputer import RBMImputer
+from rbm._transformer import RBM
+
+__all__ = ["RBM", "RBMClassifier", "RBMImputer", "backends"]
+__version__ = _native.VERSION
+
+
+def backends() -> list[str]:
+    """The names of the backends that are compiled in. The first is the default."""
+    return _native.Engine.backends()

@@ -1,0 +1,243 @@
+"""What the estimators share: their parameters, and a trained model."""
+
+import dataclasses
+import functools
+import json
+import math
+import numbers
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from joblib import cpu_count
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, check_random_state, check_scalar
+
+from rbm import _native
+from rbm._tables import Cells, Floats, Table, from_answer, is_frame, names_of, to_cells, word
+
+RandomState = int | np.random.RandomState | None
+# The parameters that have scikit-learn's name, and not that of the setting.
+_SETTING_NAMES = {"n_components": "hidden", "n_iter": "epochs"}
+
+
+def seed_of(random_state: RandomState) -> int:
+    """An integer is the seed itself, as `--seed` is on the command line."""
+    generator = None if isinstance(random_state, numbers.Integral) else check_random_state(random_state)
+    return count("random_state", random_state) if generator is None else int(generator.randint(2**31))
+
+
+def count(name: str, value: Any) -> int:
+    return int(check_scalar(value, name, numbers.Integral, min_val=0, max_val=2**63 - 1))
+
+
+def optional_count(name: str, value: Any) -> int | None:
+    return None if value is None else count(name, value)
+
+
+def _plain(name: str, value: object) -> object:
+    value = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, str | int | float) or (isinstance(value, float) and not math.isfinite(value)):
+        raise ValueError(f"{name} cannot be {value!r}")
+    return value
+
+
+@functools.cache
+def _shared_engine(backend: str | None, threads: int, _process: int) -> _native.Engine:
+    """A forked process needs threads of its own."""
+    return _native.Engine(backend, threads)
+
+
+@dataclasses.dataclass(repr=False, eq=False)
+class BaseRBM(BaseEstimator):
+    """A parameter that is left at `None` follows from the data."""
+
+    n_components: int | None = None
+    _: dataclasses.KW_ONLY
+    learning_rate: float | None = None
+    batch_size: int | None = None
+    n_iter: int | None = None
+    verbose: int = 0
+    random_state: RandomState = None
+    backend: str | None = None
+    n_jobs: int | None = None
+    units: Literal["binary", "gaussian"] | None = None
+    standardize: bool | None = None
+    noise_floor: float | None = None
+    optimizer: Literal["sgd", "adam"] | None = None
+    schedule: Literal["constant", "linear", "anneal"] | None = None
+    anneal_time: float | None = None
+    momentum: float | None = None
+    initial_momentum: float | None = None
+    momentum_from: int | None = None
+    weight_decay: float | None = None
+    l1: float | None = None
+    sparsity: float | None = None
+    average: int | None = None
+    sampler: Literal["cd", "pcd", "pt"] | None = None
+    steps: int | None = None
+    negative: Literal["samples", "means", "mixed"] | None = None
+    chains: int | None = None
+    temperatures: int | None = None
+    centered: bool | None = None
+    validation: int | float | None = None
+    holdout: Literal["random", "last"] | None = None
+    patience: int | None = None
+    initial_weights: Literal["normal", "uniform"] | None = None
+    initial_scale: float | None = None
+    initial_biases: Literal["data", "zero"] | None = None
+    initial_hidden_bias: float | None = None
+
+    _not_settings: ClassVar[frozenset[str]] = frozenset({"verbose", "random_state", "backend", "n_jobs"})
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in self.__dict__
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name not in ("_place", "_parameters")}
+
+    def _threads(self) -> int:
+        if self.n_jobs is not None:
+            jobs = int(check_scalar(self.n_jobs, "n_jobs", numbers.Integral, max_val=2**31))
+            if jobs == 0:
+                raise ValueError("n_jobs cannot be 0")
+            return jobs if jobs > 0 else max(1, int(cpu_count()) + 1 + jobs)
+        # joblib sets it in its workers, so that they do not fight over the cores.
+        limit = os.environ.get("OMP_NUM_THREADS", "")
+        return int(limit) if limit.isdecimal() else 0
+
+    def _recipe(self, seed: int) -> str:
+        chosen = {
+            _SETTING_NAMES.get(field.name, field.name).replace("_", "-"): _plain(field.name, value)
+            for field in dataclasses.fields(self)
+            if field.name not in self._not_settings and (value := getattr(self, field.name)) is not None
+        }
+        # scikit-learn's estimators train on every row that they are given.
+        usual = {} if self.patience is not None else {"validation": 0}
+        return json.dumps(usual | chosen | {"seed": seed})
+
+    def _print_epoch(self, text: str) -> None:
+        figures = json.loads(text)
+        number = figures.pop("epoch")
+        shown = ", ".join(f"{name.replace('_', ' ')} = {value:.4g}" for name, value in figures.items())
+        self._print(f"Iteration {number}, {shown}")
+
+    def _print(self, line: str) -> None:
+        print(f"[{type(self).__name__}] {line}")
+
+    def _fit(self, cells: Cells, labels: tuple[list[str], NDArray[np.int64]] | None = None) -> None:
+        # Threads of its own, so that fits in several Python threads do not wait for each other.
+        engine = _native.Engine(self.backend, self._threads())
+        report = (self._print, self._print_epoch) if self.verbose else None
+        model = _native.fit(cells, self._recipe(seed_of(self.random_state)), engine, labels=labels, report=report)
+        self.__dict__.pop("_memory", None)
+        self._adopt(model.on(self._engine()))
+
+    def _engine(self) -> _native.Engine:
+        return _shared_engine(self.backend, self._threads(), os.getpid())
+
+    def _adopt(self, model: _native.Model) -> None:
+        """Takes on a model that is on `_engine()`."""
+        self._model, self._place = model, (self.backend, self.n_jobs, os.getpid())
+        self.n_features_in_, self._n_features_out = model.shape
+        self.settings_, self.history_ = json.loads(model.describe())
+        self.n_iter_ = len(self.history_)
+        self._names, self._worded = model.names, model.worded
+        self._parameters: list[Floats] = []
+        self._generator = np.random.default_rng(self.settings_.get("seed", 0))
+        self.__dict__.pop("feature_names_in_", None)
+        if self._names is not None:
+            self.feature_names_in_ = np.array(self._names, object)
+
+    def _trained(self) -> _native.Model:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+        place = self.backend, self.n_jobs, os.getpid()
+        if self.__dict__.get("_place") != place:
+            self._model, self._place = self._model.on(self._engine()), place
+        return self._model
+
+    def _needed_columns(self, X: Table) -> Table:
+        """A frame may have other columns than the model's, and in any order."""
+        if is_frame(X) and self._names is not None and (names := names_of(X)) is not None and names != self._names:
+            return X[self._names] if set(names) >= set(self._names) else X
+        return X
+
+    def _cells(self, X: Table) -> Cells:
+        cells = to_cells(self._needed_columns(X), self, self._worded)
+        if cells.width != self.n_features_in_ and (cells.names is None or self._names is None):
+            raise ValueError(
+                f"X has {cells.width} features, but {type(self).__name__} is expecting {self.n_features_in_} "
+                "features as input."
+            )
+        return cells
+
+    def _next_seed(self, random_state: RandomState) -> int:
+        return int(self._generator.integers(2**63)) if random_state is None else seed_of(random_state)
+
+    def _sample(
+        self, n_samples: int, label: str | None, given: Mapping[Any, Any] | None, n_steps: int | None, seed: RandomState
+    ) -> tuple[Table, Floats | None]:
+        model = self._trained()
+        # Rust numbers columns from 1.
+        cells = [(key if isinstance(key, str) else str(key + 1), word(value)) for key, value in (given or {}).items()]
+        features, labels = model.sample(
+            count("n_samples", n_samples), label, cells, optional_count("n_steps", n_steps), self._next_seed(seed)
+        )
+        return from_answer(features, self._names), labels[0][:, 0] if labels else None
+
+    def _parameter(self, place: int) -> Floats:
+        model = self._trained()
+        kept = self.__dict__.setdefault("_parameters", [])
+        if not kept:
+            kept.extend(model.parameters())
+            for values in kept:
+                values.setflags(write=False)
+        parameter: Floats = kept[place]
+        return parameter
+
+    @property
+    def components_(self) -> Floats:
+        """The weights, of shape (n_components, n_features). A column of words has one for each category."""
+        return self._parameter(0).reshape(-1, self._n_features_out).T
+
+    @property
+    def intercept_visible_(self) -> Floats:
+        """The biases of the visible units."""
+        return self._parameter(1)
+
+    @property
+    def intercept_hidden_(self) -> Floats:
+        """The biases of the hidden units."""
+        return self._parameter(2)
+
+    def free_energy(self, X: Table) -> Floats:
+        """The free energy of each row. The higher it is, the more unusual the row."""
+        return self._trained().free_energies(self._cells(X))[0][:, 0]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a model file, which `load`, the `rbm` command and every later release can read."""
+        self._trained().save(path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Reads a model file. The parameters become the settings that the model was trained with."""
+        try:
+            model = _native.Model(Path(path).read_bytes())
+        except ValueError as cause:
+            raise ValueError(f"{path}: {cause}") from None
+        estimator = cls()
+        estimator._adopt(model.on(estimator._engine()))
+        names = {setting: name for name, setting in _SETTING_NAMES.items()} | {"seed": "random_state"}
+        used = {names.get(key, key.replace("-", "_")): value for key, value in estimator.settings_.items()}
+        estimator.set_params(**{name: value for name, value in used.items() if name in estimator.get_params()})
+        return estimator

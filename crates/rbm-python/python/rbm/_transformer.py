@@ -1,0 +1,128 @@
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+
+from rbm import _native
+from rbm._base import BaseRBM, RandomState, count, optional_count, seed_of
+from rbm._tables import Floats, Table, from_answer, to_cells
+
+
+class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
+    """A Restricted Boltzmann Machine, as a transformer and a density model.
+
+    It can stand in for scikit-learn's `BernoulliRBM`. `X` may be an array, a sparse matrix, or a frame of
+    numbers and words, with missing cells. A parameter that is left at `None` follows from the data.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        The number of hidden units.
+    learning_rate : float, optional
+        The learning rate at the start. Giving it selects plain gradient ascent instead of Adam.
+    batch_size : int, optional
+        The number of rows in an update.
+    n_iter : int, optional
+        The number of passes over the data.
+    verbose : int, default=0
+        Whether to print a line for each pass.
+    random_state : int or RandomState, optional
+        An integer repeats a fit bit for bit, and the sequence of draws that follows it.
+    backend : str, optional
+        One of `rbm.backends()`.
+    n_jobs : int, optional
+        The number of threads: by default `OMP_NUM_THREADS`, or one for each core.
+
+    The other keywords are the flags of `rbm train`, with `_` for `-`: see the manual's page on training.
+
+    Attributes
+    ----------
+    components_, intercept_hidden_, intercept_visible_ : ndarray
+        The weights and biases, read-only. For a table of numbers, `transform(X)` is
+        `expit(X @ components_.T + intercept_hidden_)`.
+    settings_ : dict
+        The settings that were used, defaults included.
+    history_ : list of dict
+        The figures of each pass.
+    """
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def fit(self, X: Table, y: object = None) -> Self:
+        """Trains a new model. `y` is ignored."""
+        self._fit(to_cells(X, self))
+        return self
+
+    def partial_fit(self, X: Table, y: object = None) -> Self:
+        """Makes one update, with all of `X` as its batch. The chains and the optimiser carry over between calls.
+
+        The first call settles what the columns are, and every default.
+        """
+        initial = self._trained() if self.__sklearn_is_fitted__() else None
+        cells = to_cells(X, self) if initial is None else self._cells(X)
+        seed = seed_of(self.random_state) if initial is None else self.settings_.get("seed", 0)
+        memory = self.__dict__.get("_memory") or _native.Memory()
+        generator = self.__dict__.get("_generator")
+        self._adopt(_native.fit(cells, self._recipe(seed), self._engine(), initial=initial, memory=memory))
+        self._memory, self._generator = memory, generator or self._generator
+        return self
+
+    def transform(self, X: Table) -> Floats:
+        """P(h = 1 | x), of shape (n_samples, n_components)."""
+        return self._trained().transform(self._cells(X))[0]
+
+    def gibbs(self, v: Table, n_steps: int = 1, *, random_state: RandomState = None) -> Table:
+        """The visible units after Gibbs steps from each row of `v`: booleans, if the data ran from 0 to 1."""
+        model = self._trained()
+        if getattr(v, "ndim", 2) == 1:
+            return self.gibbs(np.asarray(v)[np.newaxis], n_steps, random_state=random_state)[0]
+        answer = model.gibbs(self._cells(v), count("n_steps", n_steps), self._next_seed(random_state))
+        states = from_answer(answer, self._names, v)
+        return states.astype(bool) if model.is_binary else states
+
+    def reconstruct(self, X: Table, n_steps: int = 0, *, random_state: RandomState = None) -> Table:
+        """The mean of the features given `transform(X)`. Gibbs steps before that clean up noisy rows."""
+        model = self._trained()
+        answer = model.reconstruct(self._cells(X), count("n_steps", n_steps), self._next_seed(random_state))
+        return from_answer(answer, self._names, X)
+
+    def sample(
+        self,
+        n_samples: int = 1,
+        *,
+        given: Mapping[Any, Any] | None = None,
+        n_steps: int | None = None,
+        random_state: RandomState = None,
+    ) -> Table:
+        """New rows: a frame if the columns have names. `given` holds columns, by name or index, at values."""
+        return self._sample(n_samples, None, given, n_steps, random_state)[0]
+
+    def score_samples(self, X: Table) -> NDArray[np.float64]:
+        """The pseudo-log-likelihood of each row: exactly, where `BernoulliRBM` estimates it from one unit.
+
+        Values between 0 and 1 are rounded, and a row with missing cells gets NaN. A model with Gaussian units has
+        no pseudo-likelihood, and gives `log_likelihood(X)`.
+        """
+        scores = self._trained().pseudo_log_likelihoods(self._cells(X))
+        return self.log_likelihood(X, binarize=True) if scores is None else scores
+
+    def score(self, X: Table, y: object = None) -> float:
+        """The mean of `score_samples` over the complete rows."""
+        return float(np.nanmean(self.score_samples(X)))
+
+    def log_likelihood(
+        self, X: Table, *, binarize: bool = False, n_runs: int | None = None, n_steps: int | None = None
+    ) -> NDArray[np.float64]:
+        """log p(x) of each row, or NaN if it has missing cells.
+
+        log Z is exact if a layer has at most 2**25 states, and otherwise from `n_runs` of annealed importance
+        sampling with `n_steps` each. `binarize` draws 0 or 1 from the values between them on binary units.
+        """
+        runs, steps = optional_count("n_runs", n_runs), optional_count("n_steps", n_steps)
+        return self._trained().log_likelihoods(self._cells(X), binarize, runs, steps)

@@ -1,0 +1,20 @@
+//! The native half of the Python package. It converts arguments, and calls the `rbm` crate.
+
+mod calls;
+mod engine;
+mod model;
+mod tables;
+mod training;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{
+        engine::Engine,
+        model::Model,
+        training::{Memory, fit},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,184 @@
+use std::path::PathBuf;
+
+use numpy::PyArray1;
+use pyo3::exceptions::PyOSError;
+use pyo3::prelude::*;
+use rbm::{Data, Gibbs, ImputeOptions, LikelihoodOptions, Question, SampleOptions, Table};
+
+use crate::calls::{brief, long, value_error, warn};
+use crate::engine::Engine;
+use crate::tables::{Answer, Cells, answer};
+
+/// A job of fewer terms ends within about a second, even if its rows have missing cells.
+const BRIEF_TERMS: usize = 1 << 23;
+
+type Vector<'py, T> = Bound<'py, PyArray1<T>>;
+
+/// A trained model.
+#[pyclass(frozen, module = "rbm._native")]
+pub struct Model(pub rbm::Model);
+
+impl Model {
+    /// Answers a question, and raises the notes on how the table was fitted as warnings.
+    fn ask<R: Send>(
+        &self,
+        python: Python,
+        cells: &Cells,
+        question: Question,
+        read: impl FnOnce(&rbm::Query, usize) -> Result<R, rbm::Error> + Send,
+    ) -> PyResult<R> {
+        let table = cells.table()?;
+        let steps = match question {
+            Question::Transform(gibbs) | Question::Reconstruct(gibbs) | Question::Chains(gibbs) => gibbs.steps,
+            _ => 0,
+        };
+        let terms =
+            table.rows().saturating_mul(self.0.parameters().features.weights.len()).saturating_mul(steps.max(1));
+        let job = || {
+            let query = self.0.query(&table, question)?;
+            Ok((read(&query, table.rows())?, query.notes().to_vec()))
+        };
+        let (result, notes) = if terms < BRIEF_TERMS { brief(python, job) } else { long(python, job) }?;
+        warn(python, &notes)?;
+        Ok(result)
+    }
+
+    fn table<'py>(&self, python: Python<'py>, cells: &Cells, question: Question) -> PyResult<Answer<'py>> {
+        answer(python, self.ask(python, cells, question, |query, rows| query.answer(0..rows))?)
+    }
+}
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn from_bytes(bytes: &[u8]) -> PyResult<Self> {
+        rbm::Model::from_bytes(bytes).map(Self).map_err(value_error)
+    }
+
+    fn __getnewargs__(&self) -> (Vec<u8>,) {
+        (self.0.to_bytes(),)
+    }
+
+    fn save(&self, python: Python, path: PathBuf) -> PyResult<()> {
+        python.detach(|| self.0.save(path)).map_err(|cause| PyOSError::new_err(cause.to_string()))
+    }
+
+    /// A copy that runs on this engine.
+    fn on(&self, engine: &Engine) -> Self {
+        Self(self.0.clone().on(&engine.0))
+    }
+
+    /// The settings and the epochs, as JSON.
+    fn describe(&self) -> String {
+        // Through text, so that 0.1 in single precision does not become 0.10000000149.
+        let settings = serde_json::to_string(self.0.settings()).expect("settings are plain data");
+        format!("[{settings},{}]", serde_json::json!(self.0.history().epochs))
+    }
+
+    #[getter]
+    fn names(&self) -> Option<&Vec<String>> {
+        self.0.schema().names.as_ref()
+    }
+
+    #[getter]
+    fn classes(&self) -> &Vec<String> {
+        &self.0.schema().classes
+    }
+
+    /// For each column, whether it holds words.
+    #[getter]
+    fn worded(&self) -> Vec<bool> {
+        self.0.schema().columns.iter().map(|column| column.words().is_some()).collect()
+    }
+
+    /// The numbers of columns and of hidden units.
+    #[getter]
+    fn shape(&self) -> (usize, usize) {
+        (self.0.schema().columns.len(), self.0.parameters().hidden())
+    }
+
+    /// Whether every sample is 0 or 1.
+    #[getter]
+    fn is_binary(&self) -> bool {
+        let schema = self.0.schema();
+        schema.white == Some(1.0) && schema.columns.iter().all(|column| *column == rbm::Column::Binary)
+    }
+
+    /// W, b and c.
+    fn parameters<'py>(&self, python: Python<'py>) -> [Vector<'py, f32>; 3] {
+        let rbm = self.0.unscaled_parameters();
+        [rbm.features.weights, rbm.features.bias, rbm.hidden_bias].map(|values| PyArray1::from_vec(python, values))
+    }
+
+    /// Each row's place among the classes.
+    fn predict<'py>(&self, python: Python<'py>, cells: Cells) -> PyResult<Answer<'py>> {
+        self.table(python, &cells, Question::Class)
+    }
+
+    fn probabilities<'py>(&self, python: Python<'py>, cells: Cells) -> PyResult<Answer<'py>> {
+        self.table(python, &cells, Question::Probabilities)
+    }
+
+    fn free_energies<'py>(&self, python: Python<'py>, cells: Cells) -> PyResult<Answer<'py>> {
+        self.table(python, &cells, Question::FreeEnergy)
+    }
+
+    fn transform<'py>(&self, python: Python<'py>, cells: Cells) -> PyResult<Answer<'py>> {
+        self.table(python, &cells, Question::Transform(Gibbs::default()))
+    }
+
+    fn reconstruct<'py>(&self, python: Python<'py>, cells: Cells, steps: usize, seed: u64) -> PyResult<Answer<'py>> {
+        self.table(python, &cells, Question::Reconstruct(Gibbs { steps, seed }))
+    }
+
+    fn gibbs<'py>(&self, python: Python<'py>, cells: Cells, steps: usize, seed: u64) -> PyResult<Answer<'py>> {
+        self.table(python, &cells, Question::Chains(Gibbs { steps, seed }))
+    }
+
+    fn pseudo_log_likelihoods<'py>(&self, python: Python<'py>, cells: Cells) -> PyResult<Option<Vector<'py, f64>>> {
+        let table = cells.table()?;
+        Ok(long(python, || self.0.pseudo_log_likelihoods(&table))?.map(|values| PyArray1::from_vec(python, values)))
+    }
+
+    fn log_likelihoods<'py>(
+        &self,
+        python: Python<'py>,
+        cells: Cells,
+        binarize: bool,
+        runs: Option<usize>,
+        steps: Option<usize>,
+    ) -> PyResult<Vector<'py, f64>> {
+        let (table, usual) = (cells.table()?, LikelihoodOptions::default());
+        let options = LikelihoodOptions {
+            binarize,
+            runs: runs.unwrap_or(usual.runs),
+            steps: steps.unwrap_or(usual.steps),
+            ..usual
+        };
+        Ok(PyArray1::from_vec(python, long(python, || self.0.log_likelihoods(&table, options))?))
+    }
+
+    fn impute<'py>(&self, python: Python<'py>, cells: Cells, draw: bool, seed: u64) -> PyResult<Answer<'py>> {
+        let data = Data::from(cells.table()?);
+        let filled = long(python, || self.0.impute(&data, ImputeOptions { draw, seed }))?;
+        warn(python, &filled.notes)?;
+        answer(python, filled.features)
+    }
+
+    /// The features, and in a classifier each row's place among the classes.
+    fn sample<'py>(
+        &self,
+        python: Python<'py>,
+        count: usize,
+        class: Option<&str>,
+        given: Vec<(String, String)>,
+        steps: Option<usize>,
+        seed: u64,
+    ) -> PyResult<(Answer<'py>, Option<Answer<'py>>)> {
+        let given: Vec<_> = given.iter().map(|(column, value)| (&**column, &**value)).collect();
+        let data =
+            long(python, || self.0.sample(count, SampleOptions { class, given: &given, steps, means: false, seed }))?;
+        let labels = data.labels.map(|labels| answer(python, Table::from_labels(&labels))).transpose()?;
+        Ok((answer(python, data.features)?, labels))
+    }
+}

@@ -1,0 +1,63 @@
+//! Tables, to and from NumPy.
+
+use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use rbm::Table;
+
+use crate::calls::value_error;
+
+#[derive(FromPyObject)]
+enum Values<'py> {
+    Floats(PyReadonlyArray2<'py, f32>),
+    Bytes(PyReadonlyArray2<'py, u8>),
+    /// The number of columns, then SciPy's `indptr`, `indices` and `data`.
+    Sparse(usize, PyReadonlyArray1<'py, i64>, PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, f32>),
+}
+
+/// The Python class `Cells`. Its arrays are in C order.
+#[derive(FromPyObject)]
+pub struct Cells<'py>(Values<'py>, Option<Vec<String>>, Vec<Words>);
+
+/// A column, the words that its numbers stand for, and whether it is declared categorical.
+type Words = (usize, Vec<String>, bool);
+
+impl Cells<'_> {
+    /// A table that borrows dense values.
+    pub fn table(&self) -> PyResult<Table<'_>> {
+        let Self(values, names, words) = self;
+        let table = match values {
+            Values::Floats(array) => Table::from_floats(array.as_slice()?, array.shape()[1]),
+            Values::Bytes(array) => Table::from_bytes(array.as_slice()?, array.shape()[1]),
+            Values::Sparse(width, starts, columns, values) => {
+                let (starts, columns, values) = (starts.as_slice()?, columns.as_slice()?, values.as_slice()?);
+                let rows = starts.array_windows().enumerate();
+                let entries = rows.flat_map(|(row, &[start, end])| {
+                    (start as usize..end as usize).map(move |entry| (row, columns[entry], values[entry]))
+                });
+                Table::from_entries(starts.len() - 1, *width, entries)
+            }
+        };
+        let mut table = table.map_err(value_error)?;
+        (table.names, table.source) = (names.clone(), "X".into());
+        Ok(words.iter().fold(table, |table, (column, words, _)| table.with_words(*column, &words[..])))
+    }
+
+    /// The same, if every column of words can be learned as categories.
+    pub fn training_table(&self) -> PyResult<Table<'_>> {
+        let table = self.table()?;
+        self.2
+            .iter()
+            .try_for_each(|&(column, _, declared)| table.check_categories(column, declared))
+            .map_err(value_error)?;
+        Ok(table)
+    }
+}
+
+/// An array, and the words that the numbers of some of its columns stand for.
+pub type Answer<'py> = (Bound<'py, PyArray2<f32>>, Vec<(usize, Vec<String>)>);
+
+pub fn answer<'py>(python: Python<'py>, table: Table) -> PyResult<Answer<'py>> {
+    let (shape, words) =
+        ([table.rows(), table.columns()], table.words().map(|(column, words)| (column, words.to_vec())).collect());
+    Ok((PyArray1::from_vec(python, table.into_floats()).reshape(shape)?, words))
+}

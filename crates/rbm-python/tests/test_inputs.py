@@ -1,0 +1,141 @@
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from rbm import RBM, RBMClassifier, RBMImputer
+
+FORMS = {
+    **{kind: lambda X, kind=kind: X.astype(kind) for kind in ["?", "u1", "i1", "i8", "f2", "f8", ">f4", "O"]},
+    "fortran": np.asfortranarray,
+    "strided": lambda X: np.repeat(X, 2, axis=1)[:, ::2],
+    "lists": lambda X: X.tolist(),
+    "frame": pd.DataFrame,
+    "nullable": lambda X: pd.DataFrame(X).astype("Int64"),
+    "sparse frame": lambda X: pd.DataFrame(X).astype(pd.SparseDtype(float, 0)),
+    **{form.__name__: form for form in [sparse.csr_matrix, sparse.csc_array, sparse.coo_array, sparse.lil_matrix]},
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_a_table_gives_the_same_model(digits, form):
+    X = digits[0]
+    wanted, found = (RBM(9, n_iter=2, random_state=0).fit_transform(table) for table in (X, FORMS[form](X)))
+    np.testing.assert_array_equal(found, wanted)
+
+
+def test_floats_are_not_copied(digits):
+    X = np.tile(digits[0], (50, 1))
+    model = RBM(4, n_iter=1).fit(X[:100])
+    tracemalloc.start()
+    model.fit(X).free_energy(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes / 10
+
+
+def test_a_mixed_frame_is_classified_by_the_names_of_its_columns(penguins):
+    X, y = penguins.drop(columns="species"), penguins.species
+    model = RBMClassifier(n_iter=150, random_state=0).fit(X, y)
+    assert model.score(X, y) > 0.97
+    shuffled = X[X.columns[::-1]].assign(when=pd.Timestamp(0))
+    np.testing.assert_array_equal(model.predict_proba(shuffled), model.predict_proba(X))
+    with pytest.raises(ValueError, match="needs a column `island`"):
+        model.predict(X.drop(columns="island"))
+    with pytest.warns(UserWarning, match="not seen in training"):
+        model.predict(X[:2].assign(island="Atlantis"))
+    rows, labels = model.sample(20, y="Gentoo", given={"sex": "male"}, n_steps=50)
+    assert (list(rows), set(labels), set(rows.sex)) == (list(X), {"Gentoo"}, {"male"})
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda frame: frame,
+        lambda frame: frame.convert_dtypes(),
+        lambda frame: frame.astype({"sex": "category", "year": "category", "bill_length_mm": "float32"}),
+        lambda frame: frame.assign(sex=frame.sex.map({"male": True, "female": False})),
+        lambda frame: frame.assign(sex=frame.sex.map({"male": True, "female": False}).astype("boolean")),
+        lambda frame: frame.assign(sex=frame.sex.map({"male": 7, "female": 3}).astype("category")),
+    ],
+)
+def test_filling_a_frame_keeps_its_cells_types_and_index(penguins, convert):
+    frame = convert(penguins.set_axis(penguins.index[::-1] // 2))
+    filled = RBMImputer(n_iter=30, random_state=0).fit_transform(frame)
+    assert not filled.isna().any(axis=None)
+    pd.testing.assert_frame_equal(filled.mask(frame.isna().to_numpy()), frame)
+    assert filled.dtypes.equals(frame.dtypes)
+    assert set(filled.sex) == set(frame.sex.dropna())
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_one_row_with_empty_columns_is_filled_in_kind(penguins, gap):
+    row = pd.DataFrame([penguins.iloc[200].to_dict() | {"island": gap, "body_mass_g": gap}])
+    filled = RBMImputer(n_iter=200, random_state=0).fit(penguins).transform(row).iloc[0]
+    assert filled.island == "Biscoe"
+    assert 4000 < filled.body_mass_g < 6000
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array, np.ma.masked_invalid])
+def test_filling_an_array_keeps_every_digit(form):
+    X = np.random.default_rng(0).normal(size=(300, 1)) + np.random.default_rng(1).normal(0, 0.1, (300, 3))
+    holed = X.copy()
+    holed[::5, 1] = np.nan
+    filled = sparse.csr_array(RBMImputer(n_iter=300, random_state=0).fit_transform(form(holed))).toarray()
+    np.testing.assert_array_equal(filled[~np.isnan(holed)], X[~np.isnan(holed)])
+    assert np.abs(filled - X)[::5, 1].mean() < 0.35
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "classes"),
+    [
+        ([1, -1, 5, -1], {"unlabeled": -1}, [1, 5]),
+        ([1, -1, 1, -1], {}, [-1, 1]),
+        ([1.0, np.nan, 10.0, 2.0], {}, [1, 2, 10]),
+        (["b", None, "a", np.nan], {}, ["a", "b"]),
+        (pd.array(["b", None, "a", "a"], "string"), {}, ["a", "b"]),
+        ([True, False, True, False], {}, [False, True]),
+    ],
+)
+def test_labels_keep_their_type_and_may_be_absent(labels, options, classes, tmp_path):
+    model = RBMClassifier(n_iter=3, **options).fit(np.eye(4), labels)
+    model.save(tmp_path / "model")
+    assert model.classes_.tolist() == classes == RBMClassifier.load(tmp_path / "model").classes_.tolist()
+    assert ("beta" in model.settings_) == bool(options or pd.isna(np.array(labels, object)).any())
+
+
+@pytest.mark.parametrize(
+    ("options", "X", "cause"),
+    [
+        ({"n_components": 0}, np.eye(3), "hidden must be from 1"),
+        ({"n_iter": -1}, np.eye(3), "epochs: invalid value"),
+        ({"sampler": "gibbs"}, np.eye(3), "sampler: unknown variant `gibbs`"),
+        ({"learning_rate": np.nan}, np.eye(3), "learning_rate cannot be nan"),
+        ({"momentum": 0.5, "optimizer": "adam"}, np.eye(3), "momentum needs the sgd optimizer"),
+        ({"backend": "abacus"}, np.eye(3), "no backend `abacus`"),
+        ({"learning_rate": 1e6, "units": "gaussian"}, np.eye(3), "diverged"),
+        ({}, [[1, 2], [3, np.inf]], "row 2, column 2 is inf"),
+        ({}, [[1, 2], [3, 1e300]], "too large for single precision"),
+        ({}, pd.DataFrame({"a": pd.date_range("2020", periods=3)}), "column `a` holds datetime"),
+        ({}, pd.DataFrame({"id": [f"row {row}" for row in range(50)], "x": 1}), "`id` has 50 different texts"),
+        ({}, pd.DataFrame(np.eye(2), columns=["a", "a"]), "two columns are named `a`"),
+        ({}, pd.DataFrame({"a": []}), "0 sample"),
+    ],
+)
+def test_bad_input_names_its_cause(options, X, cause):
+    with pytest.raises(ValueError, match=cause):
+        RBM(**options).fit(X)
+
+
+def test_values_on_another_scale_are_refused_and_a_few_that_overshoot_are_not():
+    X = np.random.default_rng(0).random((50, 20))
+    model = RBM(5, n_iter=1).fit(X)
+    with pytest.raises(ValueError, match="takes values from 0 to 1"):
+        model.transform(X * 16)
+    with pytest.warns(UserWarning, match="outside the range"):
+        found = model.transform(X * 1.1)
+    np.testing.assert_allclose(
+        -np.log(1 / found - 1), 1.1 * X @ model.components_.T + model.intercept_hidden_, atol=1e-5
+    )
