@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use rbm::{
     Amount, Data, Engine, FitOptions, Gibbs, InitialBiases, Model, Negative, Objective, Optimizer, Sampler, Schedule,
-    Settings, Split, Table, VisibleUnits,
+    Settings, Split, Table, VisibleUnits, Workers,
 };
 use serde::Deserialize;
 
@@ -116,7 +116,7 @@ impl Workload {
     }
 
     /// The best time of several runs, each of which must give a right answer.
-    pub fn seconds(&self, all: &Data, engine: &Engine, repeats: usize) -> Result<f64> {
+    pub fn seconds(&self, all: &Data, engine: &Engine, workers: Option<&dyn Workers>, repeats: usize) -> Result<f64> {
         let pixels = all.features.to_floats();
         // A fresh table for each run, so that none gains from what an earlier one found out about it.
         let first = |count: usize| {
@@ -128,7 +128,11 @@ impl Workload {
         };
         let checked = first(CHECKED_ROWS)?;
         let fit = |data: &Data| {
-            Model::fit_with(data, &self.settings(), FitOptions { engine: Some(engine), ..FitOptions::default() })
+            Model::fit_with(
+                data,
+                &self.settings(),
+                FitOptions { engine: Some(engine), workers, ..FitOptions::default() },
+            )
         };
         let trained =
             if matches!(self.task, Task::Generative | Task::Classify) { Vec::new() } else { fit(all)?.to_bytes() };

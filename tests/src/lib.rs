@@ -19,6 +19,8 @@ macro_rules! on_every_backend {
 }
 
 mod checkpoints;
+#[cfg(feature = "candle")]
+mod device;
 mod exact;
 mod fixtures;
 mod gradients;
@@ -31,4 +33,5 @@ mod readers;
 mod samplers;
 mod sparse;
 mod tables;
+mod team;
 mod training;

@@ -58,8 +58,10 @@ fn measure(arguments: &Arguments, workload: &Workload) -> Result<Row> {
     let (data, mut backends, mut peers) = (workload.load(&images)?, ByName::new(), ByName::new());
     for name in &arguments.backends {
         let engine = Engine::new(Some(name), arguments.threads)?;
-        backends
-            .insert(name.clone(), workload.seconds(&data, &engine, arguments.repeats).with_context(|| name.clone())?);
+        backends.insert(
+            name.clone(),
+            workload.seconds(&data, &engine, None, arguments.repeats).with_context(|| name.clone())?,
+        );
     }
     let python = |script: &str, flags: &[&str]| {
         let mut python = Command::new(&arguments.python);

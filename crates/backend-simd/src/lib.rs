@@ -16,6 +16,7 @@ mod panels;
 mod prefetch;
 mod product;
 mod propagate;
+mod scatter;
 mod states;
 mod transpose;
 mod update;
@@ -107,11 +108,28 @@ impl Backend for Simd {
         rule: &Rule,
         scratch: &mut Option<Matrix>,
     ) {
-        // A shift would move the zeros that pad the panels.
-        if rule.shift == 0.0 && !weights.value.is_tiny() {
-            update::update(&self.cpu, weights, factors, rule);
-        } else {
-            steps::update(self, weights, factors, rule, scratch);
+        match updates_in_panels(&weights.value, rule) {
+            true => update::update(&self.cpu, weights, factors, rule),
+            false => steps::update(self, weights, factors, rule, scratch),
         }
     }
+
+    fn update_together(
+        &self,
+        weights: &mut Parameter<Weights>,
+        factors: &[Factor<Self>],
+        rule: &Rule,
+        scratch: &mut Option<Matrix>,
+        sum: &dyn Fn(&mut [f32]),
+    ) {
+        match updates_in_panels(&weights.value, rule) {
+            true => update::update_together(&self.cpu, weights, factors, rule, scratch, sum),
+            false => steps::update_together(self, weights, factors, rule, scratch, sum),
+        }
+    }
+}
+
+/// A shift would move the zeros that pad the panels.
+fn updates_in_panels(weights: &Weights, rule: &Rule) -> bool {
+    rule.shift == 0.0 && !weights.is_tiny()
 }

@@ -3,16 +3,15 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use fearless_simd::Level;
 use rbm_core::kernels::{LANES, Step};
-use rbm_core::{Cpu, Factor, Form, Parameter, Rule, Write, split_evenly};
+use rbm_core::{Cpu, Factor, Parameter, Rule, Write};
 
-use crate::deferred::KEPT_UPDATES;
 use crate::index::Index;
 use crate::lists::{Lists, take_before};
 use crate::matrix::{Line, Matrix};
 use crate::panels::{PANEL, PANEL_LINES, Panel, grid, pack, panel_width, panels_of};
-use crate::product::{Dense, Right, Target, add_dense, add_sparse, scatter};
+use crate::product::{Dense, Target, add_dense, add_sparse};
+use crate::scatter::{is_scattered, scatter_factors};
 use crate::states::Left;
 use crate::{Simd, Weights};
 
@@ -21,8 +20,6 @@ const BLOCK_LINES: usize = 36 * PANEL_LINES;
 
 /// About what it costs to make the list of a column, and to start on it.
 const CYCLES_PER_LIST: usize = 30;
-
-const VALUES_IN_NEAREST_CACHE: usize = 8192;
 
 thread_local! {
     static SCRATCH: RefCell<(Vec<Lists>, Vec<Line>)> = RefCell::default();
@@ -39,29 +36,61 @@ struct Gradient<'a> {
     factors: Vec<&'a Factor<'a, Simd>>,
     indexed: Vec<(&'a Matrix, &'a Index)>,
     scale: f32,
-    /// Absent when the gradient is simply added to the weights.
-    step: Option<Step>,
+    outcome: Outcome,
+}
+
+/// What becomes of the gradient.
+#[derive(Clone, Copy)]
+enum Outcome {
+    Step(Step),
+    /// It is added to the values, or replaces them.
+    Put(Write),
 }
 
 pub(crate) fn update(cpu: &Cpu, weights: &mut Parameter<Weights>, factors: &[Factor<Simd>], rule: &Rule) {
-    let step = (!rule.only_adds(weights)).then(|| cpu.kernels().step(rule));
-    if step.is_none() && factors.iter().all(is_scattered) {
-        return scatter_factors(cpu, &mut weights.value, factors, rule.rate);
-    }
-    let mut factors: Vec<_> = factors.iter().collect();
-    let width = weights.value.panels().columns.div_ceil(LANES);
+    let (outcome, scale) = match rule.only_adds(weights) {
+        true if factors.iter().all(is_scattered) => {
+            return scatter_factors(cpu, &mut weights.value, factors, rule.rate);
+        }
+        true => (Outcome::Put(Write::Add), rule.rate),
+        false => (Outcome::Step(cpu.kernels().step(rule)), 1.0),
+    };
+    let lines = weights.as_mut().map(|weights| weights.panels_mut().lines_mut());
+    sum_factors(cpu, lines, factors, scale, outcome);
+}
+
+/// The gradient is summed over the workers in the layout of the panels.
+pub(crate) fn update_together(
+    cpu: &Cpu,
+    weights: &mut Parameter<Weights>,
+    factors: &[Factor<Simd>],
+    rule: &Rule,
+    scratch: &mut Option<Matrix>,
+    sum: &dyn Fn(&mut [f32]),
+) {
+    let mut rest = weights.as_mut().map(|weights| weights.panels_mut().lines_mut());
+    let gradient = scratch.get_or_insert_with(|| Matrix::zeros(rest.value.len(), LANES)).lines_mut().0;
+    sum_factors(cpu, Parameter::new(gradient), factors, 1.0, Outcome::Put(Write::Replace));
+    sum(bytemuck::cast_slice_mut(gradient));
+    let (step, size) = (cpu.kernels().step(rule), gradient.len().div_ceil(cpu.tasks_for(4 * gradient.len())));
+    let mut tasks: Vec<_> = gradient.chunks(size).map(|slopes| (take(&mut rest, slopes.len()), slopes)).collect();
+    cpu.for_each(&mut tasks, |(parameter, slopes)| {
+        step.apply(parameter.as_mut().map(|lines| bytemuck::cast_slice_mut(lines)), bytemuck::cast_slice(slopes))
+    });
+}
+
+/// `rest` holds the lines of every panel.
+fn sum_factors(cpu: &Cpu, mut rest: Parameter<&mut [Line]>, factors: &[Factor<Simd>], scale: f32, outcome: Outcome) {
+    let (rows, columns) = (factors[0].left.columns, factors[0].right.columns);
+    let (mut factors, width): (Vec<_>, _) = (factors.iter().collect(), columns.div_ceil(LANES));
     factors.sort_by_key(|factor| indexed(factor, width).is_none());
     let indexed = factors.iter().map_while(|factor| indexed(factor, width)).collect();
-    let gradient = Gradient { factors, indexed, scale: if step.is_some() { 1.0 } else { rule.rate }, step };
+    let gradient = Gradient { factors, indexed, scale, outcome };
 
-    let panels = weights.as_mut().map(Weights::panels_mut);
-    let (rows, columns) = (panels.value.rows, panels.value.columns);
     let cost: usize = gradient.factors.iter().map(|factor| factor.left.cost()).sum();
-    let tasks =
-        cpu.tasks_for(columns.div_ceil(LANES) * (cost + if step.is_some() { 4 * rows } else { 2 * cost.min(rows) }));
+    let touched = if let Outcome::Put(Write::Add) = outcome { 2 * cost.min(rows) } else { 4 * rows };
+    let tasks = cpu.tasks_for(width * (cost + touched));
     let [row_ranges, column_ranges] = grid(rows, PANEL, columns, tasks);
-
-    let mut rest = panels.map(|panels| panels.lines_mut());
     let mut tasks = Vec::with_capacity(tasks);
     for range in &column_ranges {
         let first = tasks.len();
@@ -89,74 +118,6 @@ fn indexed<'a>(factor: &Factor<'a, Simd>, width: usize) -> Option<(&'a Matrix, &
     let Left::Indexed(matrix, index) = factor.left.left() else { return None };
     let listing = CYCLES_PER_LIST * matrix.columns.min(index.nonzeros());
     (listing + index.nonzeros() * width < matrix.rows * matrix.columns * width / 2).then_some((matrix, index))
-}
-
-/// Whether each row of a factor may as well be added to the weights by itself: few of them meet in a column.
-fn is_scattered(factor: &Factor<Simd>) -> bool {
-    match factor.left.left() {
-        Left::Listed(_) => true,
-        Left::Indexed(matrix, index) => matrix.rows <= 2 || index.nonzeros() <= matrix.columns,
-        Left::Dense(_) => false,
-    }
-}
-
-/// Whether it is one example, whose rows of the weights overflow the nearest cache and will mostly be read again soon.
-fn is_worth_deferring(Factor { left, right, .. }: &Factor<Simd>) -> bool {
-    matches!(left.left(), Left::Indexed(matrix, index) if matrix.rows == 1
-        && index.nonzeros() * KEPT_UPDATES >= matrix.columns
-        && index.nonzeros() * right.columns >= VALUES_IN_NEAREST_CACHE)
-}
-
-/// Adds `rate` times the factors, with no lists by column.
-fn scatter_factors(cpu: &Cpu, weights: &mut Weights, factors: &[Factor<Simd>], rate: f32) {
-    let level = cpu.kernels().level();
-    let (columns, cost) = (weights.columns, factors.iter().map(|factor| factor.left.cost()));
-    let tasks = cpu.tasks_for(columns.div_ceil(LANES) * cost.sum::<usize>());
-    if tasks == 1 && matches!(factors, [factor] if is_worth_deferring(factor)) {
-        let deferred = weights.deferred_mut(level);
-        return for_each_listed(level, factors, rate, |lists, right| {
-            deferred.add(level, lists, right.matrix, right.scale)
-        });
-    }
-    // Label weights are only ever read as a plain matrix, unless a label is passed through them.
-    if tasks == 1 && weights.only_plain().is_some() {
-        let matrix: &mut Matrix = weights.plain_mut();
-        let (panels, (lines, stride)) = (0..matrix.columns.div_ceil(PANEL), matrix.lines_mut());
-        return for_each_listed(level, factors, rate, |lists, right| {
-            for panel in panels.clone().filter(|_| !lists.spans.is_empty()) {
-                scatter(level, &mut lines[panel * PANEL_LINES..], stride, lists, Right { panel, ..right });
-            }
-        });
-    }
-    let panels = weights.panels_mut();
-    let (rows, ranges) = (panels.rows, split_evenly(columns, tasks, PANEL));
-    let mut rest = panels.lines_mut();
-    let mut take = |range: &Range<usize>| rest.split_off_mut(..range.len().div_ceil(LANES) * rows);
-    let mut tasks: Vec<_> = ranges.iter().map(|range| (panels_of(range), take(range).expect("it fits"))).collect();
-    cpu.for_each(&mut tasks, |(panels, lines)| {
-        for_each_listed(level, factors, rate, |lists, right| {
-            // The upward pass came through these same rows, and its last panel is the likeliest to be in cache.
-            for panel in panels.clone().rev() {
-                let lines = &mut lines[(panel - panels.start) * PANEL_LINES * rows..];
-                scatter(level, lines, panel_width(columns, panel), lists, Right { panel, ..right });
-            }
-        });
-    });
-}
-
-/// Gives `job` each factor's left side as lists by row, and its right side.
-fn for_each_listed(level: Level, factors: &[Factor<Simd>], rate: f32, mut job: impl FnMut(&Lists, Right)) {
-    SCRATCH.with_borrow_mut(|(lists, _)| {
-        lists.resize_with(lists.len().max(1), Lists::default);
-        for Factor { weight, left, right } in factors {
-            match left.left() {
-                Left::Indexed(matrix, index) => lists[0].by_row(level, matrix, index, 0..left.rows),
-                Left::Listed(entries) => lists[0].by_listed_row(entries, 0..left.rows),
-                Left::Dense(_) => unreachable!("dense factors are not scattered"),
-            }
-            job(&lists[0], Right { matrix: right.matrix(), panel: 0, scale: rate * weight });
-        }
-    });
 }
 
 fn take<'a>(rest: &mut Parameter<&'a mut [Line]>, count: usize) -> Parameter<&'a mut [Line]> {
@@ -212,9 +173,12 @@ impl Gradient<'_> {
                     write = Write::Add;
                 }
             };
-            let Some(step) = &self.step else {
-                sum_rows(parameter.value, Write::Add, 0..rows);
-                continue;
+            let step = match self.outcome {
+                Outcome::Step(step) => step,
+                Outcome::Put(write) => {
+                    sum_rows(parameter.value, write, 0..rows);
+                    continue;
+                }
             };
             for top in (0..rows).step_by(BLOCK_LINES / width) {
                 let block = top..rows.min(top + BLOCK_LINES / width);

@@ -67,7 +67,7 @@ pub struct Compute {
     backend: Option<String>,
     /// The number of threads [default: one for each core]
     #[arg(long, value_name = "N")]
-    threads: Option<usize>,
+    pub threads: Option<usize>,
     /// Print no progress or notes
     #[arg(short, long)]
     pub quiet: bool,

@@ -107,7 +107,7 @@ pub fn backends(format: &Format) -> Result<()> {
         let state = match backend.enabled {
             true if Some(backend.name) == default => "default".into(),
             true => "enabled".into(),
-            false => format!("needs --features {}", backend.name),
+            false => format!("needs --features {}", backend.feature),
         };
         print(format_args!("{:<14}{state:<31}{}", backend.name, backend.about))?;
     }

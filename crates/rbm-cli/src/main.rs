@@ -6,10 +6,12 @@ mod describe;
 mod output;
 mod plot;
 mod progress;
+mod ranks;
 mod reading;
 mod train;
 
 use std::io;
+use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -17,10 +19,13 @@ use clap::error::ErrorKind;
 use rbm::Question;
 
 use arguments::Command;
+use ranks::Ranks;
 
-fn run(command: Command) -> anyhow::Result<()> {
+fn run(command: Command, ranks: &Ranks) -> anyhow::Result<()> {
     match command {
-        Command::Train(arguments) => train::train(*arguments),
+        Command::Train(arguments) => train::train(*arguments, ranks),
+        // Only training is shared.
+        _ if !ranks.is_first() => Ok(()),
         Command::Predict(arguments) if arguments.probabilities => {
             apply::answer(&arguments.rows, Question::Probabilities)
         }
@@ -56,10 +61,16 @@ fn main() -> ExitCode {
             std::env::set_var("RAYON_NUM_THREADS", cores);
         }
     }
+    // Dropping it waits for every rank, and after a failure the others may never come.
+    let ranks = match Ranks::join() {
+        Ok(ranks) => ManuallyDrop::new(ranks),
+        Err(error) => return fail(&error.to_string(), 1),
+    };
     let command = match Command::try_parse() {
         Ok(command) => command,
         Err(error) if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            error.exit()
+            let is_first = ManuallyDrop::into_inner(ranks).is_first();
+            return if is_first { error.exit() } else { ExitCode::SUCCESS };
         }
         Err(error) => {
             let text = error.to_string();
@@ -67,16 +78,19 @@ fn main() -> ExitCode {
                 .split("\n\n")
                 .take_while(|part| !part.starts_with("Usage") && !part.starts_with("For more"))
                 .collect();
-            return fail(cause.join("; ").trim_start_matches("error: "), 2);
+            return fail(&ranks.attribute(cause.join("; ").trim_start_matches("error: ").into()), 2);
         }
     };
-    match run(command) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error)
-            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
+    let is_closed_pipe = |error: &anyhow::Error| {
+        error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    };
+    match run(command, &ranks) {
+        Err(error) if !is_closed_pipe(&error) => {
+            fail(&ranks.attribute(format!("{error:#}")), if progress::interrupted() { 130 } else { 1 })
+        }
+        _ => {
+            let _finished = ManuallyDrop::into_inner(ranks);
             ExitCode::SUCCESS
         }
-        Err(error) => fail(&format!("{error:#}"), if progress::interrupted() { 130 } else { 1 }),
     }
 }

@@ -10,7 +10,10 @@ use serde::Serialize;
 use crate::arguments::{Import, Train};
 use crate::describe::percent;
 use crate::output::{has_extension, note, output_file, print, print_json, unused_name};
-use crate::progress::{Progress, interrupted};
+use crate::progress::Progress;
+use crate::ranks::Ranks;
+
+const CHECKPOINT_ENDING: &str = ".checkpoint";
 
 #[derive(Serialize)]
 struct Summary<'a> {
@@ -100,7 +103,7 @@ fn with_ending(path: &Path, ending: &str) -> PathBuf {
 /// The checkpoint's place beside the model, unless that is a device. A fresh run sets an older one aside,
 /// and says whether it did.
 fn checkpoint_path(arguments: &Train, model: &Path) -> Result<(Option<PathBuf>, bool)> {
-    let path = with_ending(model, ".checkpoint");
+    let path = with_ending(model, CHECKPOINT_ENDING);
     let set_aside = path.exists() && !arguments.resume;
     if set_aside {
         let aside = with_ending(&path, ".old");
@@ -112,9 +115,48 @@ fn checkpoint_path(arguments: &Train, model: &Path) -> Result<(Option<PathBuf>, 
     Ok(((arguments.resume || model.is_file() || !model.exists()).then_some(path), set_aside))
 }
 
-pub fn train(arguments: Train) -> Result<()> {
-    let ((settings, validation_path), engine, quiet) =
-        (settings(&arguments)?, arguments.compute.engine()?, arguments.compute.quiet);
+/// What a rank other than the first does: it reads the same files, and writes none.
+fn assist(arguments: &Train, ranks: &Ranks) -> Result<()> {
+    let (settings, validation_path) = settings(arguments)?;
+    let initial = arguments.init.as_ref().map(Model::load).transpose()?;
+    let inputs = read_inputs(arguments, &settings, validation_path.as_ref(), initial.as_ref())?;
+    let checkpoint = with_ending(&model_path(arguments.output.as_ref(), &arguments.data), CHECKPOINT_ENDING);
+    match fit(arguments, ranks, &settings, &inputs, initial.as_ref(), Some(&checkpoint)) {
+        // The first rank has yet to write the checkpoint, and its exit will end the job.
+        Err(error) if error.is_interruption() => Ok(()),
+        result => Ok(result.map(drop)?),
+    }
+}
+
+fn fit(
+    arguments: &Train,
+    ranks: &Ranks,
+    settings: &Settings,
+    inputs: &Inputs,
+    initial: Option<&Model>,
+    checkpoint: Option<&Path>,
+) -> Result<Model, rbm::Error> {
+    let options = FitOptions {
+        engine: Some(&arguments.compute.engine()?),
+        validation: inputs.validation.as_ref(),
+        initial,
+        checkpoint: checkpoint.map(|path| Checkpoint { path, resume: arguments.resume }),
+        observer: Some(&mut Progress::new(arguments.compute.quiet)),
+        one_update: None,
+        workers: ranks.workers(),
+    };
+    Model::fit_with(&inputs.training, settings, options)
+}
+
+pub fn train(mut arguments: Train, ranks: &Ranks) -> Result<()> {
+    arguments.compute.threads = arguments.compute.threads.or(ranks.threads());
+    if !ranks.is_first() {
+        arguments.compute.quiet = true;
+        return assist(&arguments, ranks);
+    }
+    // A backend that cannot be had fails before the data is read.
+    arguments.compute.engine()?;
+    let ((settings, validation_path), quiet) = (settings(&arguments)?, arguments.compute.quiet);
     let others = [&arguments.labels.labels, &arguments.recipe, &validation_path, &arguments.validation_labels];
     let (paths, path): (Vec<_>, _) = (
         others.into_iter().flatten().chain([&arguments.data]).collect(),
@@ -131,23 +173,12 @@ pub fn train(arguments: Train) -> Result<()> {
     let report = arguments.report.as_ref().map(|report| output_file(report, &paths)).transpose()?;
 
     let initial = arguments.init.as_ref().map(Model::load).transpose()?;
-    let Inputs { training, validation, test } =
-        read_inputs(&arguments, &settings, validation_path.as_ref(), initial.as_ref())?;
+    let inputs = read_inputs(&arguments, &settings, validation_path.as_ref(), initial.as_ref())?;
     let (checkpoint, set_aside) = checkpoint_path(&arguments, &path)?;
-    let trained = Model::fit_with(
-        &training,
-        &settings,
-        FitOptions {
-            engine: Some(&engine),
-            validation: validation.as_ref(),
-            initial: initial.as_ref(),
-            checkpoint: checkpoint.as_deref().map(|path| Checkpoint { path, resume: arguments.resume }),
-            observer: Some(&mut Progress::new(quiet)),
-            one_update: None,
-        },
-    );
+    let trained = fit(&arguments, ranks, &settings, &inputs, initial.as_ref(), checkpoint.as_deref());
+    let Inputs { training, validation, test } = inputs;
     let model = match (trained, &checkpoint) {
-        (Err(error), Some(path)) if interrupted() && path.exists() => {
+        (Err(error), Some(path)) if error.is_interruption() && path.exists() => {
             bail!("{error}: the same command with --resume goes on from {}", path.display())
         }
         // A run that got nowhere gives the older checkpoint its name back.

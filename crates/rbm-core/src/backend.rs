@@ -1,5 +1,6 @@
 use std::sync::LazyLock;
 
+use crate::kernels::Kernels;
 use crate::{
     Classes, Cpu, Dataset, Draw, Factor, Layer, Operand, Output, Parameter, Propagation, Rule, View, ViewMut, Write,
     pages, primitives, steps,
@@ -114,6 +115,26 @@ pub trait Backend: Sized + Send + Sync {
         });
     }
 
+    /// Divides each column by e to the power of its value in `logarithms` (one row).
+    fn shrink_columns(&self, matrix: &mut Self::Matrix, logarithms: &Self::Matrix) {
+        primitives::shrink_columns(self, matrix, logarithms);
+    }
+
+    /// Brings each value of `matrix` within its value in `floors` and 0.
+    fn bound(&self, matrix: &mut Self::Matrix, floors: &Self::Matrix) {
+        self.read(floors, |floors| {
+            primitives::map_rows(self, matrix, 2, |_, index, row| {
+                row.iter_mut().zip(floors.row(index)).for_each(|(value, &floor)| *value = value.max(floor).min(0.0))
+            })
+        });
+    }
+
+    /// Exchanges each row of `a` with that of `b`, with probability min(1, e to the power of its row of `log_odds`).
+    /// The same `draw` and odds choose the same rows.
+    fn exchange(&self, a: &mut Self::Matrix, b: &mut Self::Matrix, log_odds: &Self::Matrix, draw: Draw) {
+        primitives::exchange(self, a, b, log_odds, draw);
+    }
+
     /// The logistic function of every value.
     fn sigmoid(&self, matrix: &mut Self::Matrix) {
         primitives::map_rows(self, matrix, 8, |kernels, _, row| kernels.sigmoid(row));
@@ -139,7 +160,14 @@ pub trait Backend: Sized + Send + Sync {
 
     /// `destination` (one row) += the sum of the rows of (`a` − `b`)².
     fn add_squared_differences(&self, destination: &mut Self::Matrix, a: &Self::Matrix, b: &Self::Matrix) {
-        primitives::add_squared_differences(self, destination, a, b);
+        primitives::add_column_totals(self, destination, a, b, Kernels::add_squared_differences);
+    }
+
+    /// `destination` (one row) += `scale` · the sum of the rows of `a` times `b`, value by value.
+    fn add_products(&self, destination: &mut Self::Matrix, scale: f32, a: &Self::Matrix, b: &Self::Matrix) {
+        primitives::add_column_totals(self, destination, a, b, |kernels, sums, a, b, first| {
+            kernels.add_products(sums, scale, a, b, first)
+        });
     }
 
     /// `destination` (one column) += `scale` · the layer's log-normaliser at `beta` · `inputs`.
@@ -188,6 +216,18 @@ pub trait Backend: Sized + Send + Sync {
         steps::gather(self, batch, data, rows);
     }
 
+    /// All of a data set's states, if the backend would rather [`select`](Self::select) from its own copy than gather.
+    fn hold(&self, _data: &Dataset) -> Option<Self::Matrix> {
+        None
+    }
+
+    /// Copies the given rows of `held` into `batch`.
+    fn select(&self, batch: &mut Self::States, held: &Self::Matrix, rows: &[usize]) {
+        self.read(held, |held| {
+            primitives::map_rows(self, batch.plain_mut(), 2, |_, index, row| row.copy_from_slice(held.row(rows[index])))
+        });
+    }
+
     /// A hint that these rows are gathered next.
     fn anticipate(&self, _data: &Dataset, _rows: &[usize]) {}
 
@@ -205,5 +245,18 @@ pub trait Backend: Sized + Send + Sync {
         scratch: &mut Option<Self::Matrix>,
     ) {
         steps::update(self, weights, factors, rule, scratch);
+    }
+
+    /// The same, for one of several workers with backends of one type. Before the step, `sum` adds the others'
+    /// gradients to this one, whose values may be in any fixed order.
+    fn update_together(
+        &self,
+        weights: &mut Parameter<Self::Weights>,
+        factors: &[Factor<Self>],
+        rule: &Rule,
+        scratch: &mut Option<Self::Matrix>,
+        sum: &dyn Fn(&mut [f32]),
+    ) {
+        steps::update_together(self, weights, factors, rule, scratch, sum);
     }
 }

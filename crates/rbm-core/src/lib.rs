@@ -34,5 +34,5 @@ pub use layer::{Block, Layer, Unit};
 pub use operands::{Classes, Direction, Factor, Operand, Output, Propagation, Source, Write};
 pub use pacer::Pacer;
 pub use random::{Draw, Key, RowKey};
-pub use rule::{Method, Parameter, Rule};
+pub use rule::{Ascent, Method, Parameter, Rule, Values};
 pub use view::{Tile, View, ViewMut};

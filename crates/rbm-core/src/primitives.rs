@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use crate::kernels::{ClassOdds, Kernels, LANES};
-use crate::{Backend, Classes, Parameter, Rule, Tile, ViewMut, Write, split_evenly};
+use crate::{Backend, Classes, Draw, Parameter, Rule, Scaling, Tile, View, ViewMut, Write, split_evenly};
 
 pub(crate) fn map_rows<B: Backend>(
     backend: &B,
@@ -86,16 +86,42 @@ pub(crate) fn column_sums<B: Backend>(
     });
 }
 
-pub(crate) fn add_squared_differences<B: Backend>(
+/// Lets `add` add what it makes of two matrices to each piece of a one-row `destination`, given its first column.
+pub(crate) fn add_column_totals<B: Backend>(
     backend: &B,
     destination: &mut B::Matrix,
     a: &B::Matrix,
     b: &B::Matrix,
+    add: impl Fn(Kernels, &mut [f32], View, View, usize) + Sync,
 ) {
     backend.read(a, |a| {
         backend.read(b, |b| {
-            for_each_piece(backend, destination, a.shape().0, |kernels, first, sums| {
-                kernels.add_squared_differences(sums, a, b, first)
+            for_each_piece(backend, destination, a.shape().0, |kernels, first, sums| add(kernels, sums, a, b, first));
+        });
+    });
+}
+
+pub(crate) fn shrink_columns<B: Backend>(backend: &B, matrix: &mut B::Matrix, logarithms: &B::Matrix) {
+    let mut scaling = Scaling { offsets: Vec::new(), factors: backend.download(logarithms) };
+    backend.cpu().kernels().exp_of_negative(&mut scaling.factors);
+    map_rows(backend, matrix, 2, |kernels, _, row| kernels.rescale(row, &scaling, 0));
+}
+
+pub(crate) fn exchange<B: Backend>(
+    backend: &B,
+    a: &mut B::Matrix,
+    b: &mut B::Matrix,
+    log_odds: &B::Matrix,
+    draw: Draw,
+) {
+    backend.read(log_odds, |log_odds| {
+        backend.write(a, |a| {
+            backend.write(b, |b| {
+                for (row, (a, b)) in a.rows_mut().zip(b.rows_mut()).enumerate() {
+                    if draw.row(row).uniform(0) < log_odds.row(row)[0].exp() {
+                        a.swap_with_slice(b);
+                    }
+                }
             });
         });
     });

@@ -46,7 +46,93 @@ impl Rule {
 
     /// Whether the step only adds a multiple of the gradient, so that zeros in it need no work.
     pub fn only_adds<T>(&self, parameter: &Parameter<T>) -> bool {
-        self.method == Method::Plain && [self.l1, self.l2, self.shift] == [0.0; 3] && parameter.mean.is_none()
+        self.method == Method::Plain && !self.has_penalties() && parameter.mean.is_none()
+    }
+
+    pub(crate) fn has_penalties(&self) -> bool {
+        [self.l1, self.l2, self.shift] != [0.0; 3]
+    }
+}
+
+/// The elementwise arithmetic that a [`Rule`] is written in: that of a vector register, or of a whole tensor.
+pub trait Values: Clone {
+    /// `self` · `factor`.
+    fn times(self, factor: f32) -> Self;
+    /// `self` + `term`.
+    fn plus(self, term: f32) -> Self;
+    /// `self` + `factor` · `other`.
+    fn plus_times(self, factor: f32, other: Self) -> Self;
+    /// `self` / `divisor`.
+    fn over(self, divisor: Self) -> Self;
+    /// `self`².
+    fn squared(self) -> Self;
+    /// √`self`.
+    fn root(self) -> Self;
+    /// −1, 0 or 1.
+    fn signs(self) -> Self;
+    /// The same, but what decays towards the subnormal numbers may become 0 where those are slow.
+    fn flushed(self) -> Self;
+}
+
+/// A [`Rule`] made ready to run.
+#[derive(Clone, Copy, Debug)]
+pub struct Ascent {
+    pub(crate) rule: Rule,
+    /// How much of the velocity is kept.
+    momentum: f32,
+    /// What undoes the pull of Adam's two means towards their zero start.
+    corrections: [f32; 2],
+}
+
+impl Ascent {
+    /// Readies `rule`.
+    pub fn new(rule: &Rule) -> Self {
+        let (momentum, corrections) = match rule.method {
+            Method::Plain => (0.0, [1.0; 2]),
+            Method::Momentum(momentum) => (momentum, [1.0; 2]),
+            Method::Adam { update } => {
+                let correction = |beta: f32| (1.0 - f64::from(beta).powf(update as f64)).recip() as f32;
+                (Method::ADAM_BETA_1, [Method::ADAM_BETA_1, Method::ADAM_BETA_2].map(correction))
+            }
+        };
+        Self { rule: *rule, momentum, corrections }
+    }
+
+    /// The parameter after one step up `gradient`. It must have just the parts that the method needs, and any mean.
+    pub fn step<V: Values>(&self, parameter: Parameter<V>, gradient: V) -> Parameter<V> {
+        self.step_with(self.rule.has_penalties(), parameter, gradient)
+    }
+
+    /// The same, for loops in which `penalised` and the parts that there are are constants.
+    #[inline(always)]
+    pub(crate) fn step_with<V: Values>(&self, penalised: bool, parameter: Parameter<V>, gradient: V) -> Parameter<V> {
+        let (Rule { rate, l1, l2, shift, .. }, Parameter { value, velocity, square, mean }) = (self.rule, parameter);
+        let slope = match penalised {
+            true => gradient.plus_times(-l2, value.clone()).plus_times(-l1, value.clone().signs()),
+            false => gradient,
+        };
+        let (value, velocity, square) = match (velocity, square) {
+            (None, _) => (value.plus_times(rate, slope), None, None),
+            (Some(velocity), None) => {
+                let velocity = slope.times(rate).plus_times(self.momentum, velocity).flushed();
+                (value.plus_times(1.0, velocity.clone()), Some(velocity), None)
+            }
+            (Some(first), Some(second)) => {
+                let ([first_correction, second_correction], beta_2) = (self.corrections, Method::ADAM_BETA_2);
+                let first = slope.clone().times(1.0 - self.momentum).plus_times(self.momentum, first).flushed();
+                let second = slope.squared().times(1.0 - beta_2).plus_times(beta_2, second).flushed();
+                let spread = second.clone().times(second_correction).root().plus(Method::ADAM_EPSILON);
+                (value.plus_times(rate * first_correction, first.clone().over(spread)), Some(first), Some(second))
+            }
+        };
+        let value = if penalised { value.plus(-shift).flushed() } else { value };
+        let mean = mean.map(|mean| self.averaged(mean, value.clone()));
+        Parameter { value, velocity, square, mean }
+    }
+
+    #[inline(always)]
+    pub(crate) fn averaged<V: Values>(&self, mean: V, value: V) -> V {
+        mean.clone().plus_times(self.rule.mean_share, value.plus_times(-1.0, mean))
     }
 }
 

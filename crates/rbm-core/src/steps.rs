@@ -59,14 +59,14 @@ fn write_inputs<B: Backend>(backend: &B, propagation: &Propagation<B>, inputs: &
 }
 
 /// `gradient` = or += `scale` · the sum of `factors`, of which there is at least one.
-pub fn accumulate<B: Backend>(backend: &B, gradient: &mut B::Matrix, write: Write, scale: f32, factors: &[Factor<B>]) {
+fn accumulate<B: Backend>(backend: &B, gradient: &mut B::Matrix, write: Write, scale: f32, factors: &[Factor<B>]) {
     for (index, factor) in factors.iter().enumerate() {
         let (left, right) = (Operand::transposed(factor.left.plain()), Operand::plain(factor.right.plain()));
         backend.matmul(gradient, if index == 0 { write } else { Write::Add }, scale * factor.weight, left, right);
     }
 }
 
-/// See [`Backend::update`]: [`accumulate`], then [`Backend::apply`].
+/// See [`Backend::update`]: sums the gradient, then calls [`Backend::apply`].
 pub fn update<B: Backend>(
     backend: &B,
     weights: &mut Parameter<B::Weights>,
@@ -74,12 +74,38 @@ pub fn update<B: Backend>(
     rule: &Rule,
     scratch: &mut Option<B::Matrix>,
 ) {
-    let weights: Parameter<&mut B::Matrix> = weights.as_mut().map(Form::plain_mut);
-    if rule.only_adds(&weights) {
-        return accumulate(backend, weights.value, Write::Add, rule.rate, factors);
+    if rule.only_adds(weights) {
+        return accumulate(backend, weights.value.plain_mut(), Write::Add, rule.rate, factors);
     }
+    apply_gradient(backend, weights, factors, rule, scratch, |_| {});
+}
+
+/// See [`Backend::update_together`].
+pub fn update_together<B: Backend>(
+    backend: &B,
+    weights: &mut Parameter<B::Weights>,
+    factors: &[Factor<B>],
+    rule: &Rule,
+    scratch: &mut Option<B::Matrix>,
+    sum: &dyn Fn(&mut [f32]),
+) {
+    apply_gradient(backend, weights, factors, rule, scratch, |gradient| {
+        backend.write(gradient, |view| sum(view.into_padded()))
+    });
+}
+
+fn apply_gradient<B: Backend>(
+    backend: &B,
+    weights: &mut Parameter<B::Weights>,
+    factors: &[Factor<B>],
+    rule: &Rule,
+    scratch: &mut Option<B::Matrix>,
+    amend: impl FnOnce(&mut B::Matrix),
+) {
+    let weights: Parameter<&mut B::Matrix> = weights.as_mut().map(Form::plain_mut);
     let (rows, columns) = backend.shape(weights.value);
     let gradient = scratch.get_or_insert_with(|| backend.zeros(rows, columns));
     accumulate(backend, gradient, Write::Replace, 1.0, factors);
+    amend(gradient);
     backend.apply(weights, gradient, rule);
 }

@@ -106,6 +106,11 @@ impl<'a> ViewMut<'a> {
         (self.stride == self.columns).then_some(self.data)
     }
 
+    /// Every value, and any gaps between the rows.
+    pub fn into_padded(self) -> &'a mut [f32] {
+        self.data
+    }
+
     /// One row.
     #[inline]
     pub fn row_mut(&mut self, row: usize) -> &mut [f32] {

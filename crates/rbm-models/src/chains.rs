@@ -59,7 +59,8 @@ pub(crate) struct Tempered<B: Backend> {
     pub chains: Chains<B>,
     /// v W + c, of the visible states as they are.
     pub inputs: B::States,
-    change: B::Matrix,
+    /// What [`Self::weigh`] found.
+    pub change: B::Matrix,
 }
 
 impl<B: Backend> Tempered<B> {
@@ -86,6 +87,12 @@ impl<B: Backend> Tempered<B> {
 
     /// log p*_to(v) − log p*_from(v), for each chain.
     pub(crate) fn log_ratios(&mut self, network: &Network<B>, from: f32, to: f32) -> Vec<f32> {
+        self.weigh(network, from, to);
+        network.backend.download(&self.change)
+    }
+
+    /// The same, left on the backend.
+    pub(crate) fn weigh(&mut self, network: &Network<B>, from: f32, to: f32) {
         let (backend, change) = (&*network.backend, &mut self.change);
         for (index, (part, states)) in network.parts.iter().zip(&self.chains.visible).enumerate() {
             let write = Write::term(index);
@@ -106,6 +113,5 @@ impl<B: Backend> Tempered<B> {
         }
         backend.add_log_normalisers(change, 1.0, self.inputs.plain(), &network.hidden, to);
         backend.add_log_normalisers(change, -1.0, self.inputs.plain(), &network.hidden, from);
-        backend.download(change)
     }
 }

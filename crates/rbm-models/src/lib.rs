@@ -34,5 +34,5 @@ pub use settings::{
     VisibleUnits,
 };
 pub use train::{
-    Epoch, Examples, History, Job, Memory, Observer, SaveCheckpoint, Trained, Trainer, train, update_once,
+    Epoch, Examples, History, Job, Memory, Observer, SaveCheckpoint, Trained, Trainer, Workers, train, update_once,
 };

@@ -14,8 +14,10 @@ const MAX_THREADS: usize = 1024;
 /// A backend that comes with rbm.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct BackendInfo {
-    /// Its name, which is also that of its Cargo feature.
+    /// Its name.
     pub name: &'static str,
+    /// The Cargo feature that enables it.
+    pub feature: &'static str,
     /// What it is.
     pub about: &'static str,
     /// Whether it is compiled in.
@@ -37,20 +39,18 @@ pub struct Engine(Arc<dyn Runner>);
 
 impl Engine {
     /// The backends that come with rbm. The first that is enabled is the default.
-    pub const BACKENDS: [BackendInfo; 4] = [
-        BackendInfo {
-            name: "simd",
-            about: "tuned for RBMs: sparse states, fused steps",
-            enabled: cfg!(feature = "simd"),
-        },
-        BackendInfo {
-            name: "ndarray-blas",
-            about: "ndarray on OpenBLAS",
-            enabled: cfg!(feature = "ndarray-blas-source"),
-        },
-        BackendInfo { name: "nalgebra", about: "nalgebra", enabled: cfg!(feature = "nalgebra") },
-        BackendInfo { name: "candle", about: "candle, on the CPU", enabled: cfg!(feature = "candle") },
-    ];
+    pub const BACKENDS: [BackendInfo; 5] = {
+        const fn backend(name: &'static str, feature: &'static str, enabled: bool, about: &'static str) -> BackendInfo {
+            BackendInfo { name, feature, about, enabled }
+        }
+        [
+            backend("simd", "simd", cfg!(feature = "simd"), "tuned for RBMs: sparse states, fused steps"),
+            backend("ndarray-blas", "ndarray-blas", cfg!(feature = "ndarray-blas-source"), "ndarray on OpenBLAS"),
+            backend("nalgebra", "nalgebra", cfg!(feature = "nalgebra"), "nalgebra"),
+            backend("candle", "candle", cfg!(feature = "candle"), "candle, on the CPU"),
+            backend("candle-cuda", "cuda", cfg!(feature = "cuda"), "candle, on an NVIDIA GPU"),
+        ]
+    };
 
     /// The names of the backends that are compiled in.
     pub fn enabled() -> impl Iterator<Item = &'static str> {
@@ -89,13 +89,20 @@ impl Engine {
             "nalgebra" => Ok(visitor.visit(backend_nalgebra::Nalgebra::new(cpu))),
             #[cfg(feature = "candle")]
             "candle" => Ok(visitor.visit(backend_candle::Candle::new(cpu))),
+            #[cfg(feature = "cuda")]
+            "candle-cuda" => match backend_candle::Tensors::on_gpu() {
+                Ok(backend) => Ok(visitor.visit(backend)),
+                Err(cause) => Err(Error::Unsupported(format!("the candle-cuda backend found no GPU to use: {cause}"))),
+            },
             _ => {
                 // A build with no backend has no other use for them.
                 let _ = (cpu, visitor);
                 let names = Self::BACKENDS.map(|backend| backend.name);
-                Err(Error::Unsupported(match names.contains(&name) {
-                    true => format!("the {name} backend is not compiled in: build with `--features {name}`"),
-                    false => format!("there is no backend `{name}`: choose from {}", names.join(", ")),
+                Err(Error::Unsupported(match Self::BACKENDS.iter().find(|backend| backend.name == name) {
+                    Some(BackendInfo { feature, .. }) => {
+                        format!("the {name} backend is not compiled in: build with `--features {feature}`")
+                    }
+                    None => format!("there is no backend `{name}`: choose from {}", names.join(", ")),
                 }))
             }
         }

@@ -15,3 +15,10 @@ pub enum Error {
     #[error("{0}")]
     Unsupported(String),
 }
+
+impl Error {
+    /// Whether an [`Observer`](crate::Observer) ended the training, on this worker or another.
+    pub fn is_interruption(&self) -> bool {
+        matches!(self, Self::Model(rbm_models::Error::Interrupted))
+    }
+}

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use rbm_core::Unit;
 use rbm_data::{Data, Encoded, Labels, MAX_CATEGORIES, OutputFile, Schema, SchemaOptions};
-use rbm_models::{Examples, Job, Memory, Observer, Settings, Trained};
+use rbm_models::{Examples, Job, Memory, Observer, Settings, Trained, Workers};
 
 use crate::model::About;
 use crate::{Engine, Error, Model};
@@ -32,6 +32,8 @@ pub struct FitOptions<'a> {
     /// Make just one update, with all the rows as its batch. To train on a stream of batches, give each call
     /// the same memory, and the last model as `initial`.
     pub one_update: Option<&'a mut Memory>,
+    /// Processes that share the training. Each gets the whole model, and only the first writes the checkpoint.
+    pub workers: Option<&'a dyn Workers>,
 }
 
 impl Model {
@@ -86,7 +88,9 @@ impl Model {
             .filter(|checkpoint| checkpoint.resume)
             .map(|checkpoint| read(checkpoint.path))
             .transpose()?;
-        let file = options.checkpoint.map(|checkpoint| OutputFile::new(checkpoint.path)).transpose()?;
+        let is_first = options.workers.is_none_or(|workers| workers.rank() == 0);
+        let file =
+            options.checkpoint.filter(|_| is_first).map(|checkpoint| OutputFile::new(checkpoint.path)).transpose()?;
         let save = file
             .as_ref()
             .map(|file| |bytes: &[u8]| file.write(|to| to.write_all(bytes)).map_err(|error| error.to_string()));
@@ -102,6 +106,7 @@ impl Model {
             noise: noise.as_deref(),
             resume: resumed.as_deref(),
             save_checkpoint: save.as_ref().map(|save| save as _),
+            workers: options.workers,
         };
         let Trained { rbm, noise, settings, history } = match options.one_update {
             Some(memory) => engine.runner().update_once(&job, memory)?,

@@ -11,7 +11,8 @@
 //! ```
 //!
 //! Cargo features choose the backends that are compiled in: `simd` (the default), `nalgebra`,
-//! `ndarray-blas` and `candle`. An [`Engine`] is one of them, or one of your own.
+//! `ndarray-blas`, `candle` and `cuda`. An [`Engine`] is one of them, or one of your own. The feature `mpi` adds
+//! `Mpi`, to train on several machines.
 
 mod apply;
 mod engine;
@@ -21,10 +22,14 @@ mod fit;
 mod impute;
 mod likelihood;
 mod model;
+#[cfg(feature = "mpi")]
+mod mpi;
 mod pictures;
 mod report;
 mod sample;
 
+#[cfg(feature = "mpi")]
+pub use self::mpi::Mpi;
 pub use apply::{Gibbs, Query, Question};
 pub use engine::{BackendInfo, BackendVisitor, Engine};
 pub use error::Error;
@@ -40,7 +45,7 @@ pub use rbm_data::{
 };
 pub use rbm_models::{
     Amount, Epoch, History, Holdout, InitialBiases, InitialWeights, Memory, Negative, Objective, Observer, Optimizer,
-    Part, Plan, Rbm, Sampler, Schedule, Settings, VisibleUnits,
+    Part, Plan, Rbm, Sampler, Schedule, Settings, VisibleUnits, Workers,
 };
 pub use rbm_report::{Curves, Grid};
 pub use sample::{SampleOptions, Samples};

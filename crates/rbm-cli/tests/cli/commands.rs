@@ -136,7 +136,7 @@ fn every_listed_backend_runs_or_names_its_feature() {
         let (name, enabled) = (backend["name"].as_str().unwrap(), backend["enabled"] == true);
         match format!("predict m digits --backend {name}") {
             line if enabled => assert_eq!(shell.run(&line), shell.run("predict m digits")),
-            line => shell.fails(&line, &format!("--features {name}")),
+            line => shell.fails(&line, &format!("--features {}", backend["feature"].as_str().unwrap())),
         }
     }
 }

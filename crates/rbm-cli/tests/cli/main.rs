@@ -4,5 +4,7 @@ mod commands;
 mod docs;
 mod failures;
 mod interruption;
+#[cfg(feature = "mpi")]
+mod mpi;
 mod shell;
 mod tables;

@@ -58,6 +58,11 @@ pub fn gather<B: Backend>(backend: &B) {
                     if scaling.is_some() { (value - column as f64) * 0.5 } else { value }
                 });
                 wanted.check(backend, batch.plain(), 0.0, "gather");
+                if let Some(held) = backend.hold(&Dataset { scaling, ..Dataset::new(cells, 9, columns) }) {
+                    let mut batch = stale(backend, shape);
+                    backend.select(&mut batch, &held, &order);
+                    wanted.check(backend, batch.plain(), 0.0, "select");
+                }
                 if scaling.is_none() {
                     backend.scale(batch.plain_mut(), 1.0 / 255.0);
                     check_as_source(backend, &batch, "an edit");
@@ -204,6 +209,28 @@ pub fn update<B: Backend>(backend: &B) {
                 found.as_mut().map(|weights| B::Weights::plain(weights)),
                 &format!("update {rule:?}"),
             );
+        }
+    }
+}
+
+/// [`Backend::update_together`], beside a worker with the same gradient, is a step up twice that gradient.
+pub fn update_together<B: Backend>(backend: &B) {
+    for (shape @ (visible, hidden), rows) in
+        [((7, 33), 0), ((7, 33), 5), ((135, 301), 0), ((135, 301), 1), ((135, 301), 70)]
+    {
+        let right = Table::random((rows, hidden), 1.0, 1).on(backend).into();
+        let lefts = [0.1, 0.9].map(|density| Table::states((rows, visible), density, true, 2).on(backend).into());
+        let factors = |weight| lefts.each_ref().map(|left| Factor::<B> { weight, left, right: &right });
+        for (rule, mut start) in cases(shape) {
+            let [mut wanted, mut found] =
+                [(); 2].map(|()| start.as_mut().map(|table| B::Weights::from(table.on(backend))));
+            let (double, mut scratch) = (|values: &mut [f32]| values.iter_mut().for_each(|value| *value *= 2.0), None);
+            for _ in 0..2 {
+                steps::update(backend, &mut wanted, &factors(0.2), &rule, &mut None);
+                backend.update_together(&mut found, &factors(0.1), &rule, &mut scratch, &double);
+            }
+            let wanted = wanted.as_mut().map(|weights| Table::of(backend, B::Weights::plain(weights)));
+            check_parts(backend, wanted, found.as_mut().map(|weights| B::Weights::plain(weights)), "update_together");
         }
     }
 }

@@ -1,5 +1,5 @@
 use super::fixtures::{SHAPES, Table};
-use crate::{Backend, Operand, Write};
+use crate::{Backend, Key, Operand, Write};
 
 /// A destination for `write`, and what it contributes to the result.
 fn destination(shape: (usize, usize), write: Write) -> (Table, Table) {
@@ -94,5 +94,48 @@ pub fn sums<B: Backend>(backend: &B) {
             });
             wanted.check(backend, &sums, 1e-5, "column_sums and add_squared_differences");
         }
+    }
+}
+
+/// [`Backend::shrink_columns`], [`Backend::bound`] and [`Backend::add_products`].
+pub fn columns<B: Backend>(backend: &B) {
+    for shape @ (rows, columns) in SHAPES {
+        let (a, b, row) =
+            (Table::random(shape, 2.0, 1), Table::random(shape, 2.0, 2), Table::random((1, columns), 2.0, 3));
+        let mut result = a.on(backend);
+        backend.shrink_columns(&mut result, &row.on(backend));
+        let wanted = Table::from_fn(shape, |at, column| a.at(at, column) / row.at(0, column).exp());
+        wanted.check(backend, &result, 1e-6, "shrink_columns");
+
+        let (mut result, floors) = (a.on(backend), Table::from_fn(shape, |at, column| -b.at(at, column).abs()));
+        backend.bound(&mut result, &floors.on(backend));
+        let wanted = Table::from_fn(shape, |at, column| a.at(at, column).clamp(floors.at(at, column), 0.0));
+        wanted.check(backend, &result, 0.0, "bound");
+
+        let mut sums = row.on(backend);
+        backend.add_products(&mut sums, 0.25, &a.on(backend), &b.on(backend));
+        let wanted = Table::from_fn((1, columns), |_, column| {
+            row.at(0, column) + (0..rows).map(|at| 0.25 * a.at(at, column) * b.at(at, column)).sum::<f64>()
+        });
+        wanted.check(backend, &sums, 1e-5, "add_products");
+    }
+}
+
+/// [`Backend::exchange`] swaps whole rows, as often as their odds say.
+pub fn exchange<B: Backend>(backend: &B) {
+    const EACH: usize = 2000;
+    let (chances, draw) = ([0.0, 0.3, 1.0, 1e30_f64], Key::new(1).rows_from(5));
+    let log_odds = Table::from_fn((4 * EACH, 1), |row, _| chances[row / EACH].ln()).on(backend);
+    let [narrow, wide] = [1, 19].map(|columns| {
+        let [mut a, mut b] = [0.0, 1.0].map(|value| Table::from_fn((4 * EACH, columns), |_, _| value).on(backend));
+        backend.exchange(&mut a, &mut b, &log_odds, draw);
+        let a = Table::of(backend, &a);
+        Table::from_fn((4 * EACH, columns), |row, _| 1.0 - a.at(row, 0)).check(backend, &b, 0.0, "exchange");
+        (0..a.rows).map(|row| a.at(row, columns - 1)).collect::<Vec<_>>()
+    });
+    assert_eq!(narrow, wide, "exchange: one draw chooses other rows");
+    for (swapped, chance) in narrow.chunks(EACH).zip(chances) {
+        let share = swapped.iter().sum::<f64>() / EACH as f64;
+        assert!((share - chance.min(1.0)).abs() <= if chance == 0.3 { 0.05 } else { 0.0 }, "exchange: {share} of rows");
     }
 }

@@ -10,8 +10,8 @@ mod linear;
 mod rules;
 mod units;
 
-pub use fused::{gather, online, propagate, update, wide_sparse};
-pub use linear::{elementwise, matmul, storage, sums};
+pub use fused::{gather, online, propagate, update, update_together, wide_sparse};
+pub use linear::{columns, elementwise, exchange, matmul, storage, sums};
 pub use rules::apply;
 pub use units::{activate, class_gradient, class_scores, energies, sample};
 
@@ -23,8 +23,8 @@ pub use units::{activate, class_gradient, class_scores, energies, sample};
 macro_rules! conformance_tests {
     ($backends:expr) => {
         $crate::conformance_tests!($backends;
-            storage matmul elementwise sums activate sample energies apply class_scores class_gradient
-            gather propagate update online wide_sparse);
+            storage matmul elementwise sums columns exchange activate sample energies apply class_scores class_gradient
+            gather propagate update update_together online wide_sparse);
     };
     ($backends:expr; $($check:ident)*) => {$(
         #[test]

@@ -2,7 +2,7 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::math::{Vector, map, map_with, splat};
+use super::math::{Vector, exp, map, map_with, splat};
 use super::{Kernels, LANES};
 use crate::{Scaling, View, Write};
 
@@ -19,6 +19,10 @@ impl Kernels {
     /// Multiplies every value.
     pub fn scale(self, values: &mut [f32], factor: f32) {
         dispatch!(self.0, simd => map(simd, values, #[inline(always)] |_, old| old * factor));
+    }
+
+    pub(crate) fn exp_of_negative(self, values: &mut [f32]) {
+        dispatch!(self.0, simd => map(simd, values, #[inline(always)] |_, value| exp(-value)));
     }
 
     /// Copies the values of `clamp` that are not NaN.
@@ -87,6 +91,13 @@ impl Kernels {
             }
         });
         (rows - rows % 4..rows).for_each(|top| self.add_scaled(sums, Write::Add, scale, &row(top)[..sums.len()]));
+    }
+
+    /// `sums` += `scale` · the column sums of `a` times `b`, from column `first`.
+    pub(crate) fn add_products(self, sums: &mut [f32], scale: f32, a: View, b: View, first: usize) {
+        dispatch!(self.0, simd => for (a, b) in a.rows().zip(b.rows()) {
+            map_with(simd, sums, [&a[first..], &b[first..]], #[inline(always)] |_, old, [a, b]| (a * b).mul_add(scale, old));
+        });
     }
 
     /// `sums` += the column sums of (`a` − `b`)², from column `first`.

@@ -1,28 +1,22 @@
-//! The update rules, written once.
+//! The update rules, on slices.
 
 use fearless_simd::{dispatch, prelude::*};
 
 use super::math::{Vector, splat};
 use super::{Kernels, LANES};
-use crate::{Method, Parameter, Rule};
+use crate::{Ascent, Method, Parameter, Rule, Values};
 
 /// A [`Rule`] made ready to run on slices.
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
     kernels: Kernels,
-    rule: Rule,
-    /// What undoes the pull of Adam's two means towards their zero start.
-    corrections: [f32; 2],
+    ascent: Ascent,
 }
 
 impl Kernels {
     /// Readies `rule`.
     pub fn step(self, rule: &Rule) -> Step {
-        let correction = |beta: f32| match rule.method {
-            Method::Adam { update } => (1.0 - f64::from(beta).powf(update as f64)).recip() as f32,
-            _ => 1.0,
-        };
-        Step { kernels: self, rule: *rule, corrections: [Method::ADAM_BETA_1, Method::ADAM_BETA_2].map(correction) }
+        Step { kernels: self, ascent: Ascent::new(rule) }
     }
 }
 
@@ -45,73 +39,97 @@ impl Step {
         }
     }
 
-    fn apply_to_lanes(&self, parameter: Parameter<&mut [Lane]>, gradient: &[Lane]) {
-        let Parameter { value, velocity, square, mean } = parameter;
-        let (rule, [first_correction, second_correction]) = (self.rule, self.corrections);
-        let (rate, length) = (rule.rate, gradient.len());
-        dispatch!(self.kernels.0, simd => match rule.method {
-            Method::Plain => ascend(simd, rule, value, gradient, #[inline(always)] |_, slope| slope * rate),
-            Method::Momentum(momentum) => {
-                let velocity = &mut velocity.expect("momentum needs a velocity")[..length];
-                ascend(simd, rule, value, gradient, #[inline(always)] |at, slope| {
-                    decay(&mut velocity[at], momentum, slope * rate)
-                });
-            }
-            Method::Adam { .. } => {
-                let (velocity, square) = velocity.zip(square).expect("Adam needs two running means");
-                let (velocity, square) = (&mut velocity[..length], &mut square[..length]);
-                ascend(simd, rule, value, gradient, #[inline(always)] |at, slope| {
-                    let (beta_1, beta_2) = (Method::ADAM_BETA_1, Method::ADAM_BETA_2);
-                    let first = decay(&mut velocity[at], beta_1, slope * (1.0 - beta_1));
-                    let second = decay(&mut square[at], beta_2, slope * slope * (1.0 - beta_2));
-                    first * (rate * first_correction) / ((second * second_correction).sqrt() + Method::ADAM_EPSILON)
-                });
-            }
-        });
-        if let Some(mean) = mean {
-            dispatch!(self.kernels.0, _simd => {
-                for (mean, value) in mean.as_flattened_mut().iter_mut().zip(value.as_flattened()) {
-                    *mean += (value - *mean) * rule.mean_share;
+    fn apply_to_lanes(&self, mut parameter: Parameter<&mut [Lane]>, gradient: &[Lane]) {
+        let (ascent, level) = (&self.ascent, self.kernels.0);
+        macro_rules! ascend {
+            ($moments:literal) => {
+                match ascent.rule.has_penalties() {
+                    true => dispatch!(level, simd => ascend::<_, $moments, true>(simd, ascent, &mut parameter, gradient)),
+                    false => dispatch!(level, simd => ascend::<_, $moments, false>(simd, ascent, &mut parameter, gradient)),
                 }
+            };
+        }
+        match ascent.rule.method {
+            Method::Plain => ascend!(0),
+            Method::Momentum(_) => ascend!(1),
+            Method::Adam { .. } => ascend!(2),
+        }
+        if let Some(means) = parameter.mean {
+            dispatch!(level, simd => for (mean, value) in means.iter_mut().zip(&*parameter.value) {
+                ascent.averaged(Vector::load_array_ref(simd, mean), Vector::load_array_ref(simd, value)).store_array(mean);
             });
         }
     }
 }
 
-/// Adds to each vector of `values` what `step_for` makes of its place and its penalised gradient.
+/// Steps a parameter that remembers so many moments of its gradient.
 #[inline(always)]
-fn ascend<S: Simd>(
+fn ascend<S: Simd, const MOMENTS: usize, const PENALISED: bool>(
     simd: S,
-    Rule { l1, l2, shift, .. }: Rule,
-    values: &mut [Lane],
+    &ascent: &Ascent,
+    parameter: &mut Parameter<&mut [Lane]>,
     gradient: &[Lane],
-    mut step_for: impl FnMut(usize, Vector<S>) -> Vector<S>,
 ) {
-    let lanes = values.iter_mut().zip(gradient).enumerate();
-    if [l1, l2, shift] == [0.0; 3] {
-        for (at, (lane, slope)) in lanes {
-            (Vector::load_array_ref(simd, lane) + step_for(at, Vector::load_array_ref(simd, slope))).store_array(lane);
+    let length = |moment| if MOMENTS >= moment { gradient.len() } else { 0 };
+    let values = &mut parameter.value[..gradient.len()];
+    let velocities = &mut parameter.velocity.as_deref_mut().unwrap_or_default()[..length(1)];
+    let squares = &mut parameter.square.as_deref_mut().unwrap_or_default()[..length(2)];
+    for (at, slope) in gradient.iter().enumerate() {
+        let old = Parameter {
+            value: Vector::load_array_ref(simd, &values[at]),
+            velocity: if MOMENTS >= 1 { Some(Vector::load_array_ref(simd, &velocities[at])) } else { None },
+            square: if MOMENTS >= 2 { Some(Vector::load_array_ref(simd, &squares[at])) } else { None },
+            mean: None,
+        };
+        let new = ascent.step_with(PENALISED, old, Vector::load_array_ref(simd, slope));
+        new.value.store_array(&mut values[at]);
+        if let Some(velocity) = new.velocity {
+            velocity.store_array(&mut velocities[at]);
         }
-        return;
-    }
-    for (at, (lane, slope)) in lanes {
-        let value = Vector::load_array_ref(simd, lane);
-        let pull = value.simd_eq(0.0).select(value, splat(simd, l1).copysign(value));
-        let slope = value.mul_add(-l2, Vector::load_array_ref(simd, slope)) - pull;
-        flush(value + step_for(at, slope) - shift).store_array(lane);
+        if let Some(square) = new.square {
+            square.store_array(&mut squares[at]);
+        }
     }
 }
 
-/// memory ← keep · memory + news.
-#[inline(always)]
-fn decay<S: Simd>(memory: &mut Lane, keep: f32, news: Vector<S>) -> Vector<S> {
-    let updated = flush(Vector::load_array_ref(news.token(), memory).mul_add(keep, news));
-    updated.store_array(memory);
-    updated
-}
+impl<S: Simd> Values for Vector<S> {
+    #[inline(always)]
+    fn times(self, factor: f32) -> Self {
+        self * factor
+    }
 
-/// What decays with no gradient would end among the subnormal numbers, which are slow.
-#[inline(always)]
-fn flush<S: Simd>(values: Vector<S>) -> Vector<S> {
-    values.abs().simd_lt(1e-30).select(splat(values.token(), 0.0), values)
+    #[inline(always)]
+    fn plus(self, term: f32) -> Self {
+        self + term
+    }
+
+    #[inline(always)]
+    fn plus_times(self, factor: f32, other: Self) -> Self {
+        other.mul_add(factor, self)
+    }
+
+    #[inline(always)]
+    fn over(self, divisor: Self) -> Self {
+        self / divisor
+    }
+
+    #[inline(always)]
+    fn squared(self) -> Self {
+        self * self
+    }
+
+    #[inline(always)]
+    fn root(self) -> Self {
+        self.sqrt()
+    }
+
+    #[inline(always)]
+    fn signs(self) -> Self {
+        self.simd_eq(0.0).select(self, splat(self.token(), 1.0).copysign(self))
+    }
+
+    #[inline(always)]
+    fn flushed(self) -> Self {
+        self.abs().simd_lt(1e-30).select(splat(self.token(), 0.0), self)
+    }
 }

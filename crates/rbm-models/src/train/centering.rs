@@ -9,6 +9,7 @@ use rbm_core::{Backend, Direction, Factor, Form, Layer, Output, Propagation, Sou
 
 use super::gradient::Statistics;
 use super::start::BaseRates;
+use super::team::Team;
 use crate::network::{Network, upload_row};
 
 /// The share of each batch in the running means.
@@ -39,10 +40,11 @@ impl<B: Backend> Side<B> {
         }
     }
 
-    fn observe(&mut self, backend: &B, data: &B::Matrix) {
+    /// Takes in one worker's share of a batch of `rows`. Only the first worker keeps the old offset, for their sum.
+    fn observe(&mut self, backend: &B, data: &B::Matrix, rows: usize, team: Team) {
         let offset: &mut B::Matrix = self.offset.plain_mut();
-        backend.scale(offset, 1.0 - SLIDE);
-        backend.column_sums(offset, Write::Add, SLIDE / backend.shape(data).0 as f32, data);
+        backend.scale(offset, if team.is_first() { 1.0 - SLIDE } else { 0.0 });
+        backend.column_sums(offset, Write::Add, SLIDE / rows as f32, data);
     }
 
     fn project(&mut self, backend: &B, sources: &[Source<B>], moment: usize) {
@@ -74,12 +76,12 @@ impl<B: Backend> Centering<B> {
     }
 
     /// Moves the offsets towards the means of a batch, and readies for a step of the weights.
-    pub(super) fn before_step(&mut self, network: &Network<B>, data: &Statistics<B>) {
-        self.visible
-            .iter_mut()
-            .zip(data.visible)
-            .for_each(|(side, states)| side.observe(&network.backend, states.plain()));
-        self.hidden.observe(&network.backend, data.hidden.plain());
+    pub(super) fn before_step(&mut self, network: &Network<B>, data: &Statistics<B>, rows: usize, team: Team) {
+        let (backend, sides) = (&*network.backend, self.visible.iter_mut().zip(data.visible));
+        for (side, states) in sides.chain([(&mut self.hidden, data.hidden)]) {
+            side.observe(backend, states.plain(), rows, team);
+        }
+        team.sum_matrices(backend, self.memory().map(B::States::plain_mut), false);
         self.project(network, 0);
     }
 

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::monitor::Monitor;
+use super::team::{Share, Team};
 use super::{Examples, History, Job, Trainer};
 use crate::{Error, Settings, file};
 
@@ -29,38 +30,51 @@ pub(super) enum Slot<'a, B: Backend> {
     Matrix(&'a mut B::Matrix),
     Weights(&'a mut B::Weights),
     States(&'a mut B::States),
-    Host(&'a mut Vec<f32>),
+    /// A worker's share of some chains. Their values are those of all, so that any team can go on from them.
+    Chains(&'a mut B::States, Share),
 }
 
 impl<B: Backend> Slot<'_, B> {
-    fn plain(&self) -> Result<&B::Matrix, &[f32]> {
+    fn plain(&self) -> &B::Matrix {
         match self {
-            Self::Matrix(matrix) => Ok(matrix),
-            Self::Weights(weights) => Ok(B::Weights::plain(weights)),
-            Self::States(states) => Ok(B::States::plain(states)),
-            Self::Host(values) => Err(values),
+            Self::Matrix(matrix) => matrix,
+            Self::Weights(weights) => B::Weights::plain(weights),
+            Self::States(states) | Self::Chains(states, _) => B::States::plain(states),
         }
     }
 
-    pub(super) fn len(&self, backend: &B) -> usize {
-        self.plain().map_or_else(<[f32]>::len, |matrix| backend.shape(matrix).0 * backend.shape(matrix).1)
+    /// Which of its rows this worker holds, and their width.
+    fn layout(&self, backend: &B) -> (Share, usize) {
+        let (rows, columns) = backend.shape(self.plain());
+        (if let Self::Chains(_, share) = self { share.clone() } else { Share { own: 0..rows, all: rows } }, columns)
     }
 
-    pub(super) fn get(&self, backend: &B) -> Vec<f32> {
-        self.plain().map_or_else(Vec::from, |matrix| backend.download(matrix))
+    pub(super) fn len(&self, backend: &B) -> usize {
+        let (share, columns) = self.layout(backend);
+        share.all * columns
+    }
+
+    /// The whole team must ask at once.
+    pub(super) fn get(&self, backend: &B, team: Team) -> Vec<f32> {
+        let (own, (share, columns)) = (backend.download(self.plain()), self.layout(backend));
+        if !matches!(self, Self::Chains(..)) {
+            return own;
+        }
+        let mut all = vec![0.0; share.all * columns];
+        all[share.own.start * columns..][..own.len()].copy_from_slice(&own);
+        team.sum(&mut all);
+        all
     }
 
     /// `None` if the number of values is wrong.
     pub(super) fn set(self, backend: &B, values: &[f32]) -> Option<()> {
-        let like = |old: &B::Matrix| {
-            let (rows, columns) = backend.shape(old);
-            (values.len() == rows * columns).then(|| backend.upload(View::new(values, rows, columns)))
-        };
+        let (Share { own, all }, columns) = self.layout(backend);
+        let own_values = (values.len() == all * columns).then(|| &values[own.start * columns..own.end * columns])?;
+        let new = backend.upload(View::new(own_values, own.len(), columns));
         match self {
-            Self::Matrix(matrix) => *matrix = like(matrix)?,
-            Self::Weights(weights) => *weights = like(B::Weights::plain(weights))?.into(),
-            Self::States(states) => *states = like(B::States::plain(states))?.into(),
-            Self::Host(old) => *old = (values.len() == old.len()).then(|| values.to_vec())?,
+            Self::Matrix(matrix) => *matrix = new,
+            Self::Weights(weights) => *weights = new.into(),
+            Self::States(states) | Self::Chains(states, _) => *states = new.into(),
         }
         Some(())
     }
@@ -112,7 +126,19 @@ impl<'a> Checkpoints<'a> {
     }
 
     pub(super) fn is_due(&self) -> bool {
-        Instant::now() >= self.due
+        self.job.save_checkpoint.is_some() && Instant::now() >= self.due
+    }
+
+    /// Fails unless every worker is at the same point of the same job.
+    pub(super) fn check_team<B: Backend>(&self, trainer: &Trainer<B>) -> Result<(), Error> {
+        let run = || {
+            let (settings, backend) = (trainer.plan.settings(), std::any::type_name::<B>());
+            file::digest(
+                [format!("{} {} {settings:?} {backend}", self.fingerprint(), trainer.updates).as_bytes()].into_iter(),
+            )
+        };
+        let cause = "the workers differ in their data, settings, backend or checkpoint";
+        if trainer.team.agrees_on(run) { Ok(()) } else { Err(Error::Data(cause.into())) }
     }
 
     fn fingerprint(&self) -> u64 {
@@ -120,9 +146,14 @@ impl<'a> Checkpoints<'a> {
     }
 
     pub(super) fn save<B: Backend>(&mut self, trainer: &mut Trainer<B>, monitor: &Monitor) -> Result<(), Error> {
-        let Some(store) = self.job.save_checkpoint else { return Ok(()) };
-        let (inputs, started, backend) = (self.fingerprint(), Instant::now(), trainer.network.backend.clone());
-        let values: Vec<Vec<f32>> = trainer.memory().iter().map(|slot| slot.get(&backend)).collect();
+        // The first checkpoint also hashes the data, which is no part of its cost.
+        let store = self.job.save_checkpoint.map(|store| (store, self.fingerprint()));
+        let (started, backend, team) = (Instant::now(), trainer.network.backend.clone(), trainer.team);
+        if !team.any(store.is_some()) {
+            return Ok(());
+        }
+        let values: Vec<Vec<f32>> = trainer.memory().iter().map(|slot| slot.get(&backend, team)).collect();
+        let Some((store, inputs)) = store else { return Ok(()) };
         let best = monitor.best.as_ref().map_or(Vec::new(), |(rbm, merit)| file::encode(rbm, merit));
         let slots = values
             .iter()

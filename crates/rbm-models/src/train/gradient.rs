@@ -1,6 +1,7 @@
 use rbm_core::{Backend, Factor, Form, Rule, Write};
 
 use super::centering::Centering;
+use super::team::Team;
 use crate::Settings;
 use crate::network::Network;
 
@@ -40,6 +41,11 @@ impl<B: Backend> Scratch<B> {
             hidden_bias: network.hidden_states(1),
         }
     }
+
+    /// The gradients that [`Gradient::sum_biases`] left.
+    pub(super) fn biases(&mut self) -> impl Iterator<Item = &mut B::Matrix> {
+        self.biases.iter_mut().chain([&mut self.hidden_bias]).map(B::States::plain_mut)
+    }
 }
 
 fn add_up<B: Backend>(backend: &B, total: &mut B::States, terms: &Sums<B>) {
@@ -69,7 +75,13 @@ impl<'a, B: Backend> Gradient<'a, B> {
         self.hidden_bias.push((weight, hidden.plain()));
     }
 
-    /// Takes one step. The penalties fall on the weights, and the sparsity shift on the hidden biases.
+    pub(super) fn sum_biases(&self, backend: &B, scratch: &mut Scratch<B>) {
+        scratch.biases.iter_mut().zip(&self.biases).for_each(|(total, terms)| add_up(backend, total, terms));
+        add_up(backend, &mut scratch.hidden_bias, &self.hidden_bias);
+    }
+
+    /// Takes one step, once the biases' gradients are summed over the team. The penalties fall on the weights, and
+    /// the sparsity shift on the hidden biases.
     pub(super) fn ascend(
         self,
         network: &mut Network<B>,
@@ -77,17 +89,20 @@ impl<'a, B: Backend> Gradient<'a, B> {
         settings: &Settings,
         centering: Option<&mut Centering<B>>,
         scratch: &mut Scratch<B>,
+        team: Team,
     ) {
-        scratch.biases.iter_mut().zip(&self.biases).for_each(|(total, terms)| add_up(&*network.backend, total, terms));
-        add_up(&*network.backend, &mut scratch.hidden_bias, &self.hidden_bias);
         let penalised = Rule { l1: settings.l1.unwrap_or(0.0), l2: settings.weight_decay.unwrap_or(0.0), ..rule };
         for (index, (part, mut factors)) in network.parts.iter_mut().zip(self.weights).enumerate() {
-            factors.extend(
-                centering
-                    .iter()
-                    .flat_map(|centering| centering.factors(index, &scratch.biases[index], &scratch.hidden_bias)),
-            );
-            network.backend.update(&mut part.weights, &factors, &penalised, &mut scratch.weights[index]);
+            if let Some(centering) = centering.as_deref().filter(|_| team.is_first()) {
+                factors.extend(centering.factors(index, &scratch.biases[index], &scratch.hidden_bias));
+            }
+            let (backend, weights, room) = (&network.backend, &mut part.weights, &mut scratch.weights[index]);
+            match team.0 {
+                None => backend.update(weights, &factors, &penalised, room),
+                Some(workers) => {
+                    backend.update_together(weights, &factors, &penalised, room, &|values| workers.sum(values))
+                }
+            }
         }
         if let Some(centering) = centering {
             centering.after_step(network);

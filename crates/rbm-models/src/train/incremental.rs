@@ -40,6 +40,7 @@ pub fn update_once<B: Backend>(backend: Arc<B>, job: &Job, memory: &mut Memory) 
         (settings.initial_biases, settings.initial_hidden_bias) = (None, None);
     }
     let mut trainer = Trainer::with_batches(Arc::clone(&backend), &Job { settings: &settings, ..*job }, true)?;
+    let team = trainer.team;
     let before = magnitudes(&trainer.network);
     // Other settings may call for other memory, which then starts afresh.
     let slots = trainer.memory_besides_the_model();
@@ -49,11 +50,11 @@ pub fn update_once<B: Backend>(backend: Arc<B>, job: &Job, memory: &mut Memory) 
     trainer.updates = memory.updates;
     backend.cpu().enter(|| trainer.step());
     check_growth(&trainer, before, 1)?;
-    let values = trainer.memory_besides_the_model().iter().map(|slot| slot.get(&backend)).collect();
+    let values = trainer.memory_besides_the_model().iter().map(|slot| slot.get(&backend, team)).collect();
     *memory = Memory { updates: trainer.updates, first_rows, values };
     Ok(Trained {
         rbm: trainer.model(),
-        noise: trainer.noise.as_ref().map(|noise| noise.scales(false)),
+        noise: trainer.noise.as_ref().map(|noise| noise.scales(&backend, false)),
         settings: trainer.plan.settings().clone(),
         history: History::default(),
     })

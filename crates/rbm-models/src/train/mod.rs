@@ -3,6 +3,7 @@
 mod centering;
 mod checkpoint;
 mod clusters;
+mod feed;
 mod gradient;
 mod incremental;
 mod monitor;
@@ -11,6 +12,7 @@ mod objectives;
 mod samplers;
 mod split;
 mod start;
+mod team;
 mod trainer;
 
 use std::ops::ControlFlow;
@@ -23,6 +25,7 @@ pub use incremental::{Memory, update_once};
 pub use monitor::{Epoch, History};
 pub(crate) use split::shuffled;
 pub(crate) use start::BaseRates;
+pub use team::Workers;
 pub use trainer::Trainer;
 
 use crate::{Error, Plan, Rbm, Settings};
@@ -64,6 +67,8 @@ pub struct Job<'a> {
     pub resume: Option<&'a [u8]>,
     /// Stores a checkpoint: after epochs, as often as that is cheap, and on an interruption.
     pub save_checkpoint: Option<SaveCheckpoint<'a>>,
+    /// Those who share the job. Each ends with the whole model, and one of them is enough to store checkpoints.
+    pub workers: Option<&'a dyn Workers>,
 }
 
 impl<'a> Job<'a> {
@@ -80,6 +85,7 @@ impl<'a> Job<'a> {
             noise: None,
             resume: None,
             save_checkpoint: None,
+            workers: None,
         }
     }
 }
@@ -124,6 +130,7 @@ pub fn train<B: Backend>(backend: Arc<B>, job: &Job, observer: &mut dyn Observer
     let mut monitor = Monitor::new(&trainer);
     let mut checkpoints = Checkpoints::new(job);
     checkpoints.resume(&mut trainer, &mut monitor)?;
+    checkpoints.check_team(&trainer)?;
     observer.start(&trainer.plan);
     let mut pacer = Pacer::new(backend.cpu());
     for epoch in monitor.history.epochs.len() + 1..=trainer.plan.epochs {
@@ -131,19 +138,22 @@ pub fn train<B: Backend>(backend: Arc<B>, job: &Job, observer: &mut dyn Observer
         while trainer.updates < last_update {
             pacer.run(backend.cpu(), || {
                 trainer.step();
-                trainer.updates < last_update
+                trainer.updates < last_update && !trainer.halted
             });
             stop::check();
             if observer.progress(trainer.updates).is_break() {
+                trainer.ask_to_halt();
+            }
+            if trainer.halted {
                 checkpoints.save(&mut trainer, &monitor)?;
                 return Err(Error::Interrupted);
             }
         }
         let report = monitor.end_epoch(&mut trainer, started)?;
-        if observer.epoch(report).is_break() || monitor.has_lost_patience() {
+        if trainer.team.any(observer.epoch(report).is_break() || monitor.has_lost_patience()) {
             break;
         }
-        if epoch < trainer.plan.epochs && checkpoints.is_due() {
+        if epoch < trainer.plan.epochs && trainer.team.any(checkpoints.is_due()) {
             checkpoints.save(&mut trainer, &monitor)?;
         }
     }

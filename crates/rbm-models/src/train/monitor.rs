@@ -86,7 +86,11 @@ struct Candidate<'a, B: Backend> {
 
 impl<'a, B: Backend> Candidate<'a, B> {
     fn new(network: &'a Network<B>, trainer: &'a Trainer<B>, averaged: bool) -> Self {
-        Self { network, noise: trainer.noise.as_ref().map(|noise| (noise, noise.scales(averaged))), averaged }
+        Self {
+            network,
+            noise: trainer.noise.as_ref().map(|noise| (noise, noise.scales(&network.backend, averaged))),
+            averaged,
+        }
     }
 
     fn scales(&self) -> Option<&[f32]> {
@@ -243,7 +247,12 @@ impl<'a> Monitor<'a> {
 
     pub(super) fn finish<B: Backend>(self, trainer: &Trainer<B>) -> Trained {
         let averaged = self.history.averaged;
-        let last = || (trainer.network.download(averaged), trainer.noise.as_ref().map(|noise| noise.scales(averaged)));
+        let last = || {
+            (
+                trainer.network.download(averaged),
+                trainer.noise.as_ref().map(|noise| noise.scales(&trainer.network.backend, averaged)),
+            )
+        };
         let (mut rbm, scales) = self.best.map_or_else(last, |(rbm, merit)| (rbm, merit.noise));
         if trainer.plan.settings().sampler == Some(Sampler::Cd) {
             let Subset { examples, rows } = &trainer.split.training;

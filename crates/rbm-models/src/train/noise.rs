@@ -6,109 +6,82 @@
 
 use std::collections::HashMap;
 
-use rbm_core::{Backend, Dataset, Form, Method, Output, Parameter, Rule, Scaling, Unit};
+use rbm_core::{Backend, Dataset, Form, Method, Output, Parameter, Rule, Scaling, Unit, Write};
 
 use super::Job;
 use super::gradient::Statistics;
-use crate::Plan;
-use crate::network::{FEATURES, Network};
+use crate::network::{FEATURES, Network, upload_row};
 
 /// Plain ascent moves log s at this share of the learning rate, since its gradient is large.
 const RATE_SHARE: f32 = 0.1;
 
 pub(super) struct Noise<B: Backend> {
     /// log s for each unit, as a share of its column's spread.
-    pub logarithms: Parameter<Vec<f32>>,
-    gaussian: Vec<usize>,
-    floor: f32,
+    pub logarithms: Parameter<B::Matrix>,
+    pub gradient: B::Matrix,
+    /// The least of each. It is 0 for the units that are not Gaussian, which holds them there.
+    floors: B::Matrix,
+    ones: B::Matrix,
     /// The scales that the job's data came with.
     initial: Vec<f32>,
-    original: Scaling,
-    current: Scaling,
     /// Room for I, for each size of batch.
     inputs: HashMap<usize, B::States>,
 }
 
-fn scaling_of(data: &Dataset) -> Scaling {
-    data.scaling.cloned().unwrap_or_else(|| Scaling { offsets: Vec::new(), factors: vec![1.0; data.columns] })
-}
-
 impl<B: Backend> Noise<B> {
-    pub(super) fn new(job: &Job, plan: &Plan, initial: &[f32]) -> Self {
-        let (value, zeros) = (initial.iter().map(|scale| scale.ln()).collect(), Some(vec![0.0; initial.len()]));
+    pub(super) fn new(backend: &B, job: &Job, floor: f32, initial: &[f32]) -> Self {
+        let mut floors = vec![0.0; initial.len()];
+        for block in job.layer.blocks().iter().filter(|block| block.unit == Unit::Gaussian) {
+            // An initial model may be below the floor, and its weights would not survive a jump.
+            block.columns.clone().for_each(|unit| floors[unit] = initial[unit].min(floor).ln());
+        }
+        let logarithms: Vec<f32> = initial.iter().map(|scale| scale.ln()).collect();
         Self {
-            logarithms: Parameter { value, velocity: zeros.clone(), square: zeros, mean: None },
-            gaussian: job
-                .layer
-                .blocks()
-                .iter()
-                .filter(|block| block.unit == Unit::Gaussian)
-                .flat_map(|block| block.columns.clone())
-                .collect(),
-            floor: plan.settings().noise_floor.unwrap_or(1.0),
+            logarithms: Parameter::new(upload_row(backend, &logarithms)),
+            gradient: backend.zeros(1, initial.len()),
+            floors: upload_row(backend, &floors),
+            ones: upload_row(backend, &vec![1.0; initial.len()]),
             initial: initial.to_vec(),
-            original: scaling_of(&job.examples.features),
-            current: scaling_of(&job.examples.features),
             inputs: HashMap::new(),
         }
     }
 
     /// The present scales, or with `averaged` those of the running mean.
-    pub(super) fn scales(&self, averaged: bool) -> Vec<f32> {
+    pub(super) fn scales(&self, backend: &B, averaged: bool) -> Vec<f32> {
         let logarithms = self.logarithms.mean.as_ref().filter(|_| averaged).unwrap_or(&self.logarithms.value);
-        logarithms.iter().map(|logarithm| logarithm.exp()).collect()
-    }
-
-    /// The training data's scaling at the present scales.
-    pub(super) fn scaling(&mut self) -> &Scaling {
-        for &unit in &self.gaussian {
-            self.current.factors[unit] =
-                self.original.factors[unit] * self.initial[unit] / self.logarithms.value[unit].exp();
-        }
-        &self.current
+        backend.download(logarithms).into_iter().map(f32::exp).collect()
     }
 
     /// The scaling of any of the job's data, at these scales.
     pub(super) fn rescaled(&self, data: &Dataset, scales: &[f32]) -> Scaling {
-        let mut scaling = scaling_of(data);
-        self.gaussian.iter().for_each(|&unit| scaling.factors[unit] *= self.initial[unit] / scales[unit]);
+        let unscaled = || Scaling { offsets: Vec::new(), factors: vec![1.0; data.columns] };
+        let mut scaling = data.scaling.cloned().unwrap_or_else(unscaled);
+        (0..data.columns).for_each(|unit| scaling.factors[unit] *= self.initial[unit] / scales[unit]);
         scaling
     }
 
-    /// Takes one step, given the positive phases of an update and any negative ones of contrastive divergence.
-    pub(super) fn ascend<'a>(
-        &mut self,
-        network: &Network<B>,
-        phases: impl Iterator<Item = Statistics<'a, B>>,
-        rule: Rule,
-    ) where
+    /// Sums the gradient, given the positive phases of an update and any negative ones of contrastive divergence.
+    pub(super) fn observe<'a>(&mut self, network: &Network<B>, phases: impl Iterator<Item = Statistics<'a, B>>)
+    where
         B: 'a,
     {
-        let (backend, mut gradient) = (&*network.backend, vec![0.0; self.initial.len()]);
-        for Statistics { weight, visible, hidden } in phases {
-            let (rows, columns) = backend.shape(visible[FEATURES].plain());
+        let backend = &*network.backend;
+        for (index, Statistics { weight, visible, hidden }) in phases.enumerate() {
+            let states: &B::Matrix = visible[FEATURES].plain();
+            let (rows, columns) = backend.shape(states);
             let inputs = self.inputs.entry(rows).or_insert_with(|| backend.states(rows, columns));
             network.down(FEATURES, hidden, 1.0, Output::Inputs(inputs));
-            backend.read(visible[FEATURES].plain(), |states| {
-                backend.read(B::States::plain(inputs), |inputs| {
-                    for (x, input) in states.rows().zip(inputs.rows()) {
-                        self.gaussian
-                            .iter()
-                            .for_each(|&unit| gradient[unit] += weight * (x[unit] * (x[unit] - input[unit]) - 1.0));
-                    }
-                });
-            });
+            backend.add_scaled(B::States::plain_mut(inputs), Write::Add, -1.0, states);
+            backend.add_scaled(&mut self.gradient, Write::term(index), -weight * rows as f32, &self.ones);
+            backend.add_products(&mut self.gradient, -weight, states, B::States::plain(inputs));
         }
+    }
+
+    pub(super) fn ascend(&mut self, backend: &B, rule: Rule) {
         let rate = if matches!(rule.method, Method::Adam { .. }) { rule.rate } else { RATE_SHARE * rule.rate };
-        backend
-            .cpu()
-            .kernels()
-            .step(&Rule { rate, ..rule })
-            .apply(self.logarithms.as_mut().map(Vec::as_mut_slice), &gradient);
+        backend.apply(self.logarithms.as_mut(), &self.gradient, &Rule { rate, ..rule });
         for logarithms in [&mut self.logarithms.value].into_iter().chain(&mut self.logarithms.mean) {
-            // An initial model may be below the floor, and its weights would not survive a jump.
-            let floors = self.initial.iter().map(|&scale| scale.min(self.floor).ln());
-            logarithms.iter_mut().zip(floors).for_each(|(logarithm, floor)| *logarithm = logarithm.max(floor).min(0.0));
+            backend.bound(logarithms, &self.floors);
         }
     }
 }

@@ -2,16 +2,27 @@
 
 use rbm_core::{Backend, Dataset, Draw, Factor, Form, Key, Output, View, Write};
 
+use super::feed::Feed;
 use super::gradient::{Gradient, Statistics};
 use super::samplers::Contrast;
+use super::team::Share;
 use crate::chains::draw_label;
 use crate::missing::Clamp;
 use crate::network::{FEATURES, LABEL, Network};
 use crate::{Objective, Plan, Sampler};
 
+/// The rows of one batch.
+pub(super) struct Rows<'a, B: Backend> {
+    pub feed: &'a Feed<'a, B>,
+    pub numbers: &'a [usize],
+    pub labelled: bool,
+    /// The logarithms of the features' noise, if it is learned.
+    pub noise: Option<&'a B::Matrix>,
+}
+
 /// The workspace for batches of one size, of labelled or of unlabelled rows.
 pub(super) struct Batch<B: Backend> {
-    rows: usize,
+    share: Share,
     /// The weight of the batch's generative term.
     generative_weight: f32,
     /// x⁰ and y⁰.
@@ -86,17 +97,17 @@ impl<B: Backend> Discriminative<B> {
 
 impl<B: Backend> Batch<B> {
     /// For the rows that the objective is about.
-    pub(super) fn new(network: &Network<B>, plan: &Plan, data: &Dataset, rows: usize) -> Self {
+    pub(super) fn new(network: &Network<B>, plan: &Plan, data: &Dataset, share: Share) -> Self {
         let discriminative = (plan.objective != Objective::Generative)
-            .then(|| Discriminative::new(network, rows, !data.incomplete.is_empty()));
-        Self { discriminative, ..Self::generative(network, plan, data, rows, plan.generative_weight) }
+            .then(|| Discriminative::new(network, share.own.len(), !data.incomplete.is_empty()));
+        Self { discriminative, ..Self::generative(network, plan, data, share, plan.generative_weight) }
     }
 
     /// For rows that take part through a generative term alone.
-    pub(super) fn generative(network: &Network<B>, plan: &Plan, data: &Dataset, rows: usize, weight: f32) -> Self {
-        let contrastive = weight > 0.0 && plan.settings().sampler == Some(Sampler::Cd);
+    pub(super) fn generative(network: &Network<B>, plan: &Plan, data: &Dataset, share: Share, weight: f32) -> Self {
+        let (contrastive, rows) = (weight > 0.0 && plan.settings().sampler == Some(Sampler::Cd), share.own.len());
         Self {
-            rows,
+            share,
             generative_weight: weight,
             visible: network.visible_states(rows),
             inputs: network.hidden_states(if network.classes() > 0 { rows } else { 0 }),
@@ -108,24 +119,29 @@ impl<B: Backend> Batch<B> {
         }
     }
 
-    /// Computes all that the given rows add to the gradient.
-    pub(super) fn run(&mut self, network: &Network<B>, plan: &Plan, parts: &[Dataset], rows: &[usize], key: Key) {
-        self.load(network, parts, rows, key.child(0).rows_from(0));
+    /// The rows of the whole batch.
+    pub(super) fn rows(&self) -> usize {
+        self.share.all
+    }
+
+    /// Computes all that this worker's share of some rows adds to the gradient.
+    pub(super) fn run(&mut self, network: &Network<B>, plan: &Plan, rows: Rows<B>, key: Key) {
+        let (own, draw) = (&rows.numbers[self.share.own.clone()], key.rows_from(self.share.own.start));
+        let parts = if rows.labelled { self.visible.len() } else { LABEL };
+        rows.feed.load(&network.backend, &mut self.visible[..parts], own, rows.noise);
+        self.incomplete = rows.feed.has_missing_cells(own);
+        self.pass_up(network, parts < self.visible.len(), draw.child(0));
         if let Some(contrast) = &mut self.contrast {
-            contrast.run(network, plan, key);
+            contrast.run(network, plan, draw);
         }
     }
 
-    /// Takes in some rows. A classifier that is given no labels draws them from p(y | x).
-    fn load(&mut self, network: &Network<B>, parts: &[Dataset], rows: &[usize], draw: Draw) {
-        for (states, data) in self.visible.iter_mut().zip(parts) {
-            network.backend.gather(states, data, rows);
-        }
-        self.incomplete = rows.iter().any(|&row| parts[FEATURES].is_incomplete(row));
+    /// The positive phase. A classifier whose label is free draws it from p(y | x).
+    fn pass_up(&mut self, network: &Network<B>, free_label: bool, draw: Draw) {
         if self.incomplete {
-            self.complete(network, parts.len() < self.visible.len(), draw.child(2));
+            self.complete(network, free_label, draw.child(2));
         }
-        if parts.len() < self.visible.len() {
+        if free_label {
             draw_label(network, &mut self.visible, &mut self.inputs, draw.child(0));
         } else if network.classes() > 0 {
             network.up(&self.visible[..LABEL], 1.0, Output::Inputs(&mut self.inputs));
@@ -162,18 +178,18 @@ impl<B: Backend> Batch<B> {
 
     /// The positive phase of the generative term, if there is one.
     pub(super) fn statistics(&self) -> Option<Statistics<'_, B>> {
-        let weight = self.generative_weight / self.rows as f32;
+        let weight = self.generative_weight / self.rows() as f32;
         (weight > 0.0).then_some(Statistics { weight, visible: &self.visible, hidden: &self.hidden_means })
     }
 
     /// The negative phase, if its chains started from this batch.
     pub(super) fn negative_statistics(&self, plan: &Plan) -> Option<Statistics<'_, B>> {
-        Some(self.contrast.as_ref()?.statistics(plan, -self.generative_weight / self.rows as f32))
+        Some(self.contrast.as_ref()?.statistics(plan, -self.generative_weight / self.rows() as f32))
     }
 
     /// Adds all but the negative phase.
     pub(super) fn add_to<'a>(&'a self, gradient: &mut Gradient<'a, B>) {
-        let (share, label_weight) = (1.0 / self.rows as f32, 1.0 + self.generative_weight);
+        let (share, label_weight) = (1.0 / self.rows() as f32, 1.0 + self.generative_weight);
         match &self.discriminative {
             Some(discriminative) if self.incomplete => {
                 gradient.add(&Statistics {

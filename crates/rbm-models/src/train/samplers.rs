@@ -1,9 +1,11 @@
 //! The negative phase. The samplers differ only in where its states come from.
 
-use rbm_core::{Backend, Dataset, Draw, Form, Key, Output, stop};
+use rbm_core::{Backend, Dataset, Draw, Form, Key, Output, Write, stop};
 
+use super::checkpoint::Slot;
 use super::gradient::Statistics;
 use super::split::shuffled;
+use super::team::Share;
 use crate::chains::{Chains, HIDDEN, Tempered};
 use crate::missing::Clamp;
 use crate::network::{FEATURES, LABEL, Network};
@@ -26,9 +28,9 @@ impl<B: Backend> Contrast<B> {
     }
 
     /// Runs k Gibbs steps from the hidden states that the batch drew.
-    pub(super) fn run(&mut self, network: &Network<B>, plan: &Plan, key: Key) {
+    pub(super) fn run(&mut self, network: &Network<B>, plan: &Plan, draw: Draw) {
         for step in 1..=plan.steps {
-            let (draw, last) = (key.child(step as u64).rows_from(0), step == plan.steps);
+            let (draw, last) = (draw.child(step as u64), step == plan.steps);
             stop::check();
             let Chains { visible, hidden } = &mut self.chains;
             for (part, (samples, means)) in visible.iter_mut().zip(&mut self.visible_means).enumerate() {
@@ -59,7 +61,7 @@ impl<B: Backend> Contrast<B> {
 /// Chains that go on from update to update: at one temperature (Tieleman 2008), or at several with
 /// swaps between neighbours (parallel tempering; Desjardins and others 2010).
 pub(super) struct Persistent<B: Backend> {
-    count: usize,
+    share: Share,
     /// From β = 1 down.
     replicas: Vec<Replica<B>>,
     hidden_means: B::States,
@@ -68,36 +70,30 @@ pub(super) struct Persistent<B: Backend> {
 struct Replica<B: Backend> {
     place: usize,
     state: Tempered<B>,
-    /// What each chain's log-probability would gain at its partner's temperature.
-    gains: Vec<f32>,
 }
 
 impl<B: Backend> Persistent<B> {
-    /// Starts the chains at a random choice of the given rows of the data, if the plan calls for them.
-    pub(super) fn new(network: &Network<B>, plan: &Plan, parts: &[Dataset], rows: &[usize], key: Key) -> Option<Self> {
-        let count = plan.settings().chains?;
-        let (rows, temperatures): (Vec<usize>, _) =
-            (shuffled(rows, key).into_iter().cycle().take(count).collect(), plan.settings().temperatures.unwrap_or(1));
+    /// Starts the chains at a random choice of the given rows of the data.
+    pub(super) fn new(
+        network: &Network<B>,
+        plan: &Plan,
+        share: Share,
+        parts: &[Dataset],
+        rows: &[usize],
+        key: Key,
+    ) -> Self {
+        let (count, temperatures) = (share.own.len(), plan.settings().temperatures.unwrap_or(1));
+        let rows: Vec<usize> = shuffled(rows, key).into_iter().cycle().skip(share.own.start).take(count).collect();
         let replica = |place| {
-            let mut state = Tempered::new(network, count);
-            Clamp::new(network, count).load(
-                network,
-                &mut state.chains.visible,
-                &parts[FEATURES],
-                &rows,
-                key.child(0).rows_from(0),
-            );
+            let (mut state, draw) = (Tempered::new(network, count), draw_at(&share, 0, key.child(0)));
+            Clamp::new(network, count).load(network, &mut state.chains.visible, &parts[FEATURES], &rows, draw);
             if let Some(labels) = parts.get(LABEL) {
                 network.backend.gather(&mut state.chains.visible[LABEL], labels, &rows);
             }
-            state.chains.draw_hidden(network, beta(place, temperatures), key.rows_from(place * count));
-            Replica { place, state, gains: Vec::new() }
+            state.chains.draw_hidden(network, beta(place, temperatures), draw_at(&share, place, key));
+            Replica { place, state }
         };
-        Some(Self {
-            count,
-            replicas: (0..temperatures).map(replica).collect(),
-            hidden_means: network.hidden_states(count),
-        })
+        Self { replicas: (0..temperatures).map(replica).collect(), hidden_means: network.hidden_states(count), share }
     }
 
     /// Runs k Gibbs steps.
@@ -105,7 +101,7 @@ impl<B: Backend> Persistent<B> {
         for step in 1..=plan.steps {
             let (key, last) = (key.child(step as u64), step == plan.steps);
             if let [Replica { state: Tempered { chains, .. }, .. }] = &mut self.replicas[..] {
-                let draw = key.rows_from(0);
+                let draw = draw_at(&self.share, 0, key);
                 chains.draw_visible(network, 1.0, draw);
                 let (samples, draw) = (&mut chains.hidden, draw.child(HIDDEN));
                 let output = if last {
@@ -125,30 +121,31 @@ impl<B: Backend> Persistent<B> {
 
     /// One Gibbs step at every temperature, with swaps between the even pairs or the odd ones in turn.
     fn temper(&mut self, network: &Network<B>, parity: usize, key: Key) {
-        let (count, temperatures) = (self.count, self.replicas.len());
-        network.backend.shards(&mut self.replicas, |Replica { place, state, gains }| {
+        let (share, temperatures) = (&self.share, self.replicas.len());
+        network.backend.shards(&mut self.replicas, |Replica { place, state }| {
             let partner =
                 if *place % 2 == parity { (*place + 1).min(temperatures - 1) } else { place.saturating_sub(1) };
-            state.draw_visible(network, beta(*place, temperatures), key.rows_from(*place * count));
-            *gains = state.log_ratios(network, beta(*place, temperatures), beta(partner, temperatures));
+            state.draw_visible(network, beta(*place, temperatures), draw_at(share, *place, key));
+            state.weigh(network, beta(*place, temperatures), beta(partner, temperatures));
         });
         for [colder, hotter] in self.replicas[parity..].as_chunks_mut().0 {
-            swap(&*network.backend, colder, hotter, key.child(HIDDEN + 1).rows_from(0));
+            let draw = draw_at(share, colder.place, key.child(HIDDEN + 1));
+            swap(&*network.backend, &mut colder.state, &mut hotter.state, draw);
         }
-        network.backend.shards(&mut self.replicas, |Replica { place, state, .. }| {
-            state.draw_hidden(network, beta(*place, temperatures), key.rows_from(*place * count));
+        network.backend.shards(&mut self.replicas, |Replica { place, state }| {
+            state.draw_hidden(network, beta(*place, temperatures), draw_at(share, *place, key));
         });
     }
 
     /// All that one update hands to the next.
-    pub(super) fn memory(&mut self) -> impl Iterator<Item = &mut B::States> {
-        self.replicas.iter_mut().map(|replica| &mut replica.state.chains.hidden)
+    pub(super) fn memory(&mut self) -> impl Iterator<Item = Slot<'_, B>> {
+        self.replicas.iter_mut().map(|replica| Slot::Chains(&mut replica.state.chains.hidden, self.share.clone()))
     }
 
     /// The chains at β = 1, with this total weight.
     pub(super) fn statistics(&self, weight: f32) -> Statistics<'_, B> {
         Statistics {
-            weight: weight / self.count as f32,
+            weight: weight / self.share.all as f32,
             visible: &self.replicas[0].state.chains.visible,
             hidden: &self.hidden_means,
         }
@@ -161,21 +158,15 @@ fn beta(place: usize, temperatures: usize) -> f32 {
 }
 
 /// Exchanges each pair of chains with probability min(1, exp(F_i(v_i) + F_j(v_j) − F_i(v_j) − F_j(v_i))).
-fn swap<B: Backend>(backend: &B, colder: &mut Replica<B>, hotter: &mut Replica<B>, draw: Draw) {
-    let chance = draw.row(colder.place);
-    let accepted: Vec<usize> = (0..colder.gains.len())
-        .filter(|&chain| chance.uniform(chain) < (colder.gains[chain] + hotter.gains[chain]).exp())
-        .collect();
-    if accepted.is_empty() {
-        return;
-    }
-    let (colder, hotter) = (&mut colder.state, &mut hotter.state);
+fn swap<B: Backend>(backend: &B, colder: &mut Tempered<B>, hotter: &mut Tempered<B>, draw: Draw) {
+    backend.add_scaled(&mut colder.change, Write::Add, 1.0, &hotter.change);
     let visible = colder.chains.visible.iter_mut().zip(&mut hotter.chains.visible);
     for (a, b) in visible.chain([(&mut colder.inputs, &mut hotter.inputs)]) {
-        backend.write(B::States::plain_mut(a), |mut a| {
-            backend.write(B::States::plain_mut(b), |mut b| {
-                accepted.iter().for_each(|&chain| a.row_mut(chain).swap_with_slice(b.row_mut(chain)))
-            });
-        });
+        backend.exchange(B::States::plain_mut(a), B::States::plain_mut(b), &colder.change, draw);
     }
+}
+
+/// The random numbers of a worker's chains at one temperature, which are the same however they are shared.
+fn draw_at(share: &Share, place: usize, key: Key) -> Draw {
+    key.rows_from(place * share.all + share.own.start)
 }

@@ -3,7 +3,7 @@
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
-use rbm_core::{Cells, Dataset, Key};
+use rbm_core::Key;
 
 use super::{Examples, Job};
 use crate::{Amount, Error, Holdout, Settings, defaults};
@@ -117,28 +117,4 @@ fn check(job: &Job, Examples { features, labels }: &Examples) -> Result<(), Erro
         return Ok(());
     };
     Err(Error::Data(fault))
-}
-
-/// Labels as sparse one-hot rows, for a backend to gather.
-pub(super) struct OneHot {
-    classes: usize,
-    starts: Vec<usize>,
-    columns: Vec<u32>,
-    ones: Vec<f32>,
-}
-
-impl OneHot {
-    pub(super) fn new(labels: &[Option<u32>], classes: usize) -> Self {
-        let (mut starts, mut columns) = (vec![0], Vec::new());
-        for label in labels {
-            columns.extend(label);
-            starts.push(columns.len());
-        }
-        Self { classes, starts, ones: vec![1.0; columns.len()], columns }
-    }
-
-    pub(super) fn dataset(&self) -> Dataset<'_> {
-        let cells = Cells::Sparse { starts: &self.starts, columns: &self.columns, values: &self.ones };
-        Dataset::new(cells, self.starts.len() - 1, self.classes)
-    }
 }

@@ -1,16 +1,19 @@
+use std::ops::Range;
 use std::sync::Arc;
 
-use rbm_core::{Backend, Dataset, Form, Key, Method, Parameter, Unit};
+use rbm_core::{Backend, Form, Key, Method, Parameter, Unit, Write};
 
 use super::Job;
 use super::centering::Centering;
 use super::checkpoint::Slot;
+use super::feed::Feed;
 use super::gradient::{Gradient, Scratch};
 use super::noise::Noise;
-use super::objectives::Batch;
+use super::objectives::{Batch, Rows};
 use super::samplers::Persistent;
-use super::split::{OneHot, Order, Split};
+use super::split::{Order, Split};
 use super::start::{BaseRates, initial_model, row_size};
+use super::team::Team;
 use crate::defaults::Shape;
 use crate::network::{FEATURES, Network};
 use crate::{Error, Plan, Rbm};
@@ -43,7 +46,11 @@ pub struct Trainer<'a, B: Backend> {
     pub(super) key: Key,
     pub(super) updates: u64,
     pub(super) noise: Option<Noise<B>>,
-    labels: OneHot,
+    pub(super) team: Team<'a>,
+    /// Whether this worker has asked for training to end, and whether all know that one has.
+    halting: bool,
+    pub(super) halted: bool,
+    feed: Feed<'a, B>,
     order: Order,
     unlabelled_order: Order,
     full_batch: Batch<B>,
@@ -54,6 +61,8 @@ pub struct Trainer<'a, B: Backend> {
     scratch: Scratch<B>,
     /// Σ (x⁰ − mean of xᵏ)² by column, since the monitor last took it.
     squared_errors: B::Matrix,
+    /// In a team, those of one batch, until they are summed.
+    new_errors: Option<B::Matrix>,
 }
 
 impl<'a, B: Backend> Trainer<'a, B> {
@@ -84,40 +93,45 @@ impl<'a, B: Backend> Trainer<'a, B> {
             initial_hidden: job.initial.map(Rbm::hidden),
         };
         let plan = Plan::new(settings, &shape, whole)?;
-        let labels = OneHot::new(job.examples.labels, job.classes);
-        let parts = &[job.examples.features, labels.dataset()][..1 + usize::from(job.classes > 0)];
+        let (feed, team) = (Feed::new(job), Team(job.workers.filter(|workers| workers.count() > 1)));
+        let parts: Vec<_> = feed.parts().collect();
         let rates: Vec<_> = parts
             .iter()
             .filter(|_| plan.settings().is_generative() || !data.incomplete.is_empty())
             .map(|data| BaseRates::new(data, rows))
             .collect();
         let mut network = Network::new(backend, &initial_model(job, &plan, &rates, Stream::Weights.of(key))?);
+        let floor = plan.settings().noise_floor.filter(|&floor| floor < 1.0);
+        let mut noise = job.noise.zip(floor).map(|(scales, floor)| Noise::new(&*network.backend, job, floor, scales));
         let method = plan.rule(0).method;
-        add_memory(&mut network, [method != Method::Plain, matches!(method, Method::Adam { .. }), false]);
+        add_memory(&mut network, &mut noise, [method != Method::Plain, matches!(method, Method::Adam { .. }), false]);
 
-        let short_rows = rows.len() % plan.batch_size;
+        let (backend, short_rows) = (&*network.backend, rows.len() % plan.batch_size);
         let unlabelled_batch =
-            || Batch::generative(&network, &plan, data, plan.unlabelled_batch_size, plan.unlabelled_weight);
+            || Batch::generative(&network, &plan, data, team.share(plan.unlabelled_batch_size), plan.unlabelled_weight);
+        let persistent =
+            |count| Persistent::new(&network, &plan, team.share(count), &parts, rows, Stream::FirstChains.of(key));
         Ok(Self {
-            full_batch: Batch::new(&network, &plan, data, plan.batch_size),
-            short_batch: (short_rows > 0).then(|| Batch::new(&network, &plan, data, short_rows)),
+            full_batch: Batch::new(&network, &plan, data, team.share(plan.batch_size)),
+            short_batch: (short_rows > 0).then(|| Batch::new(&network, &plan, data, team.share(short_rows))),
             unlabelled_batch: (plan.unlabelled_weight > 0.0).then(unlabelled_batch),
-            persistent: Persistent::new(&network, &plan, parts, rows, Stream::FirstChains.of(key)),
+            persistent: plan.settings().chains.map(persistent),
             centering: (plan.settings().centered == Some(true)).then(|| Centering::new(&network, &rates)),
+            feed: feed.open(backend, noise.as_ref().map(|noise| noise.rescaled(data, &vec![1.0; data.columns]))),
             scratch: Scratch::new(&network),
-            squared_errors: network.backend.zeros(1, shape.visible),
+            squared_errors: backend.zeros(1, shape.visible),
+            new_errors: team.0.map(|_| backend.zeros(1, shape.visible)),
             order: Order::default(),
             unlabelled_order: Order::default(),
-            noise: job
-                .noise
-                .filter(|_| plan.settings().noise_floor.is_some_and(|floor| floor < 1.0))
-                .map(|noise| Noise::new(job, &plan, noise)),
             updates: 0,
+            halting: false,
+            halted: false,
+            noise,
             plan,
             network,
             split,
             key,
-            labels,
+            team,
         })
     }
 
@@ -129,49 +143,74 @@ impl<'a, B: Backend> Trainer<'a, B> {
     /// Makes one update, on the next batch.
     pub fn step(&mut self) {
         self.start_averaging_by(self.updates + 1);
-        let (rows, unlabelled_rows) = (self.next_rows(), self.next_unlabelled_rows());
+        let rows = self.next_rows();
+        let is_short = rows.len() < self.plan.batch_size;
+        self.run_phases(rows, is_short);
+        self.ascend(is_short);
+        self.updates += 1;
+    }
+
+    /// Passes the batches up, and runs the chains.
+    fn run_phases(&mut self, rows: Range<usize>, is_short: bool) {
+        let unlabelled_rows = self.next_unlabelled_rows();
         let (network, plan, key) = (&self.network, &self.plan, Stream::Update.of(self.key).child(self.updates));
-        let features = self.split.training.examples.features;
-        let parts = [
-            Dataset { scaling: self.noise.as_mut().map(Noise::scaling).or(features.scaling), ..features },
-            self.labels.dataset(),
-        ];
-        let batch = self.short_batch.as_mut().filter(|_| rows.len() < plan.batch_size).unwrap_or(&mut self.full_batch);
+        let (feed, noise) = (&self.feed, self.noise.as_ref().map(|noise| &noise.logarithms.value));
         let later = &self.order.rows[rows.end..];
-        network.backend.anticipate(&features, &later[..later.len().min(plan.batch_size)]);
-        batch.run(network, plan, &parts, &self.order.rows[rows], key.child(0));
+        let later = &later[self.team.share(later.len().min(plan.batch_size)).own];
+        network.backend.anticipate(&self.split.training.examples.features, later);
+
+        let batch = self.short_batch.as_mut().filter(|_| is_short).unwrap_or(&mut self.full_batch);
+        batch.run(network, plan, Rows { feed, numbers: &self.order.rows[rows], labelled: true, noise }, key.child(0));
         if let Some(contrast) = &batch.contrast {
-            network.backend.add_squared_differences(
-                &mut self.squared_errors,
-                batch.visible[FEATURES].plain(),
-                contrast.reconstruction(),
-            );
+            let errors = self.new_errors.as_mut().unwrap_or(&mut self.squared_errors);
+            network.backend.add_squared_differences(errors, batch.visible[FEATURES].plain(), contrast.reconstruction());
         }
         if let Some(batch) = &mut self.unlabelled_batch {
-            batch.run(network, plan, &parts[..1], &unlabelled_rows, key.child(1));
+            batch.run(network, plan, Rows { feed, numbers: &unlabelled_rows, labelled: false, noise }, key.child(1));
         }
         if let Some(persistent) = &mut self.persistent {
             persistent.run(network, plan, self.updates, key.child(2));
         }
+    }
 
-        let batches = || [&*batch].into_iter().chain(&self.unlabelled_batch);
+    /// Sums what the phases add to the gradient, over the whole team, and takes a step.
+    fn ascend(&mut self, is_short: bool) {
+        let (network, plan, team) = (&self.network, &self.plan, self.team);
+        let (backend, rule) = (&*network.backend, plan.rule(self.updates));
+        let batch = self.short_batch.as_ref().filter(|_| is_short).unwrap_or(&self.full_batch);
+        let batches = || [batch].into_iter().chain(&self.unlabelled_batch);
+        let contrasts = || batches().filter_map(|batch| batch.negative_statistics(plan));
         let persistent =
             self.persistent.as_ref().map(|chains| chains.statistics(-plan.generative_weight - plan.unlabelled_weight));
         let mut gradient = Gradient::new(network.parts.len());
         batches().for_each(|batch| batch.add_to(&mut gradient));
-        batches()
-            .filter_map(|batch| batch.negative_statistics(plan))
-            .chain(persistent)
-            .for_each(|phase| gradient.add(&phase));
-        let (rule, mut positive) = (plan.rule(self.updates), batches().filter_map(Batch::statistics).peekable());
-        if let Some((centering, data)) = self.centering.as_mut().zip(positive.peek()) {
-            centering.before_step(network, data);
+        contrasts().chain(persistent).for_each(|phase| gradient.add(&phase));
+        gradient.sum_biases(backend, &mut self.scratch);
+        if let Some(centering) = &mut self.centering
+            && let Some((data, rows)) = batches().find_map(|batch| Some((batch.statistics()?, batch.rows())))
+        {
+            centering.before_step(network, &data, rows, team);
         }
         if let Some(noise) = &mut self.noise {
-            noise.ascend(network, positive.chain(batches().filter_map(|batch| batch.negative_statistics(plan))), rule);
+            noise.observe(network, batches().filter_map(Batch::statistics).chain(contrasts()));
         }
-        gradient.ascend(&mut self.network, rule, plan.settings(), self.centering.as_mut(), &mut self.scratch);
-        self.updates += 1;
+
+        let sums = self.scratch.biases().chain(self.noise.as_mut().map(|noise| &mut noise.gradient));
+        self.halted = team.sum_matrices(backend, sums.chain(&mut self.new_errors), self.halting);
+        if let Some(errors) = &mut self.new_errors {
+            backend.add_scaled(&mut self.squared_errors, Write::Add, 1.0, errors);
+            backend.scale(errors, 0.0);
+        }
+        if let Some(noise) = &mut self.noise {
+            noise.ascend(backend, rule);
+        }
+        gradient.ascend(&mut self.network, rule, plan.settings(), self.centering.as_mut(), &mut self.scratch, team);
+    }
+
+    /// A team learns of it in the next update, so that all halt after the same one.
+    pub(super) fn ask_to_halt(&mut self) {
+        self.halting = true;
+        self.halted |= self.team.0.is_none();
     }
 
     /// Makes room for the running means if any of the first so many updates joins them.
@@ -180,15 +219,12 @@ impl<'a, B: Backend> Trainer<'a, B> {
             && self.plan.settings().average > Some(0)
             && self.network.hidden_bias.mean.is_none()
         {
-            add_memory(&mut self.network, [false, false, true]);
-            if let Some(Noise { logarithms, .. }) = &mut self.noise {
-                logarithms.mean = Some(logarithms.value.clone());
-            }
+            add_memory(&mut self.network, &mut self.noise, [false, false, true]);
         }
     }
 
     /// The next batch's place in this epoch's order.
-    fn next_rows(&mut self) -> std::ops::Range<usize> {
+    fn next_rows(&mut self) -> Range<usize> {
         let per_epoch = self.plan.updates_per_epoch as u64;
         let first = (self.updates % per_epoch) as usize * self.plan.batch_size;
         let order =
@@ -224,10 +260,10 @@ impl<'a, B: Backend> Trainer<'a, B> {
             slots.extend(part.bias.as_mut().into_iter().skip(skipped).map(Slot::Matrix));
         }
         slots.extend(self.network.hidden_bias.as_mut().into_iter().skip(skipped).map(Slot::Matrix));
-        slots.extend(self.persistent.iter_mut().flat_map(Persistent::memory).map(Slot::States));
+        slots.extend(self.persistent.iter_mut().flat_map(Persistent::memory));
         slots.extend(self.centering.iter_mut().flat_map(Centering::memory).map(Slot::States));
         let noise = self.noise.iter_mut().flat_map(|noise| noise.logarithms.as_mut().into_iter().skip(skipped));
-        slots.extend(noise.map(Slot::Host));
+        slots.extend(noise.map(Slot::Matrix));
         slots
     }
 
@@ -235,7 +271,7 @@ impl<'a, B: Backend> Trainer<'a, B> {
     pub(super) fn take_reconstruction_error(&mut self) -> Option<f64> {
         self.full_batch.contrast.as_ref()?;
         let backend = &*self.network.backend;
-        let scales = self.noise.iter().flat_map(|noise| noise.scales(false)).chain(std::iter::repeat(1.0));
+        let scales = self.noise.iter().flat_map(|noise| noise.scales(backend, false)).chain(std::iter::repeat(1.0));
         let total: f64 = backend
             .download(&self.squared_errors)
             .into_iter()
@@ -248,7 +284,7 @@ impl<'a, B: Backend> Trainer<'a, B> {
 }
 
 /// Gives every parameter the chosen ones of: a velocity, a mean square, a running mean.
-fn add_memory<B: Backend>(network: &mut Network<B>, chosen: [bool; 3]) {
+fn add_memory<B: Backend>(network: &mut Network<B>, noise: &mut Option<Noise<B>>, chosen: [bool; 3]) {
     fn add<T>(parameter: &mut Parameter<T>, chosen: [bool; 3], zeros: impl Fn() -> T) {
         let slots = [&mut parameter.velocity, &mut parameter.square, &mut parameter.mean];
         slots.into_iter().zip(chosen).filter(|&(_, chosen)| chosen).for_each(|(slot, _)| *slot = Some(zeros()));
@@ -259,4 +295,7 @@ fn add_memory<B: Backend>(network: &mut Network<B>, chosen: [bool; 3]) {
         add(&mut part.bias, chosen, || backend.zeros(1, part.layer.width()));
     }
     add(&mut network.hidden_bias, chosen, || backend.zeros(1, hidden));
+    if let Some(noise) = noise {
+        add(&mut noise.logarithms, chosen, || backend.zeros(1, network.parts[FEATURES].layer.width()));
+    }
 }

@@ -1,0 +1,99 @@
+//! Real ranks of Open MPI, on this one machine.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Output, Stdio};
+
+use rbm::Model;
+
+use crate::shell::Shell;
+
+const ONE_MACHINE: &str = "--allow-run-as-root --oversubscribe --bind-to none --timeout 240 --mca plm isolated \
+    --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1";
+const RBM: &str = env!("CARGO_BIN_EXE_rbm");
+
+/// Starts a rank for each command line.
+fn start(shell: &Shell, lines: &[&str]) -> Child {
+    let mut command = Command::new("mpirun");
+    command.args(ONE_MACHINE.split_whitespace()).current_dir(shell.path("."));
+    for (rank, line) in lines.iter().enumerate() {
+        command.args((rank > 0).then_some(":")).args(["-np", "1", RBM]).args(line.split_whitespace());
+    }
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
+/// Whether the job succeeded, then what it printed.
+fn run(shell: &Shell, lines: &[&str]) -> (bool, String, String) {
+    let Output { status, stdout, stderr } = start(shell, lines).wait_with_output().unwrap();
+    (status.success(), String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap())
+}
+
+#[test]
+fn two_ranks_match_one_process_on_every_backend() {
+    let shell = Shell::with_digits();
+    for backend in rbm::Engine::enabled() {
+        // 600 rows leave a last batch of one.
+        let train = format!(
+            "train digits --backend {backend} --objective discriminative --hidden 70 --epochs 3 --batch-size 599 \
+             --momentum 0.5"
+        );
+        shell.run(&format!("{train} -o alone"));
+        let (succeeded, printed, progress) = run(&shell, &[&*format!("{train} -o together"); 2]);
+        assert!(succeeded, "{progress}");
+        assert_eq!((printed.matches("test error").count(), progress.matches("saved").count()), (1, 1));
+        let [alone, together] = ["alone", "together"].map(|name| Model::load(shell.path(name)).unwrap());
+        let weights = alone.parameters().features.weights.iter().zip(&together.parameters().features.weights);
+        assert!(weights.map(|(a, b)| (a - b).abs()).all(|distance| distance < 1e-5), "{backend}");
+    }
+}
+
+#[test]
+fn three_ranks_learn_as_well_as_one_process() {
+    let shell = Shell::with_digits();
+    for objective in ["generative --sampler pcd --steps 1", "hybrid"] {
+        let train = format!("train digits --objective {objective} --hidden 50 --epochs 15 --batch-size 50 -o m");
+        let alone = shell.json(&train);
+        let together: serde_json::Value =
+            serde_json::from_str(&run(&shell, &[&*format!("{train} --json"); 3]).1).unwrap();
+        for (figure, tolerance) in [("/test_error", 0.05), ("/epochs/14/reconstruction_error", 1.0)] {
+            let [alone, together] = [&alone, &together].map(|run| run.pointer(figure).unwrap().as_f64().unwrap());
+            assert!((alone - together).abs() <= tolerance, "{objective}: {figure} is {together}, not {alone}");
+        }
+    }
+}
+
+#[test]
+fn bad_input_on_any_rank_ends_the_job_with_a_message() {
+    let (shell, good) = (Shell::with_digits(), "train digits --hidden 5 --epochs 1 -o m");
+    for (lines, cause) in [
+        (["train absent"; 2], "error: absent"),
+        ([good, "train absent"], "error: rank 1: absent"),
+        (["train digits -o nowhere/m", good], "error: nowhere/m"),
+        ([good, "train digits --hidden 6 --epochs 1 -o m"], "error: the workers differ"),
+    ] {
+        let (succeeded, _, messages) = run(&shell, &lines);
+        assert!(!succeeded && messages.contains(cause) && !shell.path("m").exists(), "{messages}");
+    }
+}
+
+#[test]
+fn a_signalled_or_killed_rank_ends_the_job_and_leaves_a_checkpoint_to_resume() {
+    const TRAIN: &str = "train digits --hidden 200 --epochs 12 --batch-size 6 --sampler pcd";
+    let shell = Shell::with_digits();
+    assert!(run(&shell, &[&*format!("{TRAIN} -o unbroken"); 2]).0);
+    let (fresh, resumed) = (format!("{TRAIN} -o m"), format!("{TRAIN} -o m --resume"));
+    // The second run starts from the first one's checkpoint, so there is one whenever it is killed.
+    for (line, signal, awaited, message) in
+        [(&fresh, "-TERM", "epoch", "--resume"), (&resumed, "-KILL", "settings", "signal 9")]
+    {
+        let mut job = start(&shell, &[&**line; 2]);
+        let mut lines = BufReader::new(job.stderr.take().unwrap()).lines().map(Result::unwrap);
+        lines.find(|line| line.starts_with(awaited)).unwrap();
+        let newest_rank = Command::new("pkill").args([signal, "-n", "-P", &job.id().to_string()]).status();
+        assert!(newest_rank.unwrap().success());
+        let (messages, output) = (lines.collect::<String>(), job.wait_with_output().unwrap());
+        let messages = messages + &String::from_utf8_lossy(&output.stdout);
+        assert!(!output.status.success() && messages.contains(message) && !shell.path("m").exists(), "{messages}");
+    }
+    assert!(run(&shell, &[&*resumed; 2]).0);
+    assert!(shell.read("m") == shell.read("unbroken"));
+}

@@ -1,0 +1,131 @@
+//! Several workers, as threads of this process.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::{Barrier, Mutex};
+
+use rbm::{Checkpoint, Data, Engine, FitOptions, Model, Observer, Workers};
+
+use crate::fixtures::{assert_close, assert_fails, digits, fit_on, penguins, recipe};
+
+struct Worker<'a> {
+    rank: usize,
+    barrier: &'a Barrier,
+    offers: &'a [Mutex<Vec<f32>>],
+    /// Whether it interrupts at its first report of progress.
+    interrupts: bool,
+}
+
+impl Workers for Worker<'_> {
+    fn rank(&self) -> usize {
+        self.rank
+    }
+
+    fn count(&self) -> usize {
+        self.offers.len()
+    }
+
+    fn sum(&self, values: &mut [f32]) {
+        *self.offers[self.rank].lock().unwrap() = values.to_vec();
+        self.barrier.wait();
+        values.fill(0.0);
+        for offer in self.offers {
+            values.iter_mut().zip(&*offer.lock().unwrap()).for_each(|(sum, value)| *sum += value);
+        }
+        self.barrier.wait();
+    }
+}
+
+impl Observer for &Worker<'_> {
+    fn progress(&mut self, _: u64) -> ControlFlow<()> {
+        if self.interrupts { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    backend: Option<&'a str>,
+    settings: &'a str,
+    checkpoint: Option<Checkpoint<'a>>,
+    interrupted: bool,
+}
+
+impl<'a> Run<'a> {
+    fn new(settings: &'a str) -> Self {
+        Self { backend: None, settings, checkpoint: None, interrupted: false }
+    }
+
+    /// Trains with a worker for each of the data sets, all of which must end alike.
+    fn by(self, data: &[&Data]) -> Result<Model, rbm::Error> {
+        let (barrier, offers) = (Barrier::new(data.len()), Vec::from_iter(data.iter().map(|_| Mutex::default())));
+        let work = |rank: usize| {
+            let worker = Worker { rank, barrier: &barrier, offers: &offers, interrupts: self.interrupted && rank == 1 };
+            let options = FitOptions {
+                engine: Some(&Engine::new(self.backend, 1)?),
+                checkpoint: self.checkpoint,
+                observer: Some(&mut &worker),
+                workers: Some(&worker),
+                ..FitOptions::default()
+            };
+            Model::fit_with(data[rank], &recipe(self.settings), options)
+        };
+        let mut results: Vec<_> = std::thread::scope(|scope| {
+            let threads: Vec<_> = (0..data.len()).map(|rank| scope.spawn(move || work(rank))).collect();
+            threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+        });
+        let outcome =
+            |result: &Result<Model, rbm::Error>| result.as_ref().map(Model::to_bytes).map_err(ToString::to_string);
+        assert!(results.iter().all(|result| outcome(result) == outcome(&results[0])));
+        results.remove(0)
+    }
+}
+
+/// They draw the same random numbers, so short runs agree to rounding under every objective.
+#[test]
+fn a_team_takes_the_steps_that_one_worker_takes() {
+    let (mut digits, penguins) = (digits(0..47), penguins().select(&Vec::from_iter((4..344).step_by(10))));
+    digits.labels = digits
+        .labels
+        .map(|labels| rbm::Labels::partial(labels.iter().zip(0..).map(|(label, row)| label.filter(|_| row % 5 > 0))));
+    for (data, settings) in [
+        (&digits, "objective = 'discriminative'; batch-size = 12; momentum = 0.5"),
+        (&digits, "objective = 'discriminative'; batch-size = 2; learning-rate = 0.05"),
+        (&digits, "objective = 'hybrid'; batch-size = 12; learning-rate = 0.05; weight-decay = 0.1"),
+        (&penguins, "sampler = 'cd'; batch-size = 11; learning-rate = 0.05; average = 1"),
+        (&penguins, "sampler = 'pcd'; steps = 2; chains = 2; batch-size = 11; learning-rate = 0.05"),
+        (&penguins, "sampler = 'pt'; temperatures = 3; batch-size = 11; learning-rate = 0.05"),
+    ] {
+        let settings = &format!("{settings}; hidden = 70; epochs = 1");
+        for backend in Engine::enabled().map(Some) {
+            let alone = fit_on(&Engine::new(backend, 1).unwrap(), data, settings).unwrap();
+            let together = Run { backend, ..Run::new(settings) }.by(&[data; 3]).unwrap();
+            for (found, wanted) in together.parameters().parts().zip(alone.parameters().parts()) {
+                assert_close(&found.weights, &wanted.weights, 1e-5);
+                assert_close(&found.bias, &wanted.bias, 1e-5);
+            }
+            assert_close(&together.schema().noise(), &alone.schema().noise(), 1e-5);
+            let error = |model: &Model| [model.history().epochs[0].reconstruction_error.unwrap_or(0.0)];
+            assert_close(&error(&together), &error(&alone), 1e-3);
+        }
+    }
+}
+
+#[test]
+fn one_worker_interrupts_all_and_any_team_can_resume() {
+    fn checkpoint(path: &Path, resume: bool) -> Option<Checkpoint<'_>> {
+        Some(Checkpoint { path, resume })
+    }
+    let (data, folder) = (penguins(), tempfile::tempdir().unwrap());
+    let (path, run) = (folder.path().join("checkpoint"), Run::new("epochs = 3; chains = 7; temperatures = 3"));
+    let interrupt = || Run { checkpoint: checkpoint(&path, false), interrupted: true, ..run }.by(&[&data; 2]);
+    let (resume, unbroken) = (Run { checkpoint: checkpoint(&path, true), ..run }, run.by(&[&data; 2]).unwrap());
+    assert_fails(interrupt(), "interrupted");
+    assert!(resume.by(&[&data; 2]).unwrap().to_bytes() == unbroken.to_bytes());
+    assert_fails(interrupt(), "interrupted");
+    assert_close(&resume.by(&[&data; 3]).unwrap().parameters().hidden_bias, &unbroken.parameters().hidden_bias, 1e-2);
+}
+
+#[test]
+fn workers_with_different_data_are_refused() {
+    assert_fails(Run::new("hidden = 5; epochs = 1").by(&[&digits(0..60), &digits(1..61)]), "the workers differ");
+}
