@@ -1,6 +1,6 @@
 //! Under `mpirun`: times the all-reduce, and `long-chain` on one single-threaded rank and on all of them.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rbm::{Engine, Mpi, Workers};
@@ -24,11 +24,14 @@ fn main() -> Result<()> {
     let (data, engine) = (workload.load(&repository("datasets/mnist"))?, Engine::new(None, 1)?);
     let (mut alone, mut together) = (f64::INFINITY, f64::INFINITY);
     for _ in 0..ROUNDS {
-        if job.rank() == 0 {
-            alone = alone.min(workload.seconds(&data, &engine, None, 1)?);
-        }
         job.sum(&mut [0.0]);
         together = together.min(workload.seconds(&data, &engine, Some(&job), 1)?);
+        if job.rank() == 0 {
+            alone = alone.min(workload.seconds(&data, &engine, None, 1)?);
+        } else {
+            // Waiting inside MPI would keep a core busy beside the lone rank.
+            std::thread::sleep(Duration::from_secs_f64(together * job.count() as f64));
+        }
     }
     report(format!("one rank {alone:.3} s, {} ranks {together:.3} s: {:.2}×", job.count(), alone / together));
     Ok(())

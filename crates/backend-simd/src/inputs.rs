@@ -61,7 +61,7 @@ impl<'a> Inputs<'a> {
         let route = |source: &Source<Simd>| match source.direction {
             Direction::Up => Route::Up,
             Direction::Down if rows <= DOT_PRODUCT_ROWS => Route::DotProducts,
-            Direction::Down if source.weights.first_pass_down() && rows <= ROW_BLOCK => Route::TransposeAndDiscard,
+            Direction::Down if source.weights.lone_pass_down() && rows <= ROW_BLOCK => Route::TransposeAndDiscard,
             Direction::Down => Route::TransposeAndKeep,
         };
         // This depends on the shapes alone, since it settles the order of the additions.

@@ -8,7 +8,7 @@ use std::ops::Range;
 use fearless_simd::Level;
 
 /// About as many as a core can wait for.
-const LINES_AT_ONCE: usize = 20;
+const LINES_AT_ONCE: usize = 14;
 const LINE_BYTES: usize = 64;
 
 thread_local! {

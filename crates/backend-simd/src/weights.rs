@@ -1,4 +1,4 @@
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use fearless_simd::Level;
@@ -18,8 +18,17 @@ pub struct Weights {
     panels: OnceLock<Panels>,
     plain: OnceLock<Matrix>,
     deferred: Mutex<Option<(Deferred, Level)>>,
-    transposed: OnceLock<Vec<OnceLock<Vec<Line>>>>,
-    passed_down: AtomicBool,
+    transposed: OnceLock<Vec<TransposedPanel>>,
+    /// Since the last change, counted up to about 2; and whether there were several before that change.
+    passes_down: AtomicUsize,
+    passed_down_again: bool,
+}
+
+#[derive(Debug, Default)]
+struct TransposedPanel {
+    lines: OnceLock<Vec<Line>>,
+    /// The room that it had before the weights changed. The system would take that back, and clear it again.
+    room: Mutex<Vec<Line>>,
 }
 
 impl From<Matrix> for Weights {
@@ -31,7 +40,8 @@ impl From<Matrix> for Weights {
             plain: matrix.into(),
             deferred: None.into(),
             transposed: OnceLock::new(),
-            passed_down: false.into(),
+            passes_down: 0.into(),
+            passed_down_again: false,
         }
     }
 }
@@ -88,17 +98,20 @@ impl Weights {
         self.plain.get().filter(|_| self.panels.get().is_none())
     }
 
-    /// Notes a downward pass, and says whether it is the first since the weights changed.
-    pub(crate) fn first_pass_down(&self) -> bool {
-        !self.passed_down.load(Ordering::Relaxed) && !self.passed_down.swap(true, Ordering::Relaxed)
+    /// Notes a downward pass, and says whether it is likely to be the only one before the weights change.
+    pub(crate) fn lone_pass_down(&self) -> bool {
+        self.passes_down.load(Ordering::Relaxed) < 2
+            && self.passes_down.fetch_add(1, Ordering::Relaxed) == 0
+            && !self.passed_down_again
     }
 
     /// A panel of the transposed weights, kept until they change.
     pub(crate) fn transposed_panel(&self, level: Level, panel: usize) -> Panel<'_> {
         let panels = self.panels();
-        let slots = self.transposed.get_or_init(|| vec![OnceLock::new(); panels.rows.div_ceil(PANEL)]);
-        let lines = slots[panel].get_or_init(|| {
-            let mut lines = Vec::new();
+        let slots =
+            self.transposed.get_or_init(|| (0..panels.rows.div_ceil(PANEL)).map(|_| Default::default()).collect());
+        let lines = slots[panel].lines.get_or_init(|| {
+            let mut lines = std::mem::take(&mut *slots[panel].room.lock().unwrap_or_else(PoisonError::into_inner));
             transpose_panel(level, panels, panel, &mut lines);
             lines
         });
@@ -106,7 +119,11 @@ impl Weights {
     }
 
     fn forget_transposed(&mut self) {
-        self.transposed.take();
-        *self.passed_down.get_mut() = false;
+        for slot in self.transposed.get_mut().into_iter().flatten() {
+            if let Some(lines) = slot.lines.take() {
+                slot.room = lines.into();
+            }
+        }
+        self.passed_down_again = std::mem::take(self.passes_down.get_mut()) > 1;
     }
 }
