@@ -7,6 +7,7 @@ over one thread and all.
 import argparse
 import gzip
 import importlib.util
+import itertools
 import json
 import logging
 import os
@@ -24,6 +25,8 @@ from scipy.linalg import blas
 from threadpoolctl import threadpool_limits
 
 PIXELS, CLASSES = 784, 10
+# A peer that takes this many times as long as another is not run again.
+HOPELESS = 2
 # An array of NumPy or of PyTorch: the hand-written code runs on either.
 Array = Any
 Job = Callable[[], object]
@@ -283,8 +286,9 @@ def main() -> None:
     data, best = load(work, arguments.images), dict[str, float]()
     warnings.simplefilter("ignore")
     for peer in filter(importlib.util.find_spec, arguments.peers.split(",")):
-        for threads in sorted({1, os.cpu_count() or 1}) * arguments.repeats:
-            if job := PEERS[peer](work, *data):
+        for repeat, threads in itertools.product(range(arguments.repeats), sorted({1, os.cpu_count() or 1})):
+            hopeless = repeat > 0 and best.get(peer, 0) > HOPELESS * min(best.values(), default=0)
+            if not hopeless and (job := PEERS[peer](work, *data)):
                 best[peer] = min(best.get(peer, np.inf), seconds(job, threads))
     print(json.dumps(best))
 

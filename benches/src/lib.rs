@@ -1,5 +1,6 @@
 //! What the benchmarks and the reproduction of results share.
 
+pub mod chart;
 pub mod workloads;
 
 use std::path::{Path, PathBuf};

@@ -76,7 +76,11 @@ fn answers_for_incomplete_rows_average_over_their_completions_wherever_they_stan
                 0.05,
             );
             let given_label = exact.mean(&completions(&exact, &rows, row, true), |state| state.visible[..4].to_vec());
-            assert_close(&network.complete(&data, &[row], &rows.labels, Key::new(0))[0].means, &given_label, 0.03);
+            assert_close(
+                &network.complete(&data, &[row], &rows.labels, Key::new(0), false)[0].means,
+                &given_label,
+                0.03,
+            );
             assert_eq!(network.scores(&data, &[1, 0, row + 5]).free_energies()[2], scores.free_energies()[0]);
         }
     }

@@ -7,8 +7,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use rbm::Engine;
-use rbm_benches::repository;
 use rbm_benches::workloads::{self, Workload};
+use rbm_benches::{chart, repository};
 use serde::Serialize;
 
 /// Times rbm beside what a user would run instead
@@ -37,6 +37,9 @@ struct Arguments {
     /// The folder of Fashion-MNIST
     #[arg(long, default_value = "/usr/share/datasets/fashion-mnist")]
     fashion: PathBuf,
+    /// Draw the ratios of the first backend in this SVG file
+    #[arg(long)]
+    chart: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -110,6 +113,11 @@ fn main() -> Result<()> {
             println!("{line}")
         }
         rows.push(row);
+    }
+    if let Some(path) = &arguments.chart {
+        let name = &arguments.backends[0];
+        let ratios: Vec<_> = rows.iter().filter_map(|row| Some((&*row.workload, *row.ratios.get(name)?))).collect();
+        chart::draw(path, &format!("Speed of rbm ({name}) over the fastest peer's"), &ratios)?;
     }
     let mean = |name: &String| {
         Some((rows.iter().map(|row| Some(row.ratios.get(name)?.ln())).sum::<Option<f64>>()? / rows.len() as f64).exp())

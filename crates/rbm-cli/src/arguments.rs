@@ -248,7 +248,7 @@ pub struct Cleaning {
     #[arg(long, value_name = "K", default_value_t = 0)]
     steps: usize,
     /// The seed of those steps
-    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(long, value_name = "N", requires = "steps", default_value_t = 0)]
     seed: u64,
 }
 
@@ -319,12 +319,23 @@ pub struct PictureFile {
     pub output: Option<PathBuf>,
 }
 
+/// A model that is only looked at, and so needs no backend.
+#[derive(Args)]
+pub struct ModelAtRest {
+    /// A model file
+    pub model: PathBuf,
+    /// Print no notes
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
 #[derive(Subcommand)]
 pub enum Plot {
     /// The weights of the strongest hidden units: red is positive, blue negative
+    #[command(after_help = "Example: rbm plot filters mnist.safetensors -n 36")]
     Filters {
         #[command(flatten)]
-        model: ModelFile,
+        model: ModelAtRest,
         /// The number of units
         #[arg(short = 'n', long, value_name = "N", default_value_t = 100)]
         count: usize,
@@ -332,6 +343,7 @@ pub enum Plot {
         file: PictureFile,
     },
     /// The first rows, each beside its reconstruction
+    #[command(after_help = "Example: rbm plot reconstructions mnist.safetensors datasets/mnist")]
     Reconstructions {
         #[command(flatten)]
         inputs: Inputs,
@@ -344,6 +356,7 @@ pub enum Plot {
         file: PictureFile,
     },
     /// New rows from the model
+    #[command(after_help = "Example: rbm plot samples mnist.safetensors --class 3")]
     Samples {
         #[command(flatten)]
         drawing: Drawing,
@@ -351,9 +364,10 @@ pub enum Plot {
         file: PictureFile,
     },
     /// The learning curves, as PNG or SVG
+    #[command(after_help = "Example: rbm plot curves mnist.safetensors -o curves.svg")]
     Curves {
         #[command(flatten)]
-        model: ModelFile,
+        model: ModelAtRest,
         #[command(flatten)]
         file: PictureFile,
     },

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use rbm::{Grid, ReadOptions};
+use rbm::{Grid, Model, ReadOptions};
 
-use crate::arguments::{ModelFile, Plot};
+use crate::arguments::Plot;
 use crate::output::{has_extension, note, output_file, unused_name};
 
 pub fn save_grid(path: &Path, inputs: &[&PathBuf], grid: impl FnOnce() -> Result<Grid, rbm::Error>) -> Result<()> {
@@ -21,29 +21,31 @@ fn save_png(path: &Path, inputs: &[&PathBuf], draw: impl FnOnce() -> Result<Vec<
 }
 
 pub fn plot(plot: &Plot) -> Result<()> {
-    let (name, source, file): (_, &ModelFile, _) = match plot {
-        Plot::Filters { model, file, .. } => ("filters", model, file),
-        Plot::Reconstructions { inputs, file, .. } => ("reconstructions", &inputs.model, file),
-        Plot::Samples { drawing, file } => ("samples", &drawing.model, file),
-        Plot::Curves { model, file } => ("curves", model, file),
+    let (name, model, quiet, file) = match plot {
+        Plot::Filters { model, file, .. } => ("filters", &model.model, model.quiet, file),
+        Plot::Reconstructions { inputs, file, .. } => {
+            ("reconstructions", &inputs.model.model, inputs.model.compute.quiet, file)
+        }
+        Plot::Samples { drawing, file } => ("samples", &drawing.model.model, drawing.model.compute.quiet, file),
+        Plot::Curves { model, file } => ("curves", &model.model, model.quiet, file),
     };
-    let (path, paths) = (&file.output.clone().unwrap_or_else(|| unused_name(name, "png")), [&source.model]);
+    let (path, paths) = (&file.output.clone().unwrap_or_else(|| unused_name(name, "png")), [model]);
     match plot {
-        Plot::Filters { count, .. } => save_grid(path, &paths, || Ok(source.load()?.plot_filters(*count)))?,
+        Plot::Filters { count, .. } => save_grid(path, &paths, || Ok(Model::load(model)?.plot_filters(*count)))?,
         Plot::Reconstructions { inputs, count, cleaning, .. } => save_grid(path, &inputs.paths(), || {
             let (model, data) = inputs.load(ReadOptions::default())?;
             model.plot_reconstructions(&data.features, *count, cleaning.gibbs())
         })?,
         Plot::Samples { drawing, .. } => save_grid(path, &paths, || {
-            drawing.with_options(|options| source.load()?.plot_samples(drawing.count, options))
+            drawing.with_options(|options| drawing.model.load()?.plot_samples(drawing.count, options))
         })?,
         Plot::Curves { .. } if has_extension(path, "svg") => {
-            let text = source.load()?.plot_curves()?.svg()?;
+            let text = Model::load(model)?.plot_curves()?.svg()?;
             output_file(path, &paths)?.write(|to| to.write_all(text.as_bytes()))?;
         }
-        Plot::Curves { .. } => save_png(path, &paths, || Ok(source.load()?.plot_curves()?.png()?))?,
+        Plot::Curves { .. } => save_png(path, &paths, || Ok(Model::load(model)?.plot_curves()?.png()?))?,
     }
-    if !source.compute.quiet {
+    if !quiet {
         note(format_args!("saved {}", path.display()));
     }
     Ok(())

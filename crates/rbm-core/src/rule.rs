@@ -14,11 +14,11 @@ pub enum Method {
 
 impl Method {
     /// The decay of Adam's running mean of gradients.
-    pub const ADAM_BETA_1: f32 = 0.9;
+    pub(crate) const ADAM_BETA_1: f32 = 0.9;
     /// The decay of its running mean of their squares.
-    pub const ADAM_BETA_2: f32 = 0.999;
+    pub(crate) const ADAM_BETA_2: f32 = 0.999;
     /// What it adds to the root of the latter.
-    pub const ADAM_EPSILON: f32 = 1e-8;
+    pub(crate) const ADAM_EPSILON: f32 = 1e-8;
 }
 
 /// One step of gradient ascent.

@@ -44,7 +44,7 @@ impl<'a> View<'a> {
 
     /// One row, or the only row if there is just one.
     #[inline]
-    pub fn broadcast_row(&self, row: usize) -> &'a [f32] {
+    pub(crate) fn broadcast_row(&self, row: usize) -> &'a [f32] {
         self.row(if self.rows == 1 { 0 } else { row })
     }
 
@@ -107,7 +107,7 @@ impl<'a> ViewMut<'a> {
     }
 
     /// Every value, and any gaps between the rows.
-    pub fn into_padded(self) -> &'a mut [f32] {
+    pub(crate) fn into_padded(self) -> &'a mut [f32] {
         self.data
     }
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Clusters, Error, Part, Rbm};
 
 /// The version of the format that this release writes.
-pub const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 1;
 
 const METADATA_KEY: &str = "rbm";
 const HIDDEN_BIAS: &str = "hidden_bias";

@@ -58,7 +58,7 @@ impl<B: Backend> Network<B> {
         for places in places.chunks(COMPLETIONS_AT_ONCE) {
             let (width, incomplete): (_, Vec<_>) =
                 (results.len() / rows.len(), places.iter().map(|&place| rows[place]).collect());
-            for (place, completion) in places.iter().zip(self.complete(data, &incomplete, &[], Key::new(0))) {
+            for (place, completion) in places.iter().zip(self.complete(data, &incomplete, &[], Key::new(0), false)) {
                 write(completion, &mut results[place * width..][..width]);
             }
         }

@@ -153,7 +153,16 @@ impl<B: Backend> Network<B> {
     }
 
     /// Averages over completions of each of the rows, given its label where `labels` has one.
-    pub fn complete(&self, data: &Dataset, rows: &[usize], labels: &[Option<u32>], key: Key) -> Vec<Completion> {
+    ///
+    /// Equal rows get equal answers, unless they are to be `independent`.
+    pub fn complete(
+        &self,
+        data: &Dataset,
+        rows: &[usize],
+        labels: &[Option<u32>],
+        key: Key,
+        independent: bool,
+    ) -> Vec<Completion> {
         let (backend, widths, bias_column) = (&*self.backend, [self.hidden.width(), data.columns], self.bias_column());
         let workspace = |_| {
             (Clamp::new(self, CHAINS), Scorer::new(self, CHAINS), widths.map(|width| backend.states(CHAINS, width)))
@@ -161,6 +170,7 @@ impl<B: Backend> Network<B> {
         self.map_blocks(rows.len(), 1, 1, workspace, |(clamp, scorer, means), block, result: &mut [Completion]| {
             let (row, classes) = (rows[block.start], self.classes().max(1));
             let (label, draw) = (labels.get(row).copied().flatten(), key_of(data, row, key).rows_from(0));
+            let draw = if independent { draw.child(row as u64) } else { draw };
             backend.gather(&mut clamp.cells, data, &[row; CHAINS]);
             clamp.start(self, &mut scorer.visible[FEATURES]);
             label.inspect(|&class| self.set_label(&mut scorer.visible[LABEL], class));

@@ -109,6 +109,7 @@ impl Settings {
                 self.objective == Some(Objective::Hybrid),
                 "the hybrid objective, and labels",
             ),
+            ("labels", self.labels == Some(true), shape.classes > 0, "data that has labels"),
             ("beta", self.beta.is_some(), shape.unlabelled_rows > 0, "some rows with a label and some without"),
             (
                 "noise-floor",
@@ -132,6 +133,12 @@ impl Settings {
             ("momentum", self.momentum.or(self.initial_momentum).is_some(), sgd, "the sgd optimizer"),
             ("initial-momentum", self.initial_momentum.is_some(), self.momentum_from.is_some(), "momentum-from"),
             ("momentum-from", self.momentum_from.is_some(), self.initial_momentum.is_some(), "initial-momentum"),
+            (
+                "momentum-from",
+                self.momentum_from.is_some(),
+                (Some(2)..=self.epochs).contains(&self.momentum_from),
+                "to be an epoch from the second to the last",
+            ),
             ("anneal-time", self.anneal_time.is_some(), self.schedule == Some(Schedule::Anneal), "the anneal schedule"),
             ("patience", self.patience.is_some(), shape.validation_rows > 0, "validation rows"),
             ("initial-weights", self.initial_weights.is_some(), shape.initial_hidden.is_none(), fresh),

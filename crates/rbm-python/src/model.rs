@@ -43,6 +43,12 @@ impl Model {
         Ok(result)
     }
 
+    /// Raises the notes on how a table was fitted as warnings, and hands over a value for each of its rows.
+    fn with_notes<'py>(&self, python: Python<'py>, table: &Table, values: Vec<f64>) -> PyResult<Vector<'py, f64>> {
+        warn(python, &brief(python, || Ok(self.0.schema().encode(table)?.notes))?)?;
+        Ok(PyArray1::from_vec(python, values))
+    }
+
     fn table<'py>(&self, python: Python<'py>, cells: &Cells, question: Question) -> PyResult<Answer<'py>> {
         answer(python, self.ask(python, cells, question, |query, rows| query.answer(0..rows))?)
     }
@@ -137,7 +143,8 @@ impl Model {
 
     fn pseudo_log_likelihoods<'py>(&self, python: Python<'py>, cells: Cells) -> PyResult<Option<Vector<'py, f64>>> {
         let table = cells.table()?;
-        Ok(long(python, || self.0.pseudo_log_likelihoods(&table))?.map(|values| PyArray1::from_vec(python, values)))
+        let Some(values) = long(python, || self.0.pseudo_log_likelihoods(&table))? else { return Ok(None) };
+        self.with_notes(python, &table, values).map(Some)
     }
 
     fn log_likelihoods<'py>(
@@ -155,7 +162,7 @@ impl Model {
             steps: steps.unwrap_or(usual.steps),
             ..usual
         };
-        Ok(PyArray1::from_vec(python, long(python, || self.0.log_likelihoods(&table, options))?))
+        self.with_notes(python, &table, long(python, || self.0.log_likelihoods(&table, options))?)
     }
 
     fn impute<'py>(&self, python: Python<'py>, cells: Cells, draw: bool, seed: u64) -> PyResult<Answer<'py>> {

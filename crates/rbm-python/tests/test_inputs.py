@@ -139,3 +139,58 @@ def test_values_on_another_scale_are_refused_and_a_few_that_overshoot_are_not():
     np.testing.assert_allclose(
         -np.log(1 / found - 1), 1.1 * X @ model.components_.T + model.intercept_hidden_, atol=1e-5
     )
+
+
+def imputed(training, later, **options):
+    numbers = {"x": np.arange(len(training)) / 7}
+    model = RBMImputer(4, n_iter=3, random_state=0, **options).fit(pd.DataFrame({"w": training} | numbers))
+    return model.transform(pd.DataFrame({"w": later, "x": 1.0})).w
+
+
+@pytest.mark.parametrize(
+    ("training", "later"),
+    [
+        ([False, False, True] * 20, [None, False, True]),
+        (pd.Categorical([1, 5, 7] * 20), pd.array([None], "Int64")),
+        (pd.Categorical([20240101, 20240105, 20240103] * 20), [np.nan, 20240101.0]),
+        (["a", "b", "c"] * 20, pd.Categorical([None, "a"])),
+        ([0.0, 1.0] * 30, pd.arrays.SparseArray([np.nan, 1.0])),
+    ],
+)
+def test_a_filled_cell_is_a_value_that_training_saw(training, later):
+    filled, seen = imputed(training, later).tolist()[0], list(training)
+    assert filled in seen
+    assert isinstance(filled, bool) == isinstance(seen[0], bool)
+
+
+def test_equal_rows_get_their_own_draws_and_the_column_widens_to_hold_them():
+    filled = imputed([0, 0, 0, 1, 3] * 12, pd.array([None] * 200 + [3], "UInt8"), sample_posterior=True)
+    assert filled.nunique() > 3 and filled.min() < 0 and filled.iloc[-1] == 3
+
+
+@pytest.mark.parametrize(
+    "labels", [np.array(["1", "2", "10"]), pd.array([2**53 + 1, 2, None], "Int64"), pd.array([True, False, None])]
+)
+def test_classes_survive_a_file_and_the_estimator_fits_again(labels, tmp_path):
+    y, wanted = pd.Series(labels), sorted(pd.Series(labels).dropna().tolist())
+    RBMClassifier(n_iter=2).fit(np.eye(3), y).save(tmp_path / "model")
+    loaded = RBMClassifier.load(tmp_path / "model")
+    assert repr(loaded.classes_.tolist()) == repr(wanted)
+    loaded.set_params(sampler="cd").fit(np.eye(3), [0, 1, 1])
+    with pytest.raises(ValueError, match="drop its classes"):
+        RBM.load(tmp_path / "model").partial_fit(np.eye(3))
+
+
+def test_columns_are_never_confused():
+    frame = pd.DataFrame(np.random.default_rng(0).random((60, 3)) < 0.5, columns=["1", "0", "x"])
+    model = RBM(4, n_iter=3).fit(frame)
+    assert model.sample(30, given={2: True, 1: False}, n_steps=3)[["x", "0"]].mean().tolist() == [1, 0]
+    np.testing.assert_array_equal(model.transform(frame.join(frame.x.rename(0))), model.transform(frame))
+    with pytest.raises(ValueError, match="not a string"):
+        model.transform(frame.set_axis(["x", "0", 1], axis=1))
+    with pytest.raises(ValueError, match="no column `9`"):
+        model.sample(given={9: 1})
+    with pytest.warns(UserWarning, match="not seen in training"):
+        assert np.isnan(
+            RBM(4, n_iter=1).fit(frame.assign(w=["a", "b", "c"] * 20)).score_samples(frame.assign(w="d"))
+        ).all()

@@ -163,7 +163,7 @@ loaded! {
     fn gibbs(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32>;
     fn reconstruction_errors(data: &Dataset, rows: &[usize], noise: Option<&[f32]>) -> Vec<f32>;
     fn sample(sampling: &Sampling) -> Vec<f32>;
-    fn complete(data: &Dataset, rows: &[usize], labels: &[Option<u32>], key: Key) -> Vec<Completion>;
+    fn complete(data: &Dataset, rows: &[usize], labels: &[Option<u32>], key: Key, independent: bool) -> Vec<Completion>;
     fn are_states(data: &Dataset, rows: &[usize]) -> bool;
     fn exact_log_z() -> Option<f64>;
     fn ais(annealing: &Annealing) -> Estimate;

@@ -55,6 +55,9 @@ impl Model {
         settings.check()?;
         let engine = options.engine.cloned().map_or_else(|| Engine::new(None, 0), Ok)?;
         data.features.prepare(engine.runner().cpu());
+        if settings.units.is_some() && data.features.words().count() == data.features.columns() {
+            return Err(rbm_models::Error::Setting("units needs columns of numbers".into()).into());
+        }
         let mut schema = options
             .initial
             .map_or_else(|| Self::schema_for(data, settings), |initial| inherited_schema(initial, settings))?;

@@ -36,8 +36,9 @@ impl Model {
         let states = encoded.dataset();
         let rows: Vec<usize> =
             (0..table.rows()).filter(|&row| states.is_incomplete(row) || codes.get(row) == Some(&None)).collect();
-        let completions =
-            rows.chunks(ROWS_AT_ONCE).flat_map(|rows| rows.iter().zip(network.complete(&states, rows, &known, key)));
+        let completions = rows
+            .chunks(ROWS_AT_ONCE)
+            .flat_map(|rows| rows.iter().zip(network.complete(&states, rows, &known, key, options.draw)));
         let fillings = completions.map(|(&row, completion)| {
             if let Some(code @ None) = codes.get_mut(row) {
                 let shares = if options.draw { &completion.drawn_label } else { &completion.probabilities };

@@ -45,3 +45,31 @@ fn the_rust_is_that_of_compiled_files() {
         assert!(sources.iter().any(|source| source.contains(&block)), "{block}");
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn every_command_has_an_example_that_runs() {
+    let shell = Shell::with_digits();
+    std::fs::create_dir(shell.path("datasets")).unwrap();
+    std::fs::rename(shell.path("digits"), shell.path("datasets/mnist")).unwrap();
+    std::os::unix::fs::symlink(repository("datasets/penguins"), shell.path("datasets/penguins")).unwrap();
+    shell.run("train datasets/penguins/penguins.csv --epochs 1 -o penguins.safetensors");
+    for (name, columns, count) in [("W.npy", 2, 6), ("b.npy", 1, 3), ("c.npy", 1, 2)] {
+        let mut file = std::fs::File::create(shell.path(name)).unwrap();
+        rbm::Table::from_floats(vec![0.5; count], columns).unwrap().write(rbm::Format::Npy, &mut file).unwrap();
+    }
+    let mut commands = vec![String::new()];
+    let mut examples = 0;
+    while !commands.is_empty() {
+        let command = commands.remove(0);
+        let help = shell.run(&format!("{command} -h"));
+        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+        let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+        commands.extend(names.filter(|name| !["", "help"].contains(name)).map(|name| format!("{command} {name}")));
+        if !command.is_empty() {
+            shell.run(help.split_once("Example: rbm ").unwrap_or_else(|| panic!("{command} has no example")).1);
+            examples += 1;
+        }
+    }
+    assert!(examples >= 16);
+}

@@ -43,7 +43,7 @@ impl Kernels {
     }
 
     /// The logarithm of the sum, over the states of `layer`, of exp(`beta` · `row` · state − own energy).
-    pub fn log_normaliser(self, row: &[f32], layer: &Layer, beta: f32) -> f32 {
+    pub(crate) fn log_normaliser(self, row: &[f32], layer: &Layer, beta: f32) -> f32 {
         // Each is a term, plus the logarithm of a factor. A few factors share one logarithm.
         let of_block = |block: &Block| {
             let inputs = &row[block.columns.clone()];
@@ -69,7 +69,7 @@ impl Kernels {
     }
 
     /// The energy that the units of `layer` have of their own.
-    pub fn own_energy(self, states: &[f32], layer: &Layer) -> f32 {
+    pub(crate) fn own_energy(self, states: &[f32], layer: &Layer) -> f32 {
         let gaussians = layer.blocks().iter().filter(|block| block.unit == Unit::Gaussian);
         gaussians.map(|block| &states[block.columns.clone()]).map(|states| 0.5 * self.dot(states, states)).sum()
     }

@@ -18,7 +18,7 @@ pub(crate) use folder::has_test_split;
 
 use crate::error::Fault;
 use crate::storage::Buffer;
-use crate::{Data, Error, Ids, Labels, Schema};
+use crate::{Data, Error, Format, Ids, Labels, Schema};
 pub(crate) use array::Array;
 
 /// Which column of a text table holds the labels.
@@ -69,7 +69,7 @@ pub(crate) enum Source {
 
 pub(crate) fn open(path: &Path, split: Split, options: &ReadOptions) -> Result<Data<'static>, Error> {
     if path.is_dir() {
-        options.refuse_column_choices().map_err(|fault| Error::in_file(path, fault))?;
+        options.refuse_choices_for(None).map_err(|fault| Error::in_file(path, fault))?;
         return folder::open(path, split, options);
     }
     let mut data = unpack::contents(path)
@@ -84,17 +84,22 @@ fn name(path: &Path) -> String {
 }
 
 impl ReadOptions<'_> {
-    /// For the formats that have no columns to choose from.
-    fn refuse_column_choices(&self) -> Result<(), Fault> {
-        let chosen = matches!(self.label, LabelColumn::Named(_))
+    /// Refuses the choices that mean nothing for a format: one of text, or `None` for a binary one.
+    fn refuse_choices_for(&self, format: Option<Format>) -> Result<(), Fault> {
+        let columns = matches!(self.label, LabelColumn::Named(_))
             || [&self.ignore, &self.categorical, &self.numeric].iter().any(|list| !list.is_empty());
-        match chosen {
-            true => Err(
-                "--label, --ignore, --categorical and --numeric are for CSV files; labels of other data go in --labels"
-                    .into(),
-            ),
-            false => Ok(()),
+        let dialect = self.delimiter.is_some() || self.decimal.is_some() || self.header.is_some();
+        let is_table = matches!(format, Some(Format::Delimited { .. }));
+        Err(if columns && !is_table {
+            "--label, --ignore, --categorical and --numeric are for CSV files; labels of other data go in --labels"
+        } else if dialect && !is_table {
+            "--delimiter, --decimal and --header are for CSV files"
+        } else if self.first_index.is_some() && !matches!(format, Some(Format::Svmlight { .. })) {
+            "--first-index is for svmlight files"
+        } else {
+            return Ok(());
         }
+        .into())
     }
 }
 
@@ -110,10 +115,10 @@ pub(crate) fn parse(buffer: Buffer, split: Split, options: &ReadOptions) -> Resu
             text if !is_table && svmlight::recognise(text) => {
                 Data { source: keep(Source::Svmlight, text), ..svmlight::parse(text, options)? }
             }
-            text => return delimited::parse(text, options),
+            text => delimited::parse(text, options)?,
         },
     };
-    options.refuse_column_choices()?;
+    options.refuse_choices_for(data.origin.format)?;
     Ok(data)
 }
 

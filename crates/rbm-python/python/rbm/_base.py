@@ -18,7 +18,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state, check_scalar
 
 from rbm import _native
-from rbm._tables import Cells, Floats, Table, from_answer, is_frame, names_of, to_cells, word
+from rbm._tables import Cells, Floats, Table, from_answer, is_frame, to_cells, word
 
 RandomState = int | np.random.RandomState | None
 # The parameters that have scikit-learn's name, and not that of the setting.
@@ -168,7 +168,7 @@ class BaseRBM(BaseEstimator):
 
     def _needed_columns(self, X: Table) -> Table:
         """A frame may have other columns than the model's, and in any order."""
-        if is_frame(X) and self._names is not None and (names := names_of(X)) is not None and names != self._names:
+        if is_frame(X) and self._names is not None and (names := list(X.columns)) != self._names:
             return X[self._names] if set(names) >= set(self._names) else X
         return X
 
@@ -184,12 +184,22 @@ class BaseRBM(BaseEstimator):
     def _next_seed(self, random_state: RandomState) -> int:
         return int(self._generator.integers(2**63)) if random_state is None else seed_of(random_state)
 
+    def _given_cell(self, column: Any, value: Any) -> tuple[str, str]:
+        place = self._names.index(column) if self._names and column in self._names else column
+        if not isinstance(place, numbers.Integral) or not 0 <= int(place) < self.n_features_in_:
+            raise ValueError(f"the model has no column `{column}`")
+        if isinstance(value, bool | np.bool_) and not self._worded[int(place)]:
+            value = int(value)
+        # Rust numbers columns from 1.
+        return self._names[int(place)] if self._names else str(int(place) + 1), word(value)
+
     def _sample(
         self, n_samples: int, label: str | None, given: Mapping[Any, Any] | None, n_steps: int | None, seed: RandomState
     ) -> tuple[Table, Floats | None]:
         model = self._trained()
-        # Rust numbers columns from 1.
-        cells = [(key if isinstance(key, str) else str(key + 1), word(value)) for key, value in (given or {}).items()]
+        if not isinstance(given, Mapping | None):
+            raise ValueError(f"given must map columns to values, not {given!r}")
+        cells = [self._given_cell(column, value) for column, value in (given or {}).items()]
         features, labels = model.sample(
             count("n_samples", n_samples), label, cells, optional_count("n_steps", n_steps), self._next_seed(seed)
         )
@@ -230,14 +240,12 @@ class BaseRBM(BaseEstimator):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Reads a model file. The parameters become the settings that the model was trained with."""
+        """Reads a model file. `settings_` has all that it was trained with."""
         try:
             model = _native.Model(Path(path).read_bytes())
         except ValueError as cause:
             raise ValueError(f"{path}: {cause}") from None
-        estimator = cls()
+        used = json.loads(model.describe())[0]
+        estimator = cls(model.shape[1], n_iter=used.get("epochs"), random_state=used.get("seed"))
         estimator._adopt(model.on(estimator._engine()))
-        names = {setting: name for name, setting in _SETTING_NAMES.items()} | {"seed": "random_state"}
-        used = {names.get(key, key.replace("-", "_")): value for key, value in estimator.settings_.items()}
-        estimator.set_params(**{name: value for name, value in used.items() if name in estimator.get_params()})
         return estimator

@@ -64,8 +64,11 @@ class RBMClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         cells = to_cells(X, self)
-        # NumPy would turn NaN among strings into a string.
-        labels = column_or_1d(np.array(y, object) if isinstance(y, list | tuple) else y, warn=True)
+        # NumPy would turn NaN among strings into a string, and pandas' nullable labels into floats.
+        as_objects = isinstance(y, list | tuple) or not isinstance(getattr(y, "dtype", np.dtype(int)), np.dtype)
+        labels = column_or_1d(
+            np.array(y.tolist() if hasattr(y, "tolist") else y, object) if as_objects else y, warn=True
+        )
         known = self._labelled_rows(labels)
         assert_all_finite(labels[known] if known.any() else labels, input_name="y")
         given = np.array(labels[known].tolist()) if labels.dtype == object else labels[known]
@@ -113,8 +116,9 @@ class RBMClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         names = estimator._model.classes
         if not names:
             raise ValueError(f"{path}: the model was trained without labels, so it has no classes")
-        if all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in names):
-            estimator.classes_ = np.array([int(name) for name in names])
+        numbers = sorted(int(name) for name in names if name.removeprefix("-").isdecimal())
+        if [str(number) for number in numbers] == names:
+            estimator.classes_ = np.array(numbers)
         elif set(names) == {"False", "True"}:
             estimator.classes_ = np.array([name == "True" for name in names])
         else:

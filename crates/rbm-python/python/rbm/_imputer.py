@@ -1,3 +1,4 @@
+import contextlib
 import dataclasses
 from typing import Any, ClassVar, Self
 
@@ -16,29 +17,40 @@ def _widened(values: Floats) -> NDArray[np.float64]:
     return values.astype(str).astype(np.float64)
 
 
+def _value_of(text: str, like: Any) -> Any:
+    """A category that a column does not have yet, as the type of its other values, `like`."""
+    with contextlib.suppress(ValueError, KeyError):
+        match like.kind:
+            case "b":
+                return {"False": False, "True": True, "0": False, "1": True}[text]
+            case "i" | "u":
+                return int(text)
+            case "f":
+                return float(text)
+    return text
+
+
 def _filled_column(column: Any, fillings: Floats, words: list[str] | None) -> Any:
     """A copy of a column, of the same type if that can hold the `fillings` of its missing cells."""
-    present = column.cat.categories if column.dtype == "category" else column.dropna().unique()
+    column = column.sparse.to_dense() if hasattr(column, "sparse") else column.copy()
+    is_category, missing = column.dtype == "category", np.flatnonzero(column.isna())
+    present = column.cat.categories if is_category else column.dropna().drop_duplicates().infer_objects()
     known = {word(value): value for value in present}
-    values: list[Any] = _widened(fillings).tolist() if words is None else [words[int(code)] for code in fillings]
-    if words is not None and len(present) and all(isinstance(value, bool | np.bool_) for value in present):
-        known = {"False": False, "True": True}
-    values = [known.get(word(value), value) for value in values]
-    if column.dtype == "category":
+    if words is not None:
+        values = [known.get(text := words[int(code)], _value_of(text, present.dtype)) for code in fillings]
+    elif present.dtype.kind == "b":
+        values = (fillings > 0.5).tolist()
+    else:
+        values = list(fillings) if column.dtype == np.float32 else _widened(fillings).tolist()
+    if is_category:
         column = column.cat.add_categories([value for value in dict.fromkeys(values) if word(value) not in known])
-    elif words is not None and column.dtype.kind != "O":
+    try:
+        column.iloc[missing] = values
+    except (TypeError, ValueError):
         column = column.astype(object)
-    elif words is None and column.dtype.kind == "b":
-        values = [bool(value) for value in values]
-    elif words is None and not len(present) and column.dtype.kind == "O":
-        column = column.astype(object).where(column.notna(), np.nan).astype(np.float64)
-    elif words is None and column.dtype.kind in "iu" and np.any(fillings % 1):
-        column = column.astype("Float64")
-    elif column.dtype == np.float32:
-        values = list(fillings)
-    column = column.copy()
-    column.iloc[np.flatnonzero(column.isna())] = values
-    return column
+        column.iloc[missing] = values
+        return column.convert_dtypes()
+    return column if len(present) else column.infer_objects()
 
 
 def _filled_frame(frame: Any, answer: Answer) -> Any:

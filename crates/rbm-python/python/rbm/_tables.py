@@ -14,7 +14,7 @@ Floats: TypeAlias = NDArray[np.float32]
 Answer: TypeAlias = tuple[Floats, list[tuple[int, list[str]]]]
 
 # What pandas calls a column of Python objects that are all numbers.
-_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 
 
 class Cells(NamedTuple):
@@ -37,10 +37,13 @@ def is_frame(table: Table) -> bool:
 
 
 def names_of(table: Table) -> list[str] | None:
-    """As in scikit-learn, columns have names only if all are strings."""
+    """As in scikit-learn, only strings count as names."""
     names = list(getattr(table, "columns", ()))
-    if not names or not all(isinstance(name, str) for name in names):
+    texts = [isinstance(name, str) for name in names]
+    if not any(texts):
         return None
+    if not all(texts):
+        raise ValueError(f"X: the column name {names[texts.index(False)]!r} is not a string, though others are")
     if len(set(names)) < len(names):
         raise ValueError(f"X: two columns are named `{next(name for name in names if names.count(name) > 1)}`")
     return names
@@ -89,17 +92,17 @@ def _of_frame(frame: Any, names: list[str] | None, worded: list[bool]) -> Cells:
         declared = isinstance(column.dtype, pandas.CategoricalDtype)
         if column.dtype.kind in "cmM":
             raise ValueError(f"X: column `{name}` holds {column.dtype}: turn it into numbers or words, or drop it")
-        if column.dtype == object and pandas.api.types.infer_dtype(column) in _NUMBERS:
-            column = pandas.to_numeric(column.where(column.notna(), np.nan))
-        if column.isna().all():
-            values[:, place] = np.nan
-            words += [(place, [], True)] if worded[place : place + 1] == [True] else []
-        elif column.dtype.kind in "biuf":
+        takes_words = worded[place : place + 1] == [True]
+        numeric = column.dtype.kind in "biuf" or (
+            column.dtype == object and pandas.api.types.infer_dtype(column) in _NUMBERS
+        )
+        if not takes_words and (numeric or column.isna().all()):
             values[:, place] = _as_floats(column.to_numpy(np.float64, na_value=np.nan))
         else:
             codes, found = column.factorize()
             texts, order = np.unique(np.array([word(value) for value in found], object), return_inverse=True)
-            values[:, place] = np.where(codes < 0, np.nan, order[codes])
+            # The code of a missing cell is -1.
+            values[:, place] = np.append(order, np.nan)[codes]
             words.append((place, texts.tolist(), declared))
     return Cells(_as_floats(values), names, words)
 
@@ -125,7 +128,8 @@ def from_answer(answer: Answer, names: list[str] | None, like: Table = None) -> 
         return values
     import pandas
 
-    frame = pandas.DataFrame(values, like.index if is_frame(like) else None, names)
+    index, columns = (like.index, names or like.columns) if is_frame(like) else (None, names)
+    frame = pandas.DataFrame(values, index, columns)
     for place, texts in words:
         frame.isetitem(place, pandas.Categorical.from_codes(values[:, place].astype(np.int64), texts))
     return frame

@@ -65,6 +65,8 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
         The first call settles what the columns are, and every default.
         """
         initial = self._trained() if self.__sklearn_is_fitted__() else None
+        if initial is not None and initial.classes:
+            raise ValueError("the model is a classifier, and an update without labels would drop its classes")
         cells = to_cells(X, self) if initial is None else self._cells(X)
         seed = seed_of(self.random_state) if initial is None else self.settings_.get("seed", 0)
         memory = self.__dict__.get("_memory") or _native.Memory()
