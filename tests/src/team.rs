@@ -93,6 +93,12 @@ fn a_team_takes_the_steps_that_one_worker_takes() {
         (&digits, "objective = 'hybrid'; batch-size = 12; learning-rate = 0.05; weight-decay = 0.1"),
         (&penguins, "sampler = 'cd'; batch-size = 11; learning-rate = 0.05; average = 1"),
         (&penguins, "sampler = 'pcd'; steps = 2; chains = 2; batch-size = 11; learning-rate = 0.05"),
+        // One worker runs these in shards, and a third of them are too few for that.
+        (&penguins, "sampler = 'pcd'; steps = 5; chains = 90; batch-size = 17; learning-rate = 0.05"),
+        (
+            &penguins.select(&Vec::from_iter((0..90).map(|row| row % 34))),
+            "sampler = 'cd'; steps = 5; batch-size = 90; learning-rate = 0.05",
+        ),
         (&penguins, "sampler = 'pt'; temperatures = 3; batch-size = 11; learning-rate = 0.05"),
     ] {
         let settings = &format!("{settings}; hidden = 70; epochs = 1");

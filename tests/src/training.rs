@@ -113,6 +113,7 @@ fn a_step_divided_for_many_cores_gives_the_same_bits() {
     for settings in [
         "hidden = 700; batch-size = 100",
         "hidden = 300; batch-size = 30; objective = 'generative'; sampler = 'pcd'; steps = 3",
+        "hidden = 130; batch-size = 30; sampler = 'pcd'; chains = 300; steps = 6",
         "hidden = 40; batch-size = 200; learning-rate = 0.1",
         "hidden = 3000; batch-size = 1; objective = 'discriminative'; learning-rate = 0.1",
     ] {

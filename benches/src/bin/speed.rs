@@ -31,7 +31,7 @@ struct Arguments {
     /// The threads of the backends; 0 is one for each core
     #[arg(long, default_value_t = 0)]
     threads: usize,
-    /// Each time is the best of this many runs; a peer has them on one thread and again on all
+    /// A peer runs this often on one thread and again on all; we do before it and again after it
     #[arg(long, default_value_t = 2)]
     repeats: usize,
     /// The folder of Fashion-MNIST
@@ -59,13 +59,6 @@ struct Row {
 fn measure(arguments: &Arguments, workload: &Workload) -> Result<Row> {
     let images = if workload.fashion { arguments.fashion.clone() } else { repository("datasets/mnist") };
     let (data, mut backends, mut peers) = (workload.load(&images)?, ByName::new(), ByName::new());
-    for name in &arguments.backends {
-        let engine = Engine::new(Some(name), arguments.threads)?;
-        backends.insert(
-            name.clone(),
-            workload.seconds(&data, &engine, None, arguments.repeats).with_context(|| name.clone())?,
-        );
-    }
     let python = |script: &str, flags: &[&str]| {
         let mut python = Command::new(&arguments.python);
         python.arg(repository(script)).arg(&workload.name).arg(&images).args(flags);
@@ -73,12 +66,25 @@ fn measure(arguments: &Arguments, workload: &Workload) -> Result<Row> {
         ensure!(output.status.success(), "{script} failed: {}", String::from_utf8_lossy(&output.stderr));
         Ok(String::from_utf8(output.stdout)?.lines().last().unwrap_or_default().to_owned())
     };
-    if arguments.package {
-        let (settings, threads) = (serde_json::to_string(&workload.settings())?, arguments.threads.to_string());
-        backends.insert("python".into(), python("benches/package.py", &[&settings, "--threads", &threads])?.parse()?);
-    }
+    let mut time_ours = || {
+        let mut keep = |name: &str, seconds: f64| {
+            backends.entry(name.into()).and_modify(|best| *best = seconds.min(*best)).or_insert(seconds);
+        };
+        for name in &arguments.backends {
+            let engine = Engine::new(Some(name), arguments.threads)?;
+            keep(name, workload.seconds(&data, &engine, None, arguments.repeats).with_context(|| name.clone())?);
+        }
+        if arguments.package {
+            let (settings, threads) = (serde_json::to_string(&workload.settings())?, arguments.threads.to_string());
+            keep("python", python("benches/package.py", &[&settings, "--threads", &threads])?.parse()?);
+        }
+        anyhow::Ok(())
+    };
+    // A machine has slow spells. Before and after the peers, we get as many runs as each of them, over as long a time.
+    time_ours()?;
     if arguments.peers != "none" {
         peers = serde_json::from_str(&python("benches/peers.py", &["--peers", &arguments.peers])?)?;
+        time_ours()?;
     }
     let fastest = peers.values().copied().reduce(f64::min);
     let ratios = backends.iter().filter_map(|(name, seconds)| Some((name.clone(), fastest? / seconds))).collect();

@@ -16,7 +16,7 @@ use crate::states::Left;
 use crate::transpose::transpose_band;
 
 /// Rows whose lists are made at once; they stay in cache while the panels go by.
-const ROW_BLOCK: usize = 128;
+pub(crate) const ROW_BLOCK: usize = 128;
 /// Panels of visible units whose sums stay in cache while the hidden units go by.
 const PANEL_BLOCK: usize = 16;
 /// Columns of dense states that stay in cache while the panels go by.

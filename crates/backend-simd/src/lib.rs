@@ -75,6 +75,10 @@ impl Backend for Simd {
         &self.cpu
     }
 
+    fn chains_per_shard(&self) -> Option<usize> {
+        Some(inputs::ROW_BLOCK)
+    }
+
     fn states(&self, rows: usize, columns: usize) -> States {
         States::zeros(rows, columns)
     }

@@ -69,6 +69,11 @@ pub trait Backend: Sized + Send + Sync {
         self.cpu().for_each(shards, job);
     }
 
+    /// The most rows in a shard, if long chains gain from running in shards rather than a step at a time.
+    fn chains_per_shard(&self) -> Option<usize> {
+        None
+    }
+
     /// The numbers of rows and columns.
     fn shape(&self, matrix: &Self::Matrix) -> (usize, usize) {
         self.read(matrix, |view| view.shape())

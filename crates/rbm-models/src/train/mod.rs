@@ -14,6 +14,7 @@ mod split;
 mod start;
 mod team;
 mod trainer;
+mod walk;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;

@@ -115,7 +115,7 @@ impl<B: Backend> Batch<B> {
             clamp: (!data.incomplete.is_empty()).then(|| Clamp::new(network, rows)),
             incomplete: false,
             discriminative: None,
-            contrast: contrastive.then(|| Contrast::new(network, rows)),
+            contrast: contrastive.then(|| Contrast::new(network, plan, rows)),
         }
     }
 

@@ -6,6 +6,7 @@ use super::checkpoint::Slot;
 use super::gradient::Statistics;
 use super::split::shuffled;
 use super::team::Share;
+use super::walk::Walk;
 use crate::chains::{Chains, HIDDEN, Tempered};
 use crate::missing::Clamp;
 use crate::network::{FEATURES, LABEL, Network};
@@ -14,13 +15,15 @@ use crate::{Negative, Plan};
 /// Contrastive divergence (Hinton 2002): chains that start again from each batch.
 pub(super) struct Contrast<B: Backend> {
     pub chains: Chains<B>,
+    walk: Walk<B>,
     visible_means: Vec<B::States>,
     hidden_means: B::States,
 }
 
 impl<B: Backend> Contrast<B> {
-    pub(super) fn new(network: &Network<B>, count: usize) -> Self {
+    pub(super) fn new(network: &Network<B>, plan: &Plan, count: usize) -> Self {
         Self {
+            walk: Walk::new(network, count, if plan.negative == Negative::Means { 0 } else { plan.steps }),
             chains: Chains::new(network, count),
             visible_means: network.visible_states(count),
             hidden_means: network.hidden_states(count),
@@ -29,7 +32,8 @@ impl<B: Backend> Contrast<B> {
 
     /// Runs k Gibbs steps from the hidden states that the batch drew.
     pub(super) fn run(&mut self, network: &Network<B>, plan: &Plan, draw: Draw) {
-        for step in 1..=plan.steps {
+        let walked = self.walk.run(network, &mut self.chains.hidden, draw);
+        for step in walked + 1..=plan.steps {
             let (draw, last) = (draw.child(step as u64), step == plan.steps);
             stop::check();
             let Chains { visible, hidden } = &mut self.chains;
@@ -64,6 +68,7 @@ pub(super) struct Persistent<B: Backend> {
     share: Share,
     /// From β = 1 down.
     replicas: Vec<Replica<B>>,
+    walk: Walk<B>,
     hidden_means: B::States,
 }
 
@@ -93,12 +98,19 @@ impl<B: Backend> Persistent<B> {
             state.chains.draw_hidden(network, beta(place, temperatures), draw_at(&share, place, key));
             Replica { place, state }
         };
-        Self { replicas: (0..temperatures).map(replica).collect(), hidden_means: network.hidden_states(count), share }
+        let walk = Walk::new(network, count, if temperatures == 1 { plan.steps } else { 0 });
+        Self {
+            walk,
+            replicas: (0..temperatures).map(replica).collect(),
+            hidden_means: network.hidden_states(count),
+            share,
+        }
     }
 
     /// Runs k Gibbs steps.
     pub(super) fn run(&mut self, network: &Network<B>, plan: &Plan, update: u64, key: Key) {
-        for step in 1..=plan.steps {
+        let walked = self.walk.run(network, &mut self.replicas[0].state.chains.hidden, draw_at(&self.share, 0, key));
+        for step in walked + 1..=plan.steps {
             let (key, last) = (key.child(step as u64), step == plan.steps);
             if let [Replica { state: Tempered { chains, .. }, .. }] = &mut self.replicas[..] {
                 let draw = draw_at(&self.share, 0, key);
