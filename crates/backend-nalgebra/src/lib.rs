@@ -1,7 +1,8 @@
 //! A backend that keeps its matrices in nalgebra and multiplies them there.
 
 use nalgebra::{DMatrix, DMatrixView, DMatrixViewMut, Dyn};
-use rbm_core::{Backend, Cpu, Operand, View, ViewMut, Write};
+use rbm_core::kernels::LANES;
+use rbm_core::{Backend, Cpu, Operand, View, ViewMut, Write, split_evenly};
 
 /// The nalgebra backend.
 ///
@@ -57,7 +58,7 @@ impl Backend for Nalgebra {
         right: Operand<DMatrix<f32>>,
     ) {
         if write == Write::Replace {
-            destination.fill(0.0);
+            self.write(destination, |view| self.cpu.for_each_row(view, 2, |_, row| row.fill(0.0)));
         }
         if left.matrix.is_empty() || right.matrix.is_empty() {
             return;
@@ -66,8 +67,22 @@ impl Backend for Nalgebra {
         let (right_t, left_t) = (transpose_of(&right), transpose_of(&left));
         let ((columns, rows), inner) = (destination.shape(), left_t.nrows());
         let small = rows.min(columns).min(inner) <= SMALL_SIDE;
+        let cycles = Cpu::cycles_of_product(rows, inner, columns);
         self.write(destination, |view| {
-            self.cpu.for_each_band(view, Cpu::cycles_of_product(rows, inner, columns), |first, band| {
+            // With few examples, every thread would pack all of the weights. So it takes some of those instead.
+            if let tasks @ 2.. = self.cpu.tasks_for(cycles)
+                && !small
+                && 2 * rows < columns
+            {
+                let mut strips = view.tiles(&split_evenly(rows, 1, 1), &split_evenly(columns, tasks, LANES));
+                return self.cpu.for_each(&mut strips, |strip| {
+                    let product = right_t.rows_range(strip.columns.clone()) * left_t;
+                    for (sums, product) in strip.segments.iter_mut().zip(product.as_slice().chunks(product.nrows())) {
+                        self.cpu.kernels().add_scaled(sums, Write::Add, scale, product);
+                    }
+                });
+            }
+            self.cpu.for_each_band(view, cycles, |first, band| {
                 let count = band.shape().0;
                 let mut product =
                     DMatrixViewMut::from_slice(band.into_contiguous().expect("no padding"), columns, count);

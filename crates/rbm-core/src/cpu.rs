@@ -83,7 +83,9 @@ impl Cpu {
 
     /// Into how many tasks a job of about this many cycles is worth cutting.
     pub fn tasks_for(&self, cycles: usize) -> usize {
-        if ALL_BUSY.get() { 1 } else { (cycles / CYCLES_PER_TASK).clamp(1, self.limit.load(Relaxed)) }
+        // Where no pacer can go back to fewer threads, a task must pay even if the other core is far away.
+        let least = if self.repeatable { CYCLES_PER_TASK } else { 2 * CYCLES_PER_TASK };
+        if ALL_BUSY.get() { 1 } else { (cycles / least).clamp(1, self.limit.load(Relaxed)) }
     }
 
     /// About how many cycles a dense [rows, inner] · [inner, columns] product takes.
