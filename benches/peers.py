@@ -143,17 +143,14 @@ class HandWritten:
         self.label_weights, self.label_bias = normal(0.01, CLASSES, work.hidden), normal(0, CLASSES)
         self.visible_bias, self.hidden_bias = normal(0, PIXELS), normal(0, work.hidden)
 
+    # Naming the temporaries would keep them alive for longer, and the allocator would then fault in new pages.
     def inputs(self, visible: Array) -> Array:
-        inputs = visible @ self.weights
-        inputs += self.hidden_bias
-        return inputs
+        return visible @ self.weights + self.hidden_bias
 
-    def visible_given(self, hidden_means: Array) -> tuple[Array, Array]:
-        """A draw of the hidden units, and the visible state that follows from it."""
-        hidden = self.ops.bernoulli(hidden_means)
-        inputs = hidden @ self.weights.T
-        inputs += self.visible_bias
-        return hidden, inputs if self.work.linear else self.ops.bernoulli(self.ops.logistic(inputs))
+    def visible_given(self, hidden: Array) -> Array:
+        if self.work.linear:
+            return hidden @ self.weights.T + self.visible_bias
+        return self.ops.bernoulli(self.ops.logistic(hidden @ self.weights.T + self.visible_bias))
 
     def generative(self) -> None:
         ops, work = self.ops, self.work
@@ -164,7 +161,7 @@ class HandWritten:
             if not work.persistent:
                 model_hidden = data_hidden
             for _ in range(work.steps):
-                model = self.visible_given(model_hidden)[1]
+                model = self.visible_given(ops.bernoulli(model_hidden))
                 model_hidden = ops.logistic(self.inputs(model))
             sides = ops.stack(data, model), ops.stack(data_hidden, -model_hidden)
             ops.ascend(self.weights, self.velocity, sides, self.rate, work.momentum)
@@ -184,7 +181,8 @@ class HandWritten:
             by_class *= errors[:, :, None]
             sides, label_weights_step, label_bias_step = (data, by_class.sum(1)), by_class.sum(0), errors.sum(0)
             if data_hidden is not None:
-                hidden, model = self.visible_given(data_hidden)
+                hidden = ops.bernoulli(data_hidden)
+                model = self.visible_given(hidden)
                 drawn = self.one_hot[ops.category(hidden @ self.label_weights.T + self.label_bias)]
                 model_hidden = ops.logistic(self.inputs(model) + drawn @ self.label_weights)
                 sides = ops.stack(data, model), ops.stack(sides[1] + alpha * data_hidden, -alpha * model_hidden)
@@ -197,7 +195,9 @@ class HandWritten:
             self.hidden_bias += self.rate * sides[1].sum(0)
 
     def transform(self) -> None:
-        self.ops.logistic(self.inputs(self.images))
+        inputs = self.images @ self.weights
+        inputs += self.hidden_bias
+        self.ops.logistic(inputs)
 
     def predict(self) -> None:
         for first in range(0, self.work.rows, self.work.batch):
@@ -207,7 +207,7 @@ class HandWritten:
     def gibbs(self) -> None:
         visible = self.images
         for _ in range(self.work.steps):
-            visible = self.visible_given(self.ops.logistic(self.inputs(visible)))[1]
+            visible = self.visible_given(self.ops.bernoulli(self.ops.logistic(self.inputs(visible))))
 
 
 def scikit_learn(work: Workload, images: Array, _labels: Array) -> Job | None:
