@@ -85,6 +85,8 @@ def test_threads_share_a_model_and_train_their_own(digits):
 def test_ctrl_c_ends_a_long_call_and_leaves_the_model(digits, endless):
     model = RBM(40, n_iter=1).fit(digits[0])
     before = model.transform(digits[0])
+    # A job that a shell started in the background ignores the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The thread can only run if the call has released the GIL.
     threading.Thread(target=lambda: (time.sleep(0.2), os.kill(os.getpid(), signal.SIGINT))).start()
     with pytest.raises(KeyboardInterrupt):
