@@ -72,10 +72,10 @@ impl Workload {
     pub fn load(&self, folder: &Path) -> Result<Data<'static>> {
         let data = Data::open(folder, Split::Train)?;
         let pixel = |&value: &f32| if self.thresholded { f32::from(value > 127.5) } else { value / 255.0 };
-        let features = Table::from_floats(
-            data.features.to_floats().iter().map(pixel).collect::<Vec<_>>(),
-            data.features.columns(),
-        )?;
+        // NumPy asks for huge pages too.
+        let mut pixels = rbm_core::pages::with_room(data.features.rows() * data.features.columns());
+        pixels.extend(data.features.to_floats().iter().map(pixel));
+        let features = Table::from_floats(pixels, data.features.columns())?;
         let labels = data.labels.filter(|_| matches!(self.task, Task::Classify | Task::Predict));
         let mut data = Data::from(features);
         data.labels = labels;

@@ -36,7 +36,7 @@ fn a_run_that_is_interrupted_again_and_again_ends_on_the_same_bits() {
         (&partly_labelled, "hidden = 70; batch-size = 45; momentum = 0.5; average = 4; validation = 50; patience = 3"),
         (&partly_labelled, "hidden = 70; objective = 'generative'; sampler = 'pcd'; chains = 17"),
         (&digits(0..100), "hidden = 200; objective = 'discriminative'; batch-size = 1; learning-rate = 0.01"),
-        (&digits(0..100), "hidden = 200; batch-size = 20; sampler = 'pcd'; steps = 2"),
+        (&digits(0..100), "hidden = 200; batch-size = 20; sampler = 'pcd'; steps = 4"),
         (&penguins(), "sampler = 'pt'; temperatures = 4; average = 5; validation = 40; patience = 9"),
     ] {
         let (folder, settings) = (tempfile::tempdir().unwrap(), format!("{settings}; epochs = 8"));

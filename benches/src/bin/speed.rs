@@ -110,7 +110,7 @@ fn main() -> Result<()> {
             .backends
             .iter()
             .chain(&row.peers)
-            .map(|(name, seconds)| format!("{name} {seconds:.3}{}", ratio(name)))
+            .map(|(name, seconds)| format!("{name} {seconds:.4}{}", ratio(name)))
             .collect();
         let line = format!("{:15}{}", row.workload, times.join("  "));
         if arguments.json {

@@ -3,15 +3,19 @@
 //! Such training is bound by moving rows through the cache, and this moves each once a step instead of twice.
 //! A row owes at most one update, and gets the same bits as if it had been made at once.
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{dispatch, f32x16, prelude::*};
+use rbm_core::Write;
+use rbm_core::kernels::Kernels;
 
 use crate::lists::Lists;
-use crate::matrix::{Line, Matrix};
-use crate::panels::{PANEL_LINES, Panels, pack};
-use crate::product::{Target, add_row_sums, by_width};
+use crate::matrix::{Line, Matrix, is_widest};
+use crate::panels::{PANEL_LINES, by_width};
+use crate::prefetch;
+use crate::sparse::add_row_sum;
 
 /// How many updates are remembered. Rows that still owe the oldest have to catch up.
 pub(crate) const KEPT_UPDATES: usize = 32;
+const PAIR_LINES: usize = 2 * PANEL_LINES;
 
 /// What a row has yet to gain: `share` times the right side of an update. It is nothing if that is 0.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,9 +26,10 @@ struct Debt {
 
 #[derive(Debug)]
 pub(crate) struct Deferred {
-    panels: Panels,
-    /// For each panel, its part of the right side of each update.
-    rights: Vec<[[Line; PANEL_LINES]; KEPT_UPDATES]>,
+    kernels: Kernels,
+    weights: Matrix,
+    /// For each two panels, their part of the right side of each update.
+    rights: Vec<[[Line; PAIR_LINES]; KEPT_UPDATES]>,
     /// The rows that each update was for.
     debtors: [Vec<u32>; KEPT_UPDATES],
     debts: Vec<Debt>,
@@ -32,52 +37,60 @@ pub(crate) struct Deferred {
 }
 
 impl Deferred {
-    pub(crate) fn new(panels: Panels) -> Self {
-        let rights = vec![[[Line::ZERO; PANEL_LINES]; KEPT_UPDATES]; panels.iter().count()];
-        Self { rights, debtors: Default::default(), debts: vec![Debt::default(); panels.rows], next: 0, panels }
+    pub(crate) fn new(kernels: Kernels, weights: Matrix) -> Self {
+        let rights = vec![[[Line::ZERO; PAIR_LINES]; KEPT_UPDATES]; weights.width().div_ceil(PAIR_LINES)];
+        let debts = vec![Debt::default(); weights.rows];
+        Self { kernels, rights, debtors: Default::default(), debts, next: 0, weights }
     }
 
     /// The weights, with every update made.
-    pub(crate) fn into_panels(mut self, level: Level) -> Panels {
-        self.catch_up(level, 0..self.panels.rows as u32);
-        self.panels
+    pub(crate) fn into_matrix(mut self) -> Matrix {
+        self.catch_up(&Vec::from_iter(0..self.weights.rows as u32), |_| true);
+        self.weights
     }
 
     /// Notes that `scale` times one listed row, transposed, times `right` is to be added.
-    pub(crate) fn add(&mut self, level: Level, left: &Lists, right: &Matrix, scale: f32) {
+    pub(crate) fn add(&mut self, left: &Lists, right: &Matrix, scale: f32) {
         let (update, rows) = (self.next, left.all_indices());
-        let mut due = std::mem::take(&mut self.debtors[update]);
-        due.retain(|&row| usize::from(self.debts[row as usize].update) == update);
-        self.catch_up(level, due.iter().chain(rows).copied());
-        for (panel, rights) in self.rights.iter_mut().enumerate() {
-            pack(level, &mut rights[update], right, panel, scale);
+        let mut debtors = std::mem::take(&mut self.debtors[update]);
+        self.catch_up(&debtors, |debt| usize::from(debt.update) == update);
+        self.catch_up(rows, |_| true);
+        for (rights, piece) in self.rights.iter_mut().zip(right.row(0).chunks(PAIR_LINES)) {
+            let kept = bytemuck::cast_slice_mut(&mut rights[update][..piece.len()]);
+            self.kernels.add_scaled(kept, Write::Replace, scale, bytemuck::cast_slice(piece));
         }
         for (entry, &row) in rows.iter().enumerate() {
-            self.debts[row as usize] =
-                Debt { update: update as u8, share: if left.binary { 1.0 } else { left.values[entry] } };
+            self.debts[row as usize] = Debt { update: update as u8, share: left.value(entry) };
         }
-        rows.clone_into(&mut due);
-        (self.debtors[update], self.next) = (due, (update + 1) % KEPT_UPDATES);
+        rows.clone_into(&mut debtors);
+        (self.debtors[update], self.next) = (debtors, (update + 1) % KEPT_UPDATES);
     }
 
-    /// Adds one listed row times the weights to `sums`.
-    pub(crate) fn pass_up(&mut self, level: Level, left: &Lists, sums: &mut [f32]) {
-        let sums = &mut [sums];
-        for ((first_column, lines, width), rights) in self.panels.iter_mut().zip(&self.rights) {
-            let target = &mut Target::Segments(sums, first_column);
-            by_width!(width, level, sum_up_to_date(lines, rights, &self.debts, left, target));
+    /// One listed row times the weights.
+    pub(crate) fn pass_up(&mut self, left: &Lists) -> Vec<Line> {
+        let (level, mut sums) = (self.kernels.level(), Line::zeros(self.weights.width()));
+        for (pair, sums) in sums.chunks_mut(PAIR_LINES).enumerate() {
+            prefetch::along(|ahead| dispatch!(level, simd => ahead.load(simd, 16)));
+            if sums.len() == PAIR_LINES && dispatch!(level, simd => is_widest(simd)) {
+                dispatch!(level, simd => sum_up_to_date::<_, PAIR_LINES>(simd, self, left, [pair, 0], sums));
+                continue;
+            }
+            for (first, sums) in (0..).step_by(PANEL_LINES).zip(sums.chunks_mut(PANEL_LINES)) {
+                by_width!(sums.len(), level, sum_up_to_date(self, left, [pair, first], sums));
+            }
         }
         left.all_indices().iter().for_each(|&row| self.debts[row as usize].share = 0.0);
+        sums
     }
 
-    fn catch_up(&mut self, level: Level, rows: impl Iterator<Item = u32>) {
-        for row in rows.map(|row| row as usize) {
-            if self.debts[row].share != 0.0 {
-                let debt = std::mem::take(&mut self.debts[row]);
-                dispatch!(level, simd => for ((_, lines, width), rights) in self.panels.iter_mut().zip(&self.rights) {
-                    for (line, right) in lines[row * width..][..width].iter_mut().zip(&rights[usize::from(debt.update)]) {
-                        pay(simd, line, right, debt);
-                    }
+    fn catch_up(&mut self, rows: &[u32], is_due: impl Fn(Debt) -> bool) {
+        for row in rows.iter().map(|&row| row as usize) {
+            if is_due(self.debts[row]) && self.debts[row].share != 0.0 {
+                let (debt, width) = (std::mem::take(&mut self.debts[row]), self.weights.width());
+                let (lines, stride) = self.weights.lines_mut();
+                let rights = self.rights.iter().flat_map(|rights| &rights[usize::from(debt.update)]);
+                dispatch!(self.kernels.level(), simd => for (line, right) in lines[row * stride..][..width].iter_mut().zip(rights) {
+                    pay(simd, line, right, debt);
                 });
             }
         }
@@ -91,29 +104,31 @@ fn pay<S: Simd>(simd: S, line: &mut Line, right: &Line, debt: Debt) -> f32x16<S>
     paid
 }
 
+/// Brings some lines of the listed rows up to date, from the `first` of a pair of panels, and adds them to `sums`.
 #[inline(always)]
 fn sum_up_to_date<S: Simd, const WIDTH: usize>(
     simd: S,
-    panel: &mut [Line],
-    rights: &[[Line; PANEL_LINES]; KEPT_UPDATES],
-    debts: &[Debt],
+    Deferred { weights, rights, debts, .. }: &mut Deferred,
     left: &Lists,
-    target: &mut Target,
+    [pair, first]: [usize; 2],
+    sums: &mut [Line],
 ) {
-    let panel = &mut panel.as_chunks_mut::<WIDTH>().0[..debts.len()];
-    add_row_sums(
+    let Some(span) = left.spans.first() else { return };
+    let ((lines, stride), rights, debts) = (weights.lines_mut(), &rights[pair], &debts[..]);
+    let lines = &mut lines[pair * PAIR_LINES + first..];
+    add_row_sum(
         simd,
-        target,
+        sums,
         left,
-        &left.spans,
+        span,
         #[inline(always)]
         |row| {
-            let (mut lines, debt) = ([f32x16::splat(simd, 0.0); WIDTH], debts[row]);
-            for line in 0..WIDTH {
-                lines[line] =
-                    pay(simd, &mut panel[row][line], &rights[usize::from(debt.update) % KEPT_UPDATES][line], debt);
+            let (mut paid, debt) = ([f32x16::splat(simd, 0.0); WIDTH], debts[row]);
+            let rights = &rights[usize::from(debt.update) % KEPT_UPDATES][first..][..WIDTH];
+            for ((paid, line), right) in paid.iter_mut().zip(&mut lines[row * stride..][..WIDTH]).zip(rights) {
+                *paid = pay(simd, line, right, debt);
             }
-            lines
+            paid
         },
     );
 }

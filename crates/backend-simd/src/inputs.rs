@@ -1,32 +1,31 @@
-//! A layer's input: its bias plus the product of each source.
+//! The products that make up a layer's input, a panel at a time.
 
-use std::cell::RefCell;
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
-use rbm_core::kernels::{Kernels, LANES};
-use rbm_core::{Direction, Propagation, Source, Tile, Write, split_evenly};
+use rbm_core::kernels::LANES;
+use rbm_core::{Direction, Propagation, Source, Write, split_evenly};
 
 use crate::Simd;
-use crate::lists::{BAND_WORDS, Lists};
+use crate::bits::{Bits, add_by_bits};
+use crate::dense::{Dense, Layout, Target, add_dense};
+use crate::index::Indexed;
+use crate::lists::Lists;
 use crate::matrix::Line;
-use crate::panels::{PANEL, PANEL_LINES, Panel, Panels, blocks, panels_of};
-use crate::product::{Dense, Target, add_dense, add_sparse, add_sparse_unpacked};
+use crate::panels::{PANEL, PANEL_LINES, Panel, Panels, blocks};
+use crate::recall::Pass;
+use crate::sparse::{add_sparse, add_sparse_unpacked};
 use crate::states::Left;
 use crate::transpose::transpose_band;
 
-/// Rows whose lists are made at once; they stay in cache while the panels go by.
+/// Rows whose sums stay in cache while the weights go by.
 pub(crate) const ROW_BLOCK: usize = 128;
-/// Panels of visible units whose sums stay in cache while the hidden units go by.
-const PANEL_BLOCK: usize = 16;
-/// Columns of dense states that stay in cache while the panels go by.
-const DENSE_DEPTH: usize = 512;
+/// Words of dense states whose rows of a panel stay in cache while the states' rows go by.
+const DENSE_BAND_WORDS: usize = 8;
+/// With fewer terms in a word, few rows share a row of the weights, and most of the index is not worth a look.
+const TERMS_TO_FILL_A_WORD: usize = 3;
 /// Up to this many rows, dot products cost less than transposing the weights.
 const DOT_PRODUCT_ROWS: usize = 2;
-
-thread_local! {
-    static SCRATCH: RefCell<(Lists, Vec<Line>)> = RefCell::default();
-}
 
 /// How a source reaches the panels that it needs.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,189 +37,195 @@ enum Route {
     TransposeAndKeep,
 }
 
-/// Which terms of the input to sum.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Terms {
-    All,
-    /// The bias, and the first half of the hidden units.
-    First,
-    /// The other hidden units.
-    Second,
+/// The product of some columns of a source.
+#[derive(Clone)]
+pub(crate) struct Term<'a> {
+    source: &'a Source<'a, Simd>,
+    left: Left<'a>,
+    route: Route,
+    /// The columns, in words of the index.
+    words: Range<usize>,
+    /// How many of them are summed at once.
+    band: usize,
+    /// Whether the states are turned into lists first.
+    listed: bool,
+    /// The whole of it, if that is made already.
+    product: Option<Vec<Line>>,
 }
 
+/// The terms of an input, besides its bias.
 pub(crate) struct Inputs<'a> {
-    propagation: &'a Propagation<'a, Simd>,
-    kernels: Kernels,
-    routes: Vec<Route>,
-    /// The first panel of the second half of the hidden units, if the halves are summed apart.
-    middle: Option<usize>,
+    pub terms: Vec<Term<'a>>,
+    /// Whether they are two halves of the hidden units, whose sums are made apart.
+    pub has_halves: bool,
 }
 
 impl<'a> Inputs<'a> {
-    pub(crate) fn new(kernels: Kernels, propagation: &'a Propagation<'a, Simd>, rows: usize) -> Self {
-        let route = |source: &Source<Simd>| match source.direction {
-            Direction::Up => Route::Up,
-            Direction::Down if rows <= DOT_PRODUCT_ROWS => Route::DotProducts,
-            Direction::Down if source.weights.lone_pass_down() && rows <= ROW_BLOCK => Route::TransposeAndDiscard,
-            Direction::Down => Route::TransposeAndKeep,
-        };
-        // This depends on the shapes alone, since it settles the order of the additions.
-        let middle = match propagation.sources {
-            [Source { direction: Direction::Down, states, .. }]
-                if (DOT_PRODUCT_ROWS + 1..=ROW_BLOCK.min(states.columns / 2)).contains(&rows)
-                    && propagation.layer.width() > PANEL =>
-            {
-                split_evenly(states.columns.next_multiple_of(LANES), 2, PANEL).get(1).map(|half| half.start / PANEL)
-            }
-            _ => None,
-        };
-        Self { propagation, kernels, routes: propagation.sources.iter().map(route).collect(), middle }
-    }
-
-    /// Whether the input is the sum of [`Terms::First`] and [`Terms::Second`].
-    pub(crate) fn has_halves(&self) -> bool {
-        self.middle.is_some()
+    pub(crate) fn new(propagation: &'a Propagation<'a, Simd>, pass: Pass<'a>) -> Self {
+        let term = |(place, source)| Term::new(source, pass, place, propagation.layer.width());
+        let mut terms: Vec<_> = propagation.sources.iter().enumerate().map(term).collect();
+        // The number of threads has no say in this, since it settles the order of the additions.
+        if let ([Source { direction: Direction::Down, states, .. }], Pass::Forgotten) = (propagation.sources, pass)
+            && (DOT_PRODUCT_ROWS + 1..=ROW_BLOCK.min(states.columns / 2)).contains(&states.rows)
+            && propagation.layer.width() > PANEL
+            && let [_, second] = &split_evenly(states.columns.next_multiple_of(LANES), 2, PANEL)[..]
+        {
+            terms.push(terms[0].clone());
+            (terms[0].words.end, terms[1].words.start) = (second.start / PANEL, second.start / PANEL);
+        }
+        Self { has_halves: terms.len() > propagation.sources.len(), terms }
     }
 
     /// Whether the weights have just been written, and so lie in the caches of the threads that did it.
     pub(crate) fn are_fresh(&self) -> bool {
-        self.routes.contains(&Route::TransposeAndDiscard)
+        self.terms.iter().any(|term| term.route == Route::TransposeAndDiscard)
     }
 
     /// About how many cycles each vector of the layer takes.
     pub(crate) fn cost(&self) -> usize {
-        let cost = |(source, route): (&Source<Simd>, &Route)| match route {
+        let cost = |Term { source, route, product, .. }: &Term| match route {
+            _ if product.is_some() => 0,
             Route::Up | Route::TransposeAndKeep => source.states.cost(),
             Route::DotProducts | Route::TransposeAndDiscard => source.states.cost() + 2 * source.states.columns,
         };
-        self.propagation.sources.iter().zip(&self.routes).map(cost).sum()
-    }
-
-    pub(crate) fn write(&self, tile: &mut Tile, terms: Terms) {
-        let bias = self.propagation.bias;
-        for (row, segment) in tile.rows.clone().zip(&mut tile.segments) {
-            let bias: &[f32] = bytemuck::cast_slice(bias.row(if bias.rows == 1 { 0 } else { row }));
-            let share = if terms == Terms::Second { 0.0 } else { 1.0 };
-            self.kernels.add_scaled(segment, Write::Replace, share, &bias[tile.columns.clone()]);
-        }
-        for (first, segments) in tile.rows.clone().step_by(ROW_BLOCK).zip(tile.segments.chunks_mut(ROW_BLOCK)) {
-            let mut block = Block {
-                level: self.kernels.level(),
-                rows: first..first + segments.len(),
-                columns: &tile.columns,
-                segments,
-            };
-            for (source, &route) in self.propagation.sources.iter().zip(&self.routes) {
-                let (middle, end) = (self.middle.unwrap_or(0), source.states.columns.div_ceil(PANEL));
-                let hidden = if terms == Terms::First { 0..middle } else { middle..end };
-                SCRATCH.with_borrow_mut(|(lists, buffer)| match route {
-                    Route::Up => block.add_upward(source, lists),
-                    Route::DotProducts => block.add_dot_products(source),
-                    Route::TransposeAndDiscard => block.add_downward(source, hidden, lists, Some(buffer)),
-                    Route::TransposeAndKeep => block.add_downward(source, hidden, lists, None),
-                });
-            }
-        }
+        self.terms.iter().map(cost).sum::<usize>() / (1 + usize::from(self.has_halves))
     }
 }
 
-/// Some rows of a tile.
-struct Block<'a, 'b> {
-    level: Level,
-    rows: Range<usize>,
-    columns: &'a Range<usize>,
-    segments: &'a mut [&'b mut [f32]],
-}
-
-impl Block<'_, '_> {
-    /// Adds the product with one panel, of `dense` states if they are given and otherwise of `lists`.
-    fn add(&mut self, number: usize, panel: Panel, dense: Option<Dense>, lists: &Lists) {
-        let target = &mut Target::Segments(self.segments, number * PANEL - self.columns.start);
-        match dense {
-            Some(left) => add_dense(self.level, target, 0..self.rows.len(), left, panel),
-            None => add_sparse(self.level, target, lists, &lists.spans, panel),
-        }
+impl<'a> Term<'a> {
+    fn new(source: &'a Source<'a, Simd>, pass: Pass<'a>, place: usize, columns: usize) -> Self {
+        let (rows, words) = (source.states.rows, source.states.columns.div_ceil(PANEL));
+        let is_lone = source.direction == Direction::Down && source.weights.lone_pass_down();
+        let route = match (source.direction, pass) {
+            (Direction::Up, _) => Route::Up,
+            (_, Pass::Forgotten) if rows <= DOT_PRODUCT_ROWS => Route::DotProducts,
+            (_, Pass::Forgotten) if is_lone && rows <= ROW_BLOCK => Route::TransposeAndDiscard,
+            _ => Route::TransposeAndKeep,
+        };
+        let left = match (pass, source.states.left_for(columns)) {
+            (Pass::Changes(earlier), _) => source.states.changes(&earlier[place]),
+            (_, Left::Listed(_)) if route != Route::Up => Left::Dense(source.states.matrix()),
+            (_, left) => left,
+        };
+        // Both ways of transposing must add in one order.
+        let may_discard = route != Route::Up && matches!(pass, Pass::Forgotten) && rows <= ROW_BLOCK;
+        let listed = match left {
+            Left::Listed(_) => true,
+            Left::Indexed(Indexed { index, earlier: None, .. }) if route == Route::Up => {
+                rows == 1 || index.nonzeros() < TERMS_TO_FILL_A_WORD * rows * words
+            }
+            _ => false,
+        };
+        let band = match left {
+            Left::Dense(_) if may_discard => 2,
+            Left::Dense(_) => DENSE_BAND_WORDS,
+            _ if may_discard => 1,
+            _ => words.max(1),
+        };
+        Self { source, left, route, words: 0..words, band, listed, product: None }
     }
 
-    fn add_upward(&mut self, Source { states, weights, .. }: &Source<Simd>, lists: &mut Lists) {
-        match states.left_by_rows() {
-            Left::Listed(entries) => lists.by_listed_row(entries, self.rows.clone()),
-            Left::Indexed(matrix, index) => lists.by_row(self.level, matrix, index, self.rows.clone()),
-            Left::Dense(matrix) => {
-                for inner in blocks(0..matrix.columns, DENSE_DEPTH) {
-                    let left = Some(Dense { skipped: inner.start, ..Dense::rows(matrix, self.rows.start) });
-                    for number in panels_of(self.columns) {
-                        self.add(number, weights.panels().panel(number).rows(inner.clone()), left, lists);
-                    }
-                }
-                return;
-            }
-        }
-        if states.rows == 1
-            && self.columns.len() >= weights.columns
-            && let Some((deferred, _)) = &mut *weights.deferred()
+    /// Weights that owe updates pay them in one pass, which no other thread may interrupt.
+    pub(crate) fn settle_updates(&mut self, level: Level, lists: &mut Lists) {
+        if self.listed
+            && self.source.states.rows == 1
+            && let Some(deferred) = &mut *self.source.weights.deferred()
         {
-            return deferred.pass_up(self.level, lists, self.segments[0]);
+            self.list(level, 0..1, lists);
+            self.product = Some(deferred.pass_up(lists));
         }
-        // One example reads too few of the weights to repay packing them.
-        if let Some(matrix) = weights.only_plain().filter(|_| states.rows == 1) {
-            return panels_of(self.columns).for_each(|number| {
-                let target = &mut Target::Segments(self.segments, number * PANEL - self.columns.start);
-                add_sparse_unpacked(self.level, target, lists, matrix, number);
-            });
-        }
-        panels_of(self.columns).for_each(|number| self.add(number, weights.panels().panel(number), None, lists));
     }
 
-    /// Adds the terms of some panels of `hidden` units. With a buffer, no transposed weights are kept.
-    fn add_downward(
-        &mut self,
-        Source { states, weights, .. }: &Source<Simd>,
-        hidden: Range<usize>,
-        lists: &mut Lists,
-        mut buffer: Option<&mut Vec<Line>>,
+    /// Makes any lists that [`Self::add`] needs for these rows.
+    pub(crate) fn list(&self, level: Level, rows: Range<usize>, lists: &mut Lists) {
+        match self.left {
+            _ if self.product.is_some() => {}
+            Left::Listed(entries) => lists.by_listed_row(entries, rows),
+            Left::Indexed(indexed) if self.listed => lists.by_row(level, indexed, rows),
+            _ => {}
+        }
+    }
+
+    /// Puts these rows of the products with a panel and the next into their sums, of which the second may be empty.
+    pub(crate) fn add(
+        &self,
+        level: Level,
+        (rows, first): (Range<usize>, usize),
+        lists: &Lists,
+        transposed: &mut [Vec<Line>; 2],
+        (mut sums, mut write): ([&mut [Line]; 2], Write),
     ) {
-        let deep = states.rows > ROW_BLOCK && matches!(states.left_by_rows(), Left::Dense(_));
-        for visible in blocks(panels_of(self.columns), PANEL_BLOCK) {
-            for band in blocks(hidden.clone(), if deep { DENSE_DEPTH / PANEL } else { BAND_WORDS }) {
-                let (first, skipped) = (self.rows.start, band.start * PANEL);
-                let mut dense = None;
-                match states.left_by_rows() {
-                    Left::Indexed(matrix, index) => {
-                        lists.by_row_within(self.level, (matrix, index), self.rows.clone(), band.clone(), BAND_WORDS)
-                    }
-                    _ => dense = Some(Dense { skipped, ..Dense::rows(states.matrix(), first) }),
-                }
-                for number in visible.clone() {
-                    let panel = match &mut buffer {
-                        Some(buffer) => transpose_band(self.level, weights.panels(), number, band.clone(), buffer),
-                        None => weights.transposed_panel(self.level, number).rows(skipped..band.end * PANEL),
-                    };
-                    self.add(number, panel, dense, lists);
+        let (Source { states, weights, .. }, count) = (self.source, 1 + usize::from(!sums[1].is_empty()));
+        if write == Write::Replace && (self.listed || self.route == Route::DotProducts || self.words.is_empty()) {
+            sums.iter_mut().for_each(|sums| sums.fill(Line::ZERO));
+        }
+        if self.listed {
+            return self.add_listed(level, lists, first, sums);
+        }
+        if self.route == Route::DotProducts {
+            for (number, sums) in (first..).zip(&mut sums[..count]) {
+                let width = sums.len() / rows.len();
+                for (row, sums) in rows.clone().zip(sums.chunks_mut(width)) {
+                    add_dot_products(level, sums, number, states.matrix().row(row), weights.panels());
                 }
             }
+            return;
+        }
+        for words in blocks(self.words.clone(), self.band) {
+            let (inner, mut panels) = (words.start * PANEL..words.end * PANEL, [Panel::EMPTY; 2]);
+            for ((number, panel), buffer) in (first..).zip(&mut panels[..count]).zip(&mut *transposed) {
+                *panel = match self.route {
+                    Route::TransposeAndDiscard => {
+                        transpose_band(level, weights.panels(), number, words.clone(), buffer)
+                    }
+                    Route::TransposeAndKeep => weights.transposed_panel(level, number).rows(inner.clone()),
+                    _ => weights.panels().panel(number).rows(inner.clone()),
+                };
+                if let Left::Dense(matrix) = self.left {
+                    let layout = Layout::Rows { word: words.start, index: states.index() };
+                    let (left, target) =
+                        (Dense { matrix, layout, first: rows.start }, &mut Target::Panel(sums[number - first], 0));
+                    add_dense(level, target, (write, 1.0), 0..rows.len(), left, *panel);
+                }
+            }
+            if let Left::Indexed(left) = self.left {
+                let sums = sums.each_mut().map(|sums| &mut **sums);
+                add_by_bits(level, sums, Bits { left, rows: rows.clone(), words, write }, panels);
+            }
+            write = Write::Add;
         }
     }
 
-    fn add_dot_products(&mut self, Source { states, weights, .. }: &Source<Simd>) {
-        for (row, segment) in self.rows.clone().zip(&mut *self.segments) {
-            add_dot_products(self.level, segment, self.columns, states.matrix().row(row), weights.panels());
+    fn add_listed(&self, level: Level, lists: &Lists, first: usize, sums: [&mut [Line]; 2]) {
+        let Source { states, weights, .. } = self.source;
+        for (number, sums) in (first..).zip(sums).filter(|(_, sums)| !sums.is_empty()) {
+            // One example reads too few of the weights to repay packing them.
+            match (&self.product, weights.only_plain().filter(|_| states.rows == 1)) {
+                (Some(product), _) => {
+                    dispatch!(level, simd => for (sum, line) in sums.iter_mut().zip(&product[number * PANEL_LINES..]) {
+                        (sum.load(simd) + line.load(simd)).store_array(&mut sum.0);
+                    })
+                }
+                (None, Some(matrix)) => add_sparse_unpacked(level, sums, lists, matrix, number),
+                (None, None) => add_sparse(level, sums, lists, weights.panels().panel(number)),
+            }
         }
     }
 }
 
-/// Adds to `sums` the products of `hidden` with these rows of the weights.
-fn add_dot_products(level: Level, sums: &mut [f32], rows: &Range<usize>, hidden: &[Line], weights: &Panels) {
-    dispatch!(level, simd => for (top, sums) in rows.clone().step_by(PANEL).zip(sums.chunks_mut(PANEL)) {
+/// Adds to `sums` the products of `hidden` with a panel's worth of rows of the weights.
+fn add_dot_products(level: Level, sums: &mut [Line], number: usize, hidden: &[Line], weights: &Panels) {
+    dispatch!(level, simd => {
         let mut partial = [f32x16::splat(simd, 0.0); PANEL];
         for (panel, hidden) in weights.iter().zip(hidden.chunks(PANEL_LINES)) {
-            for (partial, row) in partial.iter_mut().zip(panel.lines[top * panel.width..].chunks_exact(panel.width)) {
+            let rows = panel.lines[number * PANEL * panel.width..].chunks_exact(panel.width);
+            for (partial, row) in partial.iter_mut().zip(rows) {
                 for (weights, hidden) in row.iter().zip(hidden) {
                     *partial = weights.load(simd).mul_add(hidden.load(simd), *partial);
                 }
             }
         }
-        for (sum, partial) in sums.iter_mut().zip(partial) {
+        for (sum, partial) in bytemuck::cast_slice_mut::<_, f32>(sums).iter_mut().zip(partial) {
             *sum += partial.reduce_sum();
         }
     });

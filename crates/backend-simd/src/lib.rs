@@ -6,7 +6,12 @@
 //!
 //! Every sum is added up in an order that the number of threads does not change.
 
+mod bits;
+mod columns;
 mod deferred;
+mod dense;
+mod finish;
+mod gradient;
 mod index;
 mod inputs;
 mod lists;
@@ -14,16 +19,17 @@ mod matmul;
 mod matrix;
 mod panels;
 mod prefetch;
-mod product;
 mod propagate;
+mod recall;
 mod scatter;
+mod sparse;
 mod states;
 mod transpose;
 mod update;
 mod weights;
 
 use rbm_core::{
-    Backend, Cpu, Dataset, Factor, Operand, Output, Parameter, Propagation, Rule, View, ViewMut, Write, steps,
+    Backend, Cpu, Dataset, Factor, Layer, Operand, Output, Parameter, Propagation, Rule, View, ViewMut, Write, steps,
 };
 
 pub use matrix::Matrix;
@@ -87,15 +93,28 @@ impl Backend for Simd {
         Matrix::copy_of(values)
     }
 
-    fn gather(&self, batch: &mut States, data: &Dataset, rows: &[usize]) {
-        batch.gather(&self.cpu, data, rows);
+    // With their padding, narrow rows are whole vectors.
+    fn scale(&self, matrix: &mut Matrix, factor: f32) {
+        self.cpu.for_each_row(matrix.padded_view_mut(), 1, |_, row| self.cpu.kernels().scale(row, factor));
     }
 
-    fn anticipate(&self, data: &Dataset, rows: &[usize]) {
-        // Other threads would gather a part of a larger batch into their own caches.
-        if states::gathering_tasks(&self.cpu, rows.len(), data.columns) == 1 {
-            prefetch::want(rows.iter().map(|&row| data.stored_bytes(row)));
-        }
+    fn add_scaled(&self, destination: &mut Matrix, write: Write, scale: f32, source: &Matrix) {
+        self.cpu.for_each_row(destination.padded_view_mut(), 2, |index, row| {
+            let source = source.row(if source.rows == 1 { 0 } else { index });
+            self.cpu.kernels().add_scaled(row, write, scale, bytemuck::cast_slice(source));
+        });
+    }
+
+    fn activate(&self, matrix: &mut Matrix, layer: &Layer) {
+        self.cpu.for_each_row(matrix.padded_view_mut(), 8, |_, row| self.cpu.kernels().activate(row, layer, 0));
+    }
+
+    fn gather(&self, batch: &mut States, data: &Dataset, rows: &[usize]) {
+        batch.gather(&self.cpu, data, rows, &[]);
+    }
+
+    fn gather_ahead(&self, batch: &mut States, data: &Dataset, rows: &[usize], next: &[usize]) {
+        batch.gather(&self.cpu, data, rows, next);
     }
 
     fn propagate(&self, propagation: &Propagation<Self>, output: Output<States>) {

@@ -6,9 +6,9 @@ use rbm_core::kernels::LANES;
 use rbm_core::{Backend, Cpu, Operand, Write, split_evenly};
 
 use crate::Simd;
+use crate::dense::{Dense, Target, add_dense};
 use crate::matrix::{Line, Matrix};
 use crate::panels::{PANEL, PANEL_LINES, Panel, Panels, grid, pack, panels_of};
-use crate::product::{Dense, Target, add_dense};
 use crate::transpose::{transpose, transpose_panel};
 
 thread_local! {
@@ -38,7 +38,7 @@ pub(crate) fn matmul(
         let add = |index, row: &mut [f32]| row[0] += scale * kernels.dot(matrix.row(index), vector);
         return cpu.for_each_row(destination.view_mut(), left.matrix.width(), add);
     }
-    let dense = |first| Dense { transposed: left.transposed, scale, ..Dense::rows(left.matrix, first) };
+    let dense = |first| Dense::new(left.matrix, left.transposed, first);
     let tasks = cpu.tasks_for(Cpu::cycles_of_product(rows, inner, columns));
     // Narrow matrices are panels as they are.
     if let Some(panel) = right.matrix.as_panel().filter(|_| columns <= PANEL && tasks == 1) {
@@ -47,7 +47,14 @@ pub(crate) fn matmul(
                 true => transpose(kernels.level(), [panel].into_iter(), [columns, inner], 0, buffer),
                 false => panel,
             };
-            add_dense(kernels.level(), &mut Target::Panel(destination.lines_mut().0, 0), 0..rows, dense(0), panel);
+            add_dense(
+                kernels.level(),
+                &mut Target::Panel(destination.lines_mut().0, 0),
+                (Write::Add, scale),
+                0..rows,
+                dense(0),
+                panel,
+            );
         });
     }
     // One row does not repay packing the other side.
@@ -73,7 +80,14 @@ pub(crate) fn matmul(
                     }
                 };
                 let target = &mut Target::Segments(&mut tile.segments, number * PANEL - tile.columns.start);
-                add_dense(kernels.level(), target, 0..tile.rows.len(), dense(tile.rows.start), panel);
+                add_dense(
+                    kernels.level(),
+                    target,
+                    (Write::Add, scale),
+                    0..tile.rows.len(),
+                    dense(tile.rows.start),
+                    panel,
+                );
             }
         });
     });

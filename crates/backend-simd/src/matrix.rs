@@ -25,6 +25,12 @@ impl Line {
     }
 }
 
+/// Whether a whole [`Line`] fits one register.
+#[inline(always)]
+pub(crate) fn is_widest<S: Simd>(_: S) -> bool {
+    S::f32s::LEN == LANES
+}
+
 /// A row-major matrix whose rows are padded with zeros to whole vectors.
 #[derive(Clone, Debug)]
 pub struct Matrix {

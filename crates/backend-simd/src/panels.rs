@@ -11,6 +11,19 @@ pub(crate) const PANEL_LINES: usize = 4;
 /// Columns in a full panel, and so also the bits in a word of a state index.
 pub(crate) const PANEL: usize = PANEL_LINES * LANES;
 
+/// Calls `$function` with a panel's width as a constant, so that the sums can live in registers.
+macro_rules! by_width {
+    ($width:expr, $level:expr, $function:ident($($argument:expr),*)) => {
+        match $width {
+            1 => fearless_simd::dispatch!($level, simd => $function::<_, 1>(simd, $($argument),*)),
+            2 => fearless_simd::dispatch!($level, simd => $function::<_, 2>(simd, $($argument),*)),
+            3 => fearless_simd::dispatch!($level, simd => $function::<_, 3>(simd, $($argument),*)),
+            _ => fearless_simd::dispatch!($level, simd => $function::<_, 4>(simd, $($argument),*)),
+        }
+    };
+}
+pub(crate) use by_width;
+
 /// Up to [`PANEL`] columns of a matrix, their rows adjacent in memory.
 #[derive(Clone, Copy)]
 pub(crate) struct Panel<'a> {
@@ -20,6 +33,8 @@ pub(crate) struct Panel<'a> {
 }
 
 impl Panel<'_> {
+    pub(crate) const EMPTY: Self = Self { lines: &[], width: 0 };
+
     /// Those of these rows that it has.
     pub(crate) fn rows(self, rows: Range<usize>) -> Self {
         Self { lines: &self.lines[rows.start * self.width..self.lines.len().min(rows.end * self.width)], ..self }
@@ -45,6 +60,23 @@ pub(crate) fn blocks(range: Range<usize>, size: usize) -> impl Iterator<Item = R
 pub(crate) fn grid(rows: usize, row_step: usize, columns: usize, tasks: usize) -> [Vec<Range<usize>>; 2] {
     let across = tasks.min(columns.div_ceil(PANEL)).max(1);
     [split_evenly(rows, tasks.div_ceil(across), row_step), split_evenly(columns.next_multiple_of(LANES), across, PANEL)]
+}
+
+/// Cuts a matrix in panels along the ranges of a [`grid`]: for each tile, in order of rows, its part of each of its panels.
+pub(crate) fn cut_panels<'a>(
+    mut lines: &'a mut [Line],
+    [row_ranges, column_ranges]: &[Vec<Range<usize>>; 2],
+    columns: usize,
+) -> Vec<Vec<&'a mut [Line]>> {
+    let mut tiles: Vec<_> = (0..row_ranges.len() * column_ranges.len()).map(|_| Vec::new()).collect();
+    for (across, range) in column_ranges.iter().enumerate() {
+        for panel in panels_of(range) {
+            for (tile, rows) in tiles[across..].iter_mut().step_by(column_ranges.len()).zip(row_ranges) {
+                tile.push(lines.split_off_mut(..rows.len() * panel_width(columns, panel)).expect("the ranges fit"));
+            }
+        }
+    }
+    tiles
 }
 
 /// Writes `scale` times a panel of `matrix`, and returns how many lines that is.
@@ -94,12 +126,6 @@ impl Panels {
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = Panel<'_>> {
         (0..self.columns.div_ceil(PANEL)).map(|panel| self.panel(panel))
-    }
-
-    /// Each panel's first column, lines and width.
-    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = (usize, &mut [Line], usize)> {
-        let (columns, panels) = (self.columns, self.lines.chunks_mut((PANEL_LINES * self.rows).max(1)));
-        panels.enumerate().map(move |(panel, lines)| (panel * PANEL, lines, panel_width(columns, panel)))
     }
 
     /// Every panel, one after the other.

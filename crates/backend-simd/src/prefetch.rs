@@ -3,56 +3,77 @@
 //! Shuffled rows come from main memory, and a core can wait for only a few lines of it at once.
 
 use std::cell::RefCell;
-use std::ops::Range;
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd};
 
-/// About as many as a core can wait for.
-const LINES_AT_ONCE: usize = 14;
 const LINE_BYTES: usize = 64;
+/// More than this would have left the cache again by the time that it is read.
+const MOST_LINES: usize = 1 << 14;
+
+/// The addresses that a thread has yet to load. They are only ever hints, so they need not stay valid.
+#[derive(Default)]
+pub(crate) struct Ahead(Vec<usize>);
 
 thread_local! {
-    /// The addresses that are wanted. They are only ever hints, so they need not stay valid.
-    static WANTED: RefCell<Vec<Range<usize>>> = RefCell::default();
+    static AHEAD: RefCell<Ahead> = RefCell::default();
 }
 
 /// Replaces what this thread is to load.
-pub(crate) fn want<'a>(pieces: impl Iterator<Item = &'a [u8]>) {
-    WANTED.with_borrow_mut(|wanted| {
-        wanted.clear();
-        wanted.extend(pieces.map(|bytes| bytes.as_ptr().addr()..bytes.as_ptr().addr() + bytes.len()));
+pub(crate) fn want<'a>(level: Level, pieces: impl Iterator<Item = &'a [u8]>) {
+    along(|Ahead(lines)| {
+        lines.clear();
+        for bytes in pieces {
+            let start = bytes.as_ptr().addr();
+            let count = (start % LINE_BYTES + bytes.len()).div_ceil(LINE_BYTES).min(MOST_LINES - lines.len());
+            // A hint waits for its page's translation, and only neighbouring hints wait together.
+            [start, start + bytes.len().saturating_sub(1)].into_iter().for_each(|address| hint(level, address, false));
+            lines.extend((0..count).rev().map(|line| start + line * LINE_BYTES));
+        }
     });
 }
 
-/// Starts to load a few more lines.
-pub(crate) fn some(level: Level) {
-    WANTED.with_borrow_mut(|wanted| {
-        let Some(piece) = wanted.last_mut() else { return };
-        let lines = piece.start..piece.end.min(piece.start + LINES_AT_ONCE * LINE_BYTES);
-        piece.start = lines.end;
-        if piece.start == piece.end {
-            wanted.pop();
+/// Lends this thread's addresses to a loop.
+pub(crate) fn along(job: impl FnOnce(&mut Ahead)) {
+    AHEAD.with_borrow_mut(job);
+}
+
+impl Ahead {
+    /// Starts to load so many more lines.
+    #[inline(always)]
+    pub(crate) fn load<S: Simd>(&mut self, simd: S, lines: usize) {
+        for _ in 0..lines {
+            let Some(address) = self.0.pop() else { return };
+            hint(simd.level(), address, false);
         }
-        lines.step_by(LINE_BYTES).for_each(|address| hint(level, address));
-    });
+    }
+}
+
+/// Starts to load so many lines from any address into the nearest cache.
+#[inline(always)]
+pub(crate) fn near<S: Simd>(simd: S, address: usize, count: usize) {
+    (0..count).for_each(
+        #[inline(always)]
+        |line| hint(simd.level(), address + line * LINE_BYTES, true),
+    );
 }
 
 /// Starts to load the line at any address, valid or not.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn hint(level: Level, address: usize) {
-    use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+fn hint(level: Level, address: usize, nearest: bool) {
+    use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
     fearless_simd::kernel!(
         #[inline(always)]
-        fn prefetch(_sse2: Sse2, address: usize) {
-            _mm_prefetch::<_MM_HINT_T1>(std::ptr::without_provenance(address));
+        fn prefetch(_sse2: Sse2, address: usize, nearest: bool) {
+            let line = std::ptr::without_provenance(address);
+            if nearest { _mm_prefetch::<_MM_HINT_T0>(line) } else { _mm_prefetch::<_MM_HINT_T1>(line) }
         }
     );
     if let Some(sse2) = level.as_sse2() {
-        prefetch(sse2, address);
+        prefetch(sse2, address, nearest);
     }
 }
 
 /// Stable Rust has the instruction only on x86.
 #[cfg(not(target_arch = "x86_64"))]
-fn hint(_: Level, _: usize) {}
+fn hint(_: Level, _: usize, _: bool) {}

@@ -1,145 +1,189 @@
-//! Divides a propagation among threads, and turns its inputs into means and samples.
+//! Divides a propagation among threads, each of which sums and finishes one panel after another.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
 
-use rbm_core::kernels::{Kernels, LANES};
-use rbm_core::{Cpu, Draw, Form, Output, Propagation, Tile, Unit, ViewMut, Write, split_evenly};
+use fearless_simd::Level;
+use rbm_core::kernels::LANES;
+use rbm_core::{Cpu, Form, Output, Propagation, Tile, Unit, ViewMut, Write, split_evenly};
 
-use crate::index::Index;
-use crate::inputs::{Inputs, Terms};
+use crate::finish::{Finish, Summed};
+use crate::inputs::{Inputs, ROW_BLOCK, Term};
+use crate::lists::Lists;
 use crate::matrix::{Line, Matrix};
-use crate::panels::grid;
+use crate::panels::{PANEL_LINES, blocks, cut_panels, grid, panel_width, panels_of};
+use crate::recall::Pass;
 use crate::{Simd, States};
 
 thread_local! {
-    /// Room for one half of the terms of an input.
-    static SPARE: Cell<Vec<Line>> = Cell::default();
+    /// Room for the sums of one half of the hidden units, on their way between threads.
+    static SENT: Cell<Vec<Line>> = Cell::default();
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
 }
 
-/// What becomes of the inputs once they are summed.
-#[derive(Clone, Copy)]
-struct Finish<'a> {
-    propagation: &'a Propagation<'a, Simd>,
-    kernels: Kernels,
-    activate: bool,
-    sample: Option<(Draw, &'a Index)>,
+#[derive(Default)]
+struct Scratch {
+    /// For each term.
+    lists: Vec<Lists>,
+    transposed: [Vec<Line>; 2],
+    sums: Vec<Line>,
+}
+
+/// One thread's share of the output.
+struct Task<'a, 'b> {
+    tile: Tile<'a>,
+    /// Takes the sample, if the tile takes the means.
+    copy: Option<Tile<'a>>,
+    terms: &'b [Term<'b>],
+    /// For each of its panels: the kept sums, or those of the half that another thread took. Otherwise empty.
+    held: Vec<&'b mut [Line]>,
 }
 
 pub(crate) fn propagate(cpu: &Cpu, propagation: &Propagation<Simd>, output: Output<States>) {
-    fn dense(states: &mut States) -> ViewMut<'_> {
-        Form::<Matrix>::plain_mut(states).padded_view_mut()
-    }
-    let activate = !matches!(output, Output::Inputs(_));
-    let (mut view, copy, sample) = match output {
-        Output::Inputs(states) | Output::Means(states) => (dense(states), None, None),
-        Output::Samples(samples, draw) => {
-            let (view, index) = samples.rewrite();
-            (view, None, Some((draw, index)))
-        }
-        Output::Both { means, samples, draw } => {
-            let (view, index) = samples.rewrite();
-            (dense(means), Some(view), Some((draw, index)))
-        }
+    let (states, means, draw, activate) = match output {
+        Output::Inputs(states) => (states, None, None, false),
+        Output::Means(states) => (states, None, None, true),
+        Output::Samples(samples, draw) => (samples, None, Some(draw), true),
+        Output::Both { means, samples, draw } => (samples, Some(means), Some(draw), true),
     };
-    let finish = Finish { propagation, kernels: cpu.kernels(), activate, sample };
-    let (rows, columns) = view.shape();
-    let inputs = Inputs::new(cpu.kernels(), propagation, rows);
-    let tasks = cpu.tasks_for(columns / LANES * (inputs.cost() + rows * if activate { 16 } else { 2 }));
-    let [mut row_ranges, mut column_ranges] = grid(rows, 1, columns, tasks);
+    let mut recall = std::mem::take(&mut states.recall);
+    recall.pass(propagation.sources, states.rows * states.columns.div_ceil(LANES), |pass, kept| {
+        let (view, sample) = match draw {
+            Some(draw) => {
+                let (view, index) = states.redraw();
+                (view, Some((draw, index)))
+            }
+            None => (padded(states), None),
+        };
+        let (view, copy) = match means {
+            Some(means) => (padded(means), Some(view)),
+            None => (view, None),
+        };
+        divide(cpu, &Finish { propagation, kernels: cpu.kernels(), activate, sample }, pass, kept, view, copy);
+    });
+    states.recall = recall;
+}
 
-    let mut spare = SPARE.take();
-    let mut spares = Vec::new();
-    if inputs.has_halves() {
-        let stride = (columns / LANES) | 1;
-        spare.resize(spare.len().max(rows * stride), Line::ZERO);
-        let values = bytemuck::cast_slice_mut(&mut spare[..rows * stride]);
-        spares = ViewMut::padded(values, rows, columns, stride * LANES).tiles(&row_ranges, &column_ranges);
-    }
+fn padded(states: &mut States) -> ViewMut<'_> {
+    Form::<Matrix>::plain_mut(states).padded_view_mut()
+}
+
+fn divide(cpu: &Cpu, finish: &Finish, pass: Pass, kept: &mut [Line], mut view: ViewMut, mut copy: Option<ViewMut>) {
+    let (mut inputs, (rows, columns)) = (Inputs::new(finish.propagation, pass), view.shape());
+    SCRATCH.with_borrow_mut(|scratch| {
+        scratch.lists.resize_with(scratch.lists.len().max(1), Lists::default);
+        inputs.terms.iter_mut().for_each(|term| term.settle_updates(cpu.kernels().level(), &mut scratch.lists[0]));
+    });
+    let count = cpu.tasks_for(columns / LANES * (inputs.cost() + rows * if finish.activate { 16 } else { 2 }));
+    let ranges = grid(rows, 1, columns, count);
     // Weights that another core has read are slow to write again, so each core takes the hidden units that it
     // updates, and only their sums travel.
-    let crossed = inputs.has_halves() && inputs.are_fresh() && tasks > 1;
-    if crossed {
-        sum_halves(cpu, &inputs, view.reborrow().tiles(&row_ranges, &column_ranges), &mut spares);
-    }
-    let sum = |tile: &mut Tile, spare: &mut Option<Tile>| {
-        let Some(spare) = spare else { return inputs.write(tile, Terms::All) };
-        if !crossed {
-            inputs.write(tile, Terms::First);
-            inputs.write(spare, Terms::Second);
-        }
-        for (sums, others) in tile.segments.iter_mut().zip(&spare.segments) {
-            cpu.kernels().add_scaled(sums, Write::Add, 1.0, others);
-        }
+    let crossed = inputs.has_halves && inputs.are_fresh() && ranges[0].len() * ranges[1].len() > 1;
+    let mut sent = SENT.take();
+    let held = if crossed {
+        sent.resize(sent.len().max(rows * columns / LANES), Line::ZERO);
+        &mut sent[..rows * columns / LANES]
+    } else {
+        kept
     };
-    let mut spares = spares.into_iter();
-
-    // A softmax needs its whole block, so it waits for every column, and is then divided by rows.
-    let fused = column_ranges.len() <= 1 || !activate || !propagation.layer.has(Unit::Categorical);
-    if !fused {
-        let tiles = view.reborrow().tiles(&row_ranges, &column_ranges).into_iter();
-        cpu.for_each(&mut Vec::from_iter(tiles.map(|tile| (tile, spares.next()))), |(tile, spare)| sum(tile, spare));
-        [row_ranges, column_ranges] = [split_evenly(rows, tasks, 1), split_evenly(columns, 1, 1)];
+    let mut held = (!held.is_empty()).then(|| cut_panels(held, &ranges, columns)).into_iter().flatten();
+    let mut tasks = tasks(view.reborrow(), copy.as_mut(), &ranges, &inputs.terms);
+    tasks.iter_mut().for_each(|task| task.held = held.next().unwrap_or_default());
+    if crossed {
+        send_halves(cpu, &mut tasks);
     }
-    let mut copies = copy.into_iter().flat_map(|view| view.tiles(&row_ranges, &column_ranges));
-    let tiles = view.tiles(&row_ranges, &column_ranges).into_iter();
-    cpu.for_each(&mut Vec::from_iter(tiles.map(|tile| (tile, spares.next(), copies.next()))), |(tile, spare, copy)| {
-        if fused {
-            sum(tile, spare);
+    // A softmax needs its whole block, so it waits for every column, and is then divided by rows.
+    let waits = ranges[1].len() > 1 && finish.activate && finish.propagation.layer.has(Unit::Categorical);
+    cpu.for_each(&mut tasks, |task| {
+        SCRATCH.with_borrow_mut(|scratch| task.run(finish, pass, inputs.has_halves, columns, scratch));
+        if !waits {
+            finish.rows(&mut task.tile, task.copy.as_mut());
         }
-        finish.run(tile, copy.as_mut());
     });
-    SPARE.set(spare);
+    drop((tasks, held));
+    SENT.set(sent);
+    if waits {
+        let ranges = [split_evenly(rows, count, 1), split_evenly(columns, 1, 1)];
+        let mut tasks = self::tasks(view, copy.as_mut(), &ranges, &[]);
+        cpu.for_each(&mut tasks, |task| finish.rows(&mut task.tile, task.copy.as_mut()));
+    }
 }
 
-/// Writes one half of the terms to each tile and the other to its spare. The first tasks all take the first half.
-fn sum_halves(cpu: &Cpu, inputs: &Inputs, mut tiles: Vec<Tile>, spares: &mut [Tile]) {
-    let (count, middle) = (tiles.len(), tiles.len().div_ceil(2));
-    spares.rotate_left(middle);
-    let mut tasks: Vec<_> = tiles.iter_mut().zip(&mut *spares).enumerate().collect();
-    cpu.for_each(&mut tasks, |(place, (tile, spare))| {
-        let half =
-            |place: usize| if place < middle { [Terms::First, Terms::Second] } else { [Terms::Second, Terms::First] };
-        inputs.write(spare, half((*place + middle) % count)[1]);
-        inputs.write(tile, half(*place)[0]);
-    });
-    spares.rotate_right(middle);
+fn tasks<'a, 'b>(
+    view: ViewMut<'a>,
+    copy: Option<&'a mut ViewMut>,
+    [rows, columns]: &[Vec<Range<usize>>; 2],
+    terms: &'b [Term<'b>],
+) -> Vec<Task<'a, 'b>> {
+    let mut copies = copy.into_iter().flat_map(|copy| copy.reborrow().tiles(rows, columns));
+    let task = |tile| Task { tile, copy: copies.next(), terms, held: Vec::new() };
+    view.tiles(rows, columns).into_iter().map(task).collect()
 }
 
-impl Finish<'_> {
-    /// Tempers, activates, draws and clamps. With `copy`, the tile keeps the means and that takes the sample.
-    fn run(self, tile: &mut Tile, mut copy: Option<&mut Tile>) {
-        let (&Propagation { layer, beta, base, clamp, .. }, kernels) = (self.propagation, self.kernels);
-        let columns = tile.columns.start..tile.columns.end.min(layer.width());
-        for (at, row) in tile.rows.clone().enumerate() {
-            let hold = |values: &mut [f32]| {
-                if let Some(clamp) = clamp {
-                    kernels.clamp(values, &clamp.view().row(row)[columns.clone()]);
+/// The first tasks keep the first half, and the others the second. Each has its other half summed by one of the others.
+fn send_halves(cpu: &Cpu, tasks: &mut [Task]) {
+    let (middle, level) = (tasks.len().div_ceil(2), cpu.kernels().level());
+    let mut senders = Vec::with_capacity(tasks.len());
+    for (place, task) in tasks.iter_mut().enumerate() {
+        let (own, terms) = (usize::from(place >= middle), task.terms);
+        task.terms = &terms[own..=own];
+        senders.push((&terms[1 - own], task.tile.rows.clone(), panels_of(&task.tile.columns), &mut task.held));
+    }
+    senders.rotate_left(middle);
+    cpu.for_each(&mut senders, |(term, rows, panels, held)| {
+        SCRATCH.with_borrow_mut(|scratch| {
+            scratch.list(level, std::slice::from_ref(term), rows);
+            for (number, pair) in panels.clone().step_by(2).zip(held.chunks_mut(2)) {
+                let mut pair = pair.iter_mut().map(|sums| &mut **sums);
+                let sums = ([(); 2].map(|()| pair.next().unwrap_or_default()), Write::Replace);
+                term.add(level, (rows.clone(), number), &scratch.lists[0], &mut scratch.transposed, sums);
+            }
+        })
+    });
+}
+
+impl Scratch {
+    fn list(&mut self, level: Level, terms: &[Term], rows: &Range<usize>) {
+        self.lists.resize_with(self.lists.len().max(terms.len()), Lists::default);
+        terms.iter().zip(&mut self.lists).for_each(|(term, lists)| term.list(level, rows.clone(), lists));
+    }
+}
+
+impl Task<'_, '_> {
+    fn run(&mut self, finish: &Finish, pass: Pass, has_halves: bool, columns: usize, scratch: &mut Scratch) {
+        let (level, panels, mut nonzeros) = (finish.kernels.level(), panels_of(&self.tile.columns), 0);
+        scratch.sums.resize(4 * ROW_BLOCK * PANEL_LINES, Line::ZERO);
+        for rows in blocks(self.tile.rows.clone(), ROW_BLOCK) {
+            scratch.list(level, self.terms, &rows);
+            let (top, mut held) = (rows.start - self.tile.rows.start, self.held.iter_mut());
+            for pair in blocks(panels.clone(), 2) {
+                let width = |number| if pair.contains(&number) { panel_width(columns, number) } else { 0 };
+                let (widths, mut room) = ([pair.start, pair.start + 1].map(width), &mut scratch.sums[..]);
+                let mut fresh = || widths.map(|width| room.split_off_mut(..rows.len() * width).expect("a block fits"));
+                let held = widths
+                    .map(|width| held.next().map_or(&mut [][..], |all| &mut all[top * width..][..rows.len() * width]));
+                let (mut sums, mut others) = match pass {
+                    Pass::Forgotten if held[0].is_empty() => (fresh(), has_halves.then(fresh)),
+                    Pass::Forgotten => (fresh(), Some(held)),
+                    _ => (held, None),
+                };
+                for (place, (term, lists)) in self.terms.iter().zip(&scratch.lists).enumerate() {
+                    let target = others.as_mut().filter(|_| place == 1).unwrap_or(&mut sums);
+                    let starts = (place == 0 || has_halves) && !matches!(pass, Pass::Changes(_));
+                    let target =
+                        (target.each_mut().map(|sums| &mut **sums), if starts { Write::Replace } else { Write::Add });
+                    term.add(level, (rows.clone(), pair.start), lists, &mut scratch.transposed, target);
                 }
-            };
-            let mut values = &mut tile.segments[at][..columns.len()];
-            if beta != 1.0 {
-                kernels.scale(values, beta);
+                if self.terms.is_empty() {
+                    sums.iter_mut().for_each(|sums| sums.fill(Line::ZERO));
+                }
+                for (place, number) in pair.enumerate() {
+                    let other = others.as_ref().map(|others| &*others[place]);
+                    let summed = Summed { rows: rows.clone(), number, sums: sums[place], other };
+                    nonzeros += finish.panel(&summed, &mut self.tile, self.copy.as_mut());
+                }
             }
-            if let Some(base) = base {
-                kernels.add_scaled(values, Write::Add, 1.0 - beta, &base.view().row(0)[columns.clone()]);
-            }
-            if !self.activate {
-                continue;
-            }
-            kernels.activate(values, layer, columns.start);
-            if let Some(copy) = &mut copy {
-                let sample = &mut copy.segments[at][..columns.len()];
-                sample.copy_from_slice(values);
-                hold(values);
-                values = sample;
-            }
-            if let Some((draw, _)) = self.sample {
-                kernels.sample(values, layer, columns.start, draw.row(row));
-            }
-            hold(values);
         }
-        if let Some((_, index)) = self.sample {
-            index.record(kernels.level(), copy.as_deref().unwrap_or(tile));
-        }
+        finish.sample.inspect(|(_, index)| index.count(nonzeros, true));
     }
 }

@@ -1,15 +1,18 @@
 use std::sync::OnceLock;
 
+use rbm_core::kernels::LANES;
 use rbm_core::{Cpu, Dataset, Form, Tile, ViewMut, split_evenly};
 
-use crate::index::Index;
+use crate::index::{Index, Indexed};
 use crate::matrix::Matrix;
-use crate::panels::grid;
+use crate::panels::{PANEL, grid};
+use crate::prefetch;
+use crate::recall::Recall;
 
-/// A sum of chosen rows costs about twice as much a term as a dense product, so it stops paying here.
-const INDEXED_BELOW_PERCENT: usize = 52;
-/// Making a list and starting on it costs as much as this many terms.
-const TERMS_PER_LIST: usize = 6;
+/// A sum of chosen rows costs more for each term than a dense product, so it stops paying here.
+const INDEXED_BELOW_PERCENT: usize = 70;
+/// A term of fewer lines than this takes as long.
+const LINES_TO_FILL_A_TERM: usize = 8;
 /// With this many cells for each stored value, even clearing a matrix costs more than listing them.
 const CELLS_PER_LISTED_VALUE: usize = 50;
 
@@ -23,12 +26,15 @@ pub struct States {
     matrix: OnceLock<Matrix>,
     index: Option<Index>,
     entries: Vec<Entry>,
+    pub(crate) recall: Recall,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Knowledge {
     Nothing,
     Index,
+    /// The index, of a sample.
+    Drawn,
     Entries,
 }
 
@@ -45,17 +51,12 @@ pub(crate) struct Entry {
 pub(crate) enum Left<'a> {
     /// In order of row, then column.
     Listed(&'a [Entry]),
-    Indexed(&'a Matrix, &'a Index),
+    Indexed(Indexed<'a>),
     Dense(&'a Matrix),
 }
 
 fn is_sparse(matrix: &Matrix, terms: usize) -> bool {
     terms * 100 < matrix.rows * matrix.columns * INDEXED_BELOW_PERCENT
-}
-
-pub(crate) fn gathering_tasks(cpu: &Cpu, rows: usize, columns: usize) -> usize {
-    // Rows come from main memory at about a cycle a value.
-    cpu.tasks_for(rows * columns)
 }
 
 impl From<Matrix> for States {
@@ -75,13 +76,22 @@ impl Form<Matrix> for States {
     fn plain_mut(&mut self) -> &mut Matrix {
         self.matrix();
         self.knowledge = Knowledge::Nothing;
+        self.recall.forget();
         self.matrix.get_mut().expect("it was just made")
     }
 }
 
 impl States {
     pub(crate) fn zeros(rows: usize, columns: usize) -> Self {
-        Self { rows, columns, knowledge: Knowledge::Entries, matrix: OnceLock::new(), index: None, entries: Vec::new() }
+        Self {
+            rows,
+            columns,
+            knowledge: Knowledge::Entries,
+            matrix: OnceLock::new(),
+            index: None,
+            entries: Vec::new(),
+            recall: Recall::default(),
+        }
     }
 
     pub(crate) fn matrix(&self) -> &Matrix {
@@ -94,23 +104,41 @@ impl States {
     }
 
     pub(crate) fn left(&self) -> Left<'_> {
-        match (self.knowledge, &self.index) {
+        match (self.knowledge, self.index()) {
             (Knowledge::Entries, _) => Left::Listed(&self.entries),
-            (Knowledge::Index, Some(index)) if is_sparse(self.matrix(), index.nonzeros()) => {
-                Left::Indexed(self.matrix(), index)
+            (_, Some(index)) if is_sparse(self.matrix(), index.nonzeros()) => {
+                Left::Indexed(Indexed { matrix: self.matrix(), index, earlier: None })
             }
             _ => Left::Dense(self.matrix()),
         }
     }
 
-    /// The same for a pass through weights, where each row's list has a cost of its own.
-    pub(crate) fn left_by_rows(&self) -> Left<'_> {
-        match self.left() {
-            Left::Indexed(matrix, index) if !is_sparse(matrix, index.nonzeros() + TERMS_PER_LIST * self.rows) => {
-                Left::Dense(matrix)
+    /// The same for a pass into so many columns. A term of a narrow product costs as much as a wider one's.
+    pub(crate) fn left_for(&self, columns: usize) -> Left<'_> {
+        let lines = columns.div_ceil(LANES).clamp(1, LINES_TO_FILL_A_TERM);
+        match self.index() {
+            Some(index) if is_sparse(self.matrix(), index.terms() * LINES_TO_FILL_A_TERM / lines) => {
+                Left::Indexed(Indexed { matrix: self.matrix(), index, earlier: None })
             }
-            left => left,
+            Some(_) => Left::Dense(self.matrix()),
+            None => self.left(),
         }
+    }
+
+    /// The index, if it is up to date.
+    pub(crate) fn index(&self) -> Option<&Index> {
+        self.index.as_ref().filter(|_| matches!(self.knowledge, Knowledge::Index | Knowledge::Drawn))
+    }
+
+    /// The index, if these are a sample of binary or categorical units.
+    pub(crate) fn binary_sample(&self) -> Option<&Index> {
+        self.index.as_ref().filter(|index| self.knowledge == Knowledge::Drawn && index.binary())
+    }
+
+    /// The changes in a [`Self::binary_sample`] since it had these words.
+    pub(crate) fn changes<'a>(&'a self, earlier: &'a [u64]) -> Left<'a> {
+        let index = self.binary_sample().expect("only samples are recalled");
+        Left::Indexed(Indexed { matrix: self.matrix(), index, earlier: Some(earlier) })
     }
 
     /// About how many cycles a product with these states takes for each vector of its other side.
@@ -119,22 +147,28 @@ impl States {
             // Wide weights are seldom in a near cache.
             Left::Listed(entries) => 4 * entries.len(),
             // Nor do few rows share any that are.
-            Left::Indexed(_, index) if self.rows < 8 => 3 * index.nonzeros(),
-            Left::Indexed(_, index) => index.nonzeros(),
+            Left::Indexed(Indexed { index, .. }) => index.nonzeros() * if self.rows < 8 { 3 } else { 1 },
             Left::Dense(_) => self.rows * self.columns / 2,
         }
     }
 
-    /// The padded rows for writing, and an empty index that must [`Index::record`] all of them.
-    pub(crate) fn rewrite(&mut self) -> (ViewMut<'_>, &Index) {
+    /// [`Self::rewrite`], for a sample.
+    pub(crate) fn redraw(&mut self) -> (ViewMut<'_>, &Index) {
+        self.rewrite(Knowledge::Drawn)
+    }
+
+    /// The padded rows for writing, and an empty index that must be told of all of them.
+    fn rewrite(&mut self, knowledge: Knowledge) -> (ViewMut<'_>, &Index) {
         self.matrix();
-        self.knowledge = Knowledge::Index;
+        self.knowledge = knowledge;
         let index = self.index.get_or_insert_with(|| Index::new(self.rows, self.columns));
         index.restart();
         (self.matrix.get_mut().expect("it was just made").padded_view_mut(), index)
     }
 
-    pub(crate) fn gather(&mut self, cpu: &Cpu, data: &Dataset, rows: &[usize]) {
+    /// Each thread then starts to load its own part of the `next` rows.
+    pub(crate) fn gather(&mut self, cpu: &Cpu, data: &Dataset, rows: &[usize], next: &[usize]) {
+        self.recall.forget();
         let stored: Option<usize> = rows.iter().map(|&row| data.entries(row).map(|entries| entries.len())).sum();
         if stored.is_some_and(|stored| stored.max(rows.len() * 8) * CELLS_PER_LISTED_VALUE < rows.len() * data.columns)
         {
@@ -143,12 +177,18 @@ impl States {
             for (row, entries) in (0..).zip(rows.iter().flat_map(|&row| data.entries(row))) {
                 self.entries.extend(entries.map(|(column, value)| Entry { row, column, value }));
             }
-            return;
+            return prefetch::want(
+                cpu.kernels().level(),
+                next.iter().map(|&row| data.stored_bytes(row, 0..data.columns)),
+            );
         }
         self.for_each_tile(cpu, data.has_separate_columns(), |tile| {
             let columns = tile.columns.start..tile.columns.end.min(data.columns);
             for (states, &row) in tile.segments.iter_mut().zip(&rows[tile.rows.clone()]) {
                 data.expand_from(cpu.kernels(), row, columns.start, &mut states[..columns.len()]);
+            }
+            if let Some(next) = next.get(tile.rows.clone()).filter(|_| data.columns > PANEL) {
+                prefetch::want(cpu.kernels().level(), next.iter().map(|&row| data.stored_bytes(row, columns.clone())));
             }
         });
     }
@@ -156,8 +196,9 @@ impl States {
     /// Lets `job` write tiles of the padded rows, and indexes them. Threads that divide the columns meet the
     /// same ones again in later steps.
     fn for_each_tile(&mut self, cpu: &Cpu, by_columns: bool, job: impl Fn(&mut Tile) + Sync) {
-        let tasks = gathering_tasks(cpu, self.rows, self.columns);
-        let (view, index) = self.rewrite();
+        // Rows come from main memory at about a cycle a value.
+        let tasks = cpu.tasks_for(self.rows * self.columns);
+        let (view, index) = self.rewrite(Knowledge::Index);
         let (rows, columns) = view.shape();
         let [row_ranges, column_ranges] = match by_columns {
             true => grid(rows, 1, columns, tasks),

@@ -3,9 +3,8 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch, f32x4, f32x16, prelude::*};
 use rbm_core::kernels::LANES;
 
-use crate::matrix::Line;
+use crate::matrix::{Line, is_widest};
 use crate::panels::{PANEL, PANEL_LINES, Panel, Panels, panel_width};
-use crate::product::is_widest;
 
 /// Writes a panel of the transpose of `source` into `buffer`.
 pub(crate) fn transpose_panel<'a>(level: Level, source: &Panels, panel: usize, buffer: &'a mut Vec<Line>) -> Panel<'a> {
@@ -58,8 +57,12 @@ fn transpose_rows<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mut [
     if !is_widest(simd) {
         return transpose_rows_by_fours(simd, from, from_width, to, to_width);
     }
+    // Constant strides need no arithmetic.
     match (from_width, to_width) {
         (PANEL_LINES, PANEL_LINES) => transpose_squares(simd, from, PANEL_LINES, to, PANEL_LINES),
+        (1, PANEL_LINES) => transpose_squares(simd, from, 1, to, PANEL_LINES),
+        (2, PANEL_LINES) => transpose_squares(simd, from, 2, to, PANEL_LINES),
+        (3, PANEL_LINES) => transpose_squares(simd, from, 3, to, PANEL_LINES),
         _ => transpose_squares(simd, from, from_width, to, to_width),
     }
 }

@@ -3,48 +3,38 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use rbm_core::kernels::{LANES, Step};
+use rbm_core::kernels::LANES;
 use rbm_core::{Cpu, Factor, Parameter, Rule, Write};
 
-use crate::index::Index;
-use crate::lists::{Lists, take_before};
+use crate::columns::Strips;
+use crate::dense::{Dense, Layout};
+use crate::gradient::{Lefts, Outcome, update_panel};
+use crate::index::{Index, Indexed};
+use crate::lists::Lists;
 use crate::matrix::{Line, Matrix};
-use crate::panels::{PANEL, PANEL_LINES, Panel, grid, pack, panel_width, panels_of};
-use crate::product::{Dense, Target, add_dense, add_sparse};
+use crate::panels::{PANEL, PANEL_LINES, grid, pack, panel_width, panels_of};
 use crate::scatter::{is_scattered, scatter_factors};
 use crate::states::Left;
 use crate::{Simd, Weights};
 
-/// Lines of a panel's gradient that are summed and then applied, while they are in the nearest cache.
-const BLOCK_LINES: usize = 36 * PANEL_LINES;
-
-/// About what it costs to make the list of a column, and to start on it.
-const CYCLES_PER_LIST: usize = 30;
+/// About what it costs to start on a word of an index, since the end of its loop cannot be predicted.
+const CYCLES_PER_WORD: usize = 12;
 
 thread_local! {
-    static SCRATCH: RefCell<(Vec<Lists>, Vec<Line>)> = RefCell::default();
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
+}
+
+#[derive(Default)]
+struct Scratch {
+    words: Vec<u64>,
+    lists: Vec<Lists>,
+    rights: Vec<Line>,
 }
 
 /// One thread's rows of some panels.
 struct Task<'a> {
     rows: Range<usize>,
     panels: Vec<(usize, Parameter<&'a mut [Line]>)>,
-}
-
-/// The factors, indexed ones first: stacked, those make one product.
-struct Gradient<'a> {
-    factors: Vec<&'a Factor<'a, Simd>>,
-    indexed: Vec<(&'a Matrix, &'a Index)>,
-    scale: f32,
-    outcome: Outcome,
-}
-
-/// What becomes of the gradient.
-#[derive(Clone, Copy)]
-enum Outcome {
-    Step(Step),
-    /// It is added to the values, or replaces them.
-    Put(Write),
 }
 
 pub(crate) fn update(cpu: &Cpu, weights: &mut Parameter<Weights>, factors: &[Factor<Simd>], rule: &Rule) {
@@ -82,12 +72,33 @@ pub(crate) fn update_together(
 /// `rest` holds the lines of every panel.
 fn sum_factors(cpu: &Cpu, mut rest: Parameter<&mut [Line]>, factors: &[Factor<Simd>], scale: f32, outcome: Outcome) {
     let (rows, columns) = (factors[0].left.columns, factors[0].right.columns);
-    let (mut factors, width): (Vec<_>, _) = (factors.iter().collect(), columns.div_ceil(LANES));
-    factors.sort_by_key(|factor| indexed(factor, width).is_none());
-    let indexed = factors.iter().map_while(|factor| indexed(factor, width)).collect();
-    let gradient = Gradient { factors, indexed, scale, outcome };
+    let (mut factors, width): (Vec<_>, _) =
+        (factors.iter().map(|factor| (cheapest_left(factor), factor)).collect(), columns.div_ceil(LANES));
+    factors.sort_by_key(|(left, _)| match left {
+        Left::Indexed(left) => usize::from(left.index.binary()),
+        Left::Dense(_) => 2,
+        Left::Listed(_) => 3,
+    });
+    let (mut stack, mut dense, mut listed) = (Vec::new(), Vec::new(), Vec::new());
+    for &(left, factor) in &factors {
+        match left {
+            Left::Indexed(left) => stack.push(left),
+            Left::Dense(matrix) => {
+                dense.push((matrix, factor.left.index().map(Index::used_columns).unwrap_or_default()))
+            }
+            Left::Listed(entries) => listed.push((entries, factor.left.rows)),
+        }
+    }
+    let (level, strips) = (cpu.kernels().level(), Strips::new(stack.into_iter()));
+    // Where each right side is packed.
+    let (mut tops, mut stacked_rows): (Vec<_>, _) =
+        (strips.factors.iter().map(|&(_, top)| top).collect(), strips.count * PANEL);
+    for (_, factor) in &factors[tops.len()..] {
+        tops.push(stacked_rows);
+        stacked_rows += factor.left.rows;
+    }
 
-    let cost: usize = gradient.factors.iter().map(|factor| factor.left.cost()).sum();
+    let cost: usize = factors.iter().map(|(_, factor)| factor.left.cost()).sum();
     let touched = if let Outcome::Put(Write::Add) = outcome { 2 * cost.min(rows) } else { 4 * rows };
     let tasks = cpu.tasks_for(width * (cost + touched));
     let [row_ranges, column_ranges] = grid(rows, PANEL, columns, tasks);
@@ -105,87 +116,43 @@ fn sum_factors(cpu: &Cpu, mut rest: Parameter<&mut [Line]>, factors: &[Factor<Si
             }
         }
     }
-    cpu.for_each(&mut tasks, |task| {
-        SCRATCH.with_borrow_mut(|(lists, packed)| {
-            lists.resize_with(lists.len().max(1 + gradient.factors.len()), Lists::default);
-            gradient.run(cpu, columns, task, lists, packed);
+    cpu.for_each(&mut tasks, |Task { rows, panels }| {
+        SCRATCH.with_borrow_mut(|Scratch { words, lists, rights }| {
+            strips.index_columns(level, rows, words);
+            lists.resize_with(lists.len().max(listed.len()), Lists::default);
+            let listed = lists.iter_mut().zip(&listed).map(|(lists, &(entries, count))| {
+                lists.by_listed_column(entries, rows.clone());
+                (&*lists, count)
+            });
+            let dense = dense.iter().map(|(matrix, used)| Dense {
+                matrix,
+                layout: Layout::Columns { used },
+                first: rows.start,
+            });
+            let lefts =
+                Lefts { rows: rows.clone(), strips: &strips, words, dense: dense.collect(), listed: listed.collect() };
+            rights.resize(rights.len().max(stacked_rows * PANEL_LINES), Line::ZERO);
+            for (panel, parameter) in panels {
+                let width = panel_width(columns, *panel);
+                for ((_, factor), top) in factors.iter().zip(&tops) {
+                    pack(level, &mut rights[top * width..], factor.right.matrix(), *panel, scale * factor.weight);
+                }
+                update_panel(level, parameter.as_mut().map(|lines| &mut **lines), &lefts, rights, outcome);
+            }
         })
     });
 }
 
-/// The factor's index, if listing its columns costs less than it saves on weights of `width` lines.
-fn indexed<'a>(factor: &Factor<'a, Simd>, width: usize) -> Option<(&'a Matrix, &'a Index)> {
-    let Left::Indexed(matrix, index) = factor.left.left() else { return None };
-    let listing = CYCLES_PER_LIST * matrix.columns.min(index.nonzeros());
-    (listing + index.nonzeros() * width < matrix.rows * matrix.columns * width / 2).then_some((matrix, index))
+/// Indexed states count as dense where that costs less, for a right side of this width.
+fn cheapest_left<'a>(factor: &Factor<'a, Simd>) -> Left<'a> {
+    let left @ Left::Indexed(Indexed { matrix, index, .. }) = factor.left.left() else { return factor.left.left() };
+    let (panels, lines) = (factor.right.columns.div_ceil(PANEL), factor.right.columns.div_ceil(LANES));
+    let words = index.nonzeros().min(matrix.columns * matrix.rows.div_ceil(PANEL));
+    let terms = index.nonzeros() * lines.max(3 * panels) * if index.binary() { 4 } else { 5 } / 4;
+    let pays = CYCLES_PER_WORD * words * panels + terms < matrix.rows * matrix.columns * lines * 11 / 20;
+    if pays { left } else { Left::Dense(matrix) }
 }
 
 fn take<'a>(rest: &mut Parameter<&'a mut [Line]>, count: usize) -> Parameter<&'a mut [Line]> {
     rest.as_mut().map(|lines| lines.split_off_mut(..count).expect("the parts of a parameter have one shape"))
-}
-
-impl Gradient<'_> {
-    /// `lists` has one set for the indexed factors together, then one for each listed factor.
-    fn run(&self, cpu: &Cpu, columns: usize, task: &mut Task, lists: &mut [Lists], packed: &mut Vec<Line>) {
-        let (level, rows, others) = (cpu.kernels().level(), task.rows.len(), &self.factors[self.indexed.len()..]);
-        if !self.indexed.is_empty() {
-            lists[0].by_column(level, &self.indexed, task.rows.clone());
-        }
-        for (factor, lists) in others.iter().zip(&mut lists[1..]) {
-            if let Left::Listed(entries) = factor.left.left() {
-                lists.by_listed_column(entries, task.rows.clone());
-            }
-        }
-        let indexed_rows: usize = self.indexed.iter().map(|(matrix, _)| matrix.rows).sum();
-        let stacked_lines: usize = self.factors.iter().map(|factor| factor.left.rows * PANEL_LINES).sum();
-        packed.resize(packed.len().max(BLOCK_LINES + stacked_lines), Line::ZERO);
-        let (slopes, packed) = packed.split_at_mut(BLOCK_LINES);
-        let mut spans = Vec::new();
-        for (panel, parameter) in &mut task.panels {
-            let width = panel_width(columns, *panel);
-            let mut end = 0;
-            for factor in &self.factors {
-                end += pack(level, &mut packed[end..], factor.right.matrix(), *panel, self.scale * factor.weight);
-            }
-            spans.clear();
-            spans.extend(lists.iter().map(|lists| &lists.spans[..]));
-            let mut sum_rows = |lines: &mut [Line], mut write: Write, block: Range<usize>| {
-                let starts_dense = self.indexed.is_empty() && !matches!(others[0].left.left(), Left::Listed(_));
-                if write == Write::Replace && !starts_dense {
-                    lines.fill(Line::ZERO);
-                    write = Write::Add;
-                }
-                let (target, mut rest) = (&mut Target::Panel(lines, block.start), &packed[..]);
-                let mut next =
-                    |rows| Panel { lines: rest.split_off(..rows * width).expect("every factor is packed"), width };
-                if !self.indexed.is_empty() {
-                    add_sparse(level, target, &lists[0], take_before(&mut spans[0], block.end), next(indexed_rows));
-                }
-                for ((factor, lists), spans) in others.iter().zip(&lists[1..]).zip(&mut spans[1..]) {
-                    let right = next(factor.left.rows);
-                    match factor.left.left() {
-                        Left::Dense(matrix) | Left::Indexed(matrix, _) => {
-                            let left = Dense { transposed: true, write, ..Dense::rows(matrix, task.rows.start) };
-                            add_dense(level, target, block.clone(), left, right);
-                        }
-                        Left::Listed(_) => add_sparse(level, target, lists, take_before(spans, block.end), right),
-                    }
-                    write = Write::Add;
-                }
-            };
-            let step = match self.outcome {
-                Outcome::Step(step) => step,
-                Outcome::Put(write) => {
-                    sum_rows(parameter.value, write, 0..rows);
-                    continue;
-                }
-            };
-            for top in (0..rows).step_by(BLOCK_LINES / width) {
-                let block = top..rows.min(top + BLOCK_LINES / width);
-                let slopes = &mut slopes[..block.len() * width];
-                sum_rows(slopes, Write::Replace, block);
-                step.apply(take(parameter, slopes.len()).map(bytemuck::cast_slice_mut), bytemuck::cast_slice(slopes));
-            }
-        }
-    }
 }

@@ -1,8 +1,9 @@
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use fearless_simd::Level;
 use rbm_core::Form;
+use rbm_core::kernels::Kernels;
 
 use crate::deferred::Deferred;
 use crate::matrix::{Line, Matrix};
@@ -14,10 +15,12 @@ use crate::transpose::transpose_panel;
 pub struct Weights {
     rows: usize,
     pub(crate) columns: usize,
+    /// Which weights these are, and how often they have changed.
+    version: [u64; 2],
     // At least one of these three is set, and the last only alone.
     panels: OnceLock<Panels>,
     plain: OnceLock<Matrix>,
-    deferred: Mutex<Option<(Deferred, Level)>>,
+    deferred: Mutex<Option<Deferred>>,
     transposed: OnceLock<Vec<TransposedPanel>>,
     /// Since the last change, counted up to about 2; and whether there were several before that change.
     passes_down: AtomicUsize,
@@ -33,7 +36,9 @@ struct TransposedPanel {
 
 impl From<Matrix> for Weights {
     fn from(matrix: Matrix) -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(0);
         Self {
+            version: [MADE.fetch_add(1, Ordering::Relaxed), 0],
             rows: matrix.rows,
             columns: matrix.columns,
             panels: OnceLock::new(),
@@ -48,13 +53,16 @@ impl From<Matrix> for Weights {
 
 impl Form<Matrix> for Weights {
     fn plain(&self) -> &Matrix {
-        self.plain.get_or_init(|| self.panels().to_matrix())
+        self.plain.get_or_init(|| match self.deferred().take() {
+            Some(deferred) => deferred.into_matrix(),
+            None => self.panels.get().expect("one form is set").to_matrix(),
+        })
     }
 
     fn plain_mut(&mut self) -> &mut Matrix {
         <Self as Form<Matrix>>::plain(self);
         self.panels.take();
-        self.forget_transposed();
+        self.note_change();
         self.plain.get_mut().expect("it was just made")
     }
 }
@@ -65,31 +73,34 @@ impl Weights {
         self.rows.max(self.columns) <= 2 * PANEL && self.rows * self.columns <= PANEL * PANEL
     }
 
+    /// No other values of any weights have the same.
+    pub(crate) fn version(&self) -> [u64; 2] {
+        self.version
+    }
+
     pub(crate) fn panels(&self) -> &Panels {
-        self.panels.get_or_init(|| match self.deferred().take() {
-            Some((deferred, level)) => deferred.into_panels(level),
-            None => Panels::new(self.plain.get().expect("one form is set")),
-        })
+        self.panels.get_or_init(|| Panels::new(<Self as Form<Matrix>>::plain(self)))
     }
 
     /// The form with updates outstanding, if the weights are in it.
-    pub(crate) fn deferred(&self) -> MutexGuard<'_, Option<(Deferred, Level)>> {
+    pub(crate) fn deferred(&self) -> MutexGuard<'_, Option<Deferred>> {
         self.deferred.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Puts the weights into that form.
-    pub(crate) fn deferred_mut(&mut self, level: Level) -> &mut Deferred {
+    pub(crate) fn deferred_mut(&mut self, kernels: Kernels) -> &mut Deferred {
         if self.deferred().is_none() {
-            self.panels_mut();
+            <Self as Form<Matrix>>::plain_mut(self);
         }
+        self.version[1] += 1;
         let deferred = self.deferred.get_mut().unwrap_or_else(PoisonError::into_inner);
-        &mut deferred.get_or_insert_with(|| (Deferred::new(self.panels.take().expect("they were just made")), level)).0
+        deferred.get_or_insert_with(|| Deferred::new(kernels, self.plain.take().expect("it was just made")))
     }
 
     pub(crate) fn panels_mut(&mut self) -> &mut Panels {
         self.panels();
         self.plain.take();
-        self.forget_transposed();
+        self.note_change();
         self.panels.get_mut().expect("they were just made")
     }
 
@@ -118,7 +129,8 @@ impl Weights {
         Panel { lines, width: panel_width(panels.rows, panel) }
     }
 
-    fn forget_transposed(&mut self) {
+    fn note_change(&mut self) {
+        self.version[1] += 1;
         for slot in self.transposed.get_mut().into_iter().flatten() {
             if let Some(lines) = slot.lines.take() {
                 slot.room = lines.into();

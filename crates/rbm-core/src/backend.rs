@@ -233,8 +233,10 @@ pub trait Backend: Sized + Send + Sync {
         });
     }
 
-    /// A hint that these rows are gathered next.
-    fn anticipate(&self, _data: &Dataset, _rows: &[usize]) {}
+    /// [`gather`](Self::gather), with a hint of the rows that come next.
+    fn gather_ahead(&self, batch: &mut Self::States, data: &Dataset, rows: &[usize], _next: &[usize]) {
+        self.gather(batch, data, rows);
+    }
 
     /// Passes states through weights, adds the bias, activates and draws.
     fn propagate(&self, propagation: &Propagation<Self>, output: Output<Self::States>) {

@@ -72,6 +72,7 @@ impl Cpu {
     }
 
     /// The vector kernels.
+    #[inline]
     pub fn kernels(&self) -> Kernels {
         self.kernels
     }
@@ -82,6 +83,7 @@ impl Cpu {
     }
 
     /// Into how many tasks a job of about this many cycles is worth cutting.
+    #[inline]
     pub fn tasks_for(&self, cycles: usize) -> usize {
         // Where no pacer can go back to fewer threads, a task must pay even if the other core is far away.
         let least = if self.repeatable { CYCLES_PER_TASK } else { 2 * CYCLES_PER_TASK };

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use crate::kernels::Kernels;
 use crate::{Layer, Unit, Write};
 
@@ -83,15 +85,15 @@ impl<'a> Dataset<'a> {
         self.coded.is_none() && !matches!(self.cells, Cells::Sparse { .. })
     }
 
-    /// The memory that holds the values of one row.
-    pub fn stored_bytes(&self, row: usize) -> &'a [u8] {
+    /// The memory that [`Self::expand_from`] reads for some columns of one row.
+    pub fn stored_bytes(&self, row: usize, columns: Range<usize>) -> &'a [u8] {
         let all = match self.cells {
             Cells::Bytes(bytes) | Cells::Packed { bytes, .. } => bytes,
             Cells::Floats(floats) => bytemuck::cast_slice(floats),
             Cells::Sparse { starts, values, .. } => return bytemuck::cast_slice(&values[starts[row]..starts[row + 1]]),
         };
         let length = all.len() / self.rows;
-        &all[row * length..][..length]
+        &all[row * length..][length * columns.start / self.columns..length * columns.end / self.columns]
     }
 
     /// Writes the unit states of one row's columns from `first`.

@@ -44,6 +44,7 @@ impl Layer {
     }
 
     /// The number of columns.
+    #[inline]
     pub fn width(&self) -> usize {
         self.blocks.last().map_or(0, |block| block.columns.end)
     }
@@ -54,6 +55,7 @@ impl Layer {
     }
 
     /// The blocks, left to right.
+    #[inline]
     pub fn blocks(&self) -> &[Block] {
         &self.blocks
     }

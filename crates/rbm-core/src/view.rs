@@ -22,6 +22,7 @@ impl<'a> View<'a> {
     ///
     /// # Panics
     /// If `data` does not hold `rows * stride` values, or the rows would overlap.
+    #[inline]
     pub fn padded(data: &'a [f32], rows: usize, columns: usize, stride: usize) -> Self {
         assert!(
             columns <= stride && data.len() == rows * stride,
@@ -32,6 +33,7 @@ impl<'a> View<'a> {
     }
 
     /// The numbers of rows and columns.
+    #[inline]
     pub fn shape(&self) -> (usize, usize) {
         (self.rows, self.columns)
     }
@@ -40,6 +42,12 @@ impl<'a> View<'a> {
     #[inline]
     pub fn row(&self, row: usize) -> &'a [f32] {
         &self.data[row * self.stride..][..self.columns]
+    }
+
+    /// The memory from one value to the end of the matrix.
+    #[inline]
+    pub(crate) fn onward(&self, row: usize, column: usize) -> &'a [f32] {
+        &self.data[row * self.stride + column..]
     }
 
     /// One row, or the only row if there is just one.
@@ -86,17 +94,20 @@ impl<'a> ViewMut<'a> {
     }
 
     /// See [`View::padded`].
+    #[inline]
     pub fn padded(data: &'a mut [f32], rows: usize, columns: usize, stride: usize) -> Self {
         View::padded(data, rows, columns, stride);
         Self { data, rows, columns, stride }
     }
 
     /// The numbers of rows and columns.
+    #[inline]
     pub fn shape(&self) -> (usize, usize) {
         (self.rows, self.columns)
     }
 
     /// The same matrix, for a shorter time.
+    #[inline]
     pub fn reborrow(&mut self) -> ViewMut<'_> {
         ViewMut { data: self.data, ..*self }
     }

@@ -43,6 +43,19 @@ impl<B: Backend> Network<B> {
         results
     }
 
+    /// The same with a new workspace for each block, since a backend may remember the last steps of a chain, and
+    /// which block comes before which depends on the number of threads.
+    pub(crate) fn map_chains<T: Clone + Default + Send, W>(
+        &self,
+        count: usize,
+        block: usize,
+        width: usize,
+        workspace: impl Fn(usize) -> W + Sync,
+        job: impl Fn(&mut W, Range<usize>, &mut [T]) + Sync,
+    ) -> Vec<T> {
+        self.map_blocks(count, block, width, |_| (), |(), rows, results| job(&mut workspace(rows.len()), rows, results))
+    }
+
     /// Copies a matrix into the given columns of rows that are `width` wide.
     pub(crate) fn copy_out(&self, matrix: &B::Matrix, results: &mut [f32], width: usize, first_column: usize) {
         self.backend.read(matrix, |view| {

@@ -167,7 +167,7 @@ impl<B: Backend> Network<B> {
         let workspace = |_| {
             (Clamp::new(self, CHAINS), Scorer::new(self, CHAINS), widths.map(|width| backend.states(CHAINS, width)))
         };
-        self.map_blocks(rows.len(), 1, 1, workspace, |(clamp, scorer, means), block, result: &mut [Completion]| {
+        self.map_chains(rows.len(), 1, 1, workspace, |(clamp, scorer, means), block, result: &mut [Completion]| {
             let (row, classes) = (rows[block.start], self.classes().max(1));
             let (label, draw) = (labels.get(row).copied().flatten(), key_of(data, row, key).rows_from(0));
             let draw = if independent { draw.child(row as u64) } else { draw };

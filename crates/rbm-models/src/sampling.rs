@@ -80,7 +80,7 @@ impl<B: Backend> Network<B> {
             |rows| (Tempered::new(self, rows), clamp(rows)),
             if weighed { count.next_multiple_of(CHAINS_PER_SHARD) } else { count },
         );
-        let mut rows = self.map_blocks(run, CHAINS_PER_SHARD, width, workspace, |(state, clamp), block, results| {
+        let mut rows = self.map_chains(run, CHAINS_PER_SHARD, width, workspace, |(state, clamp), block, results| {
             sampling.class.inspect(|&class| self.set_label(&mut state.chains.visible[LABEL], class));
             let (draw, mut last_beta) = (sampling.key.rows_from(sampling.chains.start + block.start), 0.0);
             if let Some(clusters) = sampling.starts {

@@ -4,12 +4,14 @@
 //! provided one. They cover empty, single-row, odd and vector-tail shapes, extreme inputs, and
 //! destinations full of NaN.
 
+mod chains;
 mod fixtures;
 mod fused;
 mod linear;
 mod rules;
 mod units;
 
+pub use chains::chains;
 pub use fused::{gather, online, propagate, update, update_together, wide_sparse};
 pub use linear::{columns, elementwise, exchange, matmul, storage, sums};
 pub use rules::apply;
@@ -24,7 +26,7 @@ macro_rules! conformance_tests {
     ($backends:expr) => {
         $crate::conformance_tests!($backends;
             storage matmul elementwise sums columns exchange activate sample energies apply class_scores class_gradient
-            gather propagate update update_together online wide_sparse);
+            gather propagate chains update update_together online wide_sparse);
     };
     ($backends:expr; $($check:ident)*) => {$(
         #[test]

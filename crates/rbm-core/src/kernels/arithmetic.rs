@@ -1,8 +1,10 @@
 //! Sums, products and copies.
 
+use std::ops::Range;
+
 use fearless_simd::{dispatch, prelude::*};
 
-use super::math::{Vector, exp, map, map_with, splat};
+use super::math::{Vector, exp, load, map, map_with, splat, store};
 use super::{Kernels, LANES};
 use crate::{Scaling, View, Write};
 
@@ -11,8 +13,8 @@ impl Kernels {
     pub fn add_scaled(self, destination: &mut [f32], write: Write, scale: f32, source: &[f32]) {
         assert_eq!(destination.len(), source.len(), "add_scaled: the rows differ in length");
         dispatch!(self.0, simd => match write {
-            Write::Replace => map_with(simd, destination, [source], #[inline(always)] |_, _, [new]| new * scale),
-            Write::Add => map_with(simd, destination, [source], #[inline(always)] |_, old, [new]| new.mul_add(scale, old)),
+            Write::Replace => map_with(simd, destination, [source], #[inline(always)] move |_, _, [new]| new * scale),
+            Write::Add => map_with(simd, destination, [source], #[inline(always)] move |_, old, [new]| new.mul_add(scale, old)),
         });
     }
 
@@ -82,28 +84,77 @@ impl Kernels {
         if write == Write::Replace {
             sums.fill(0.0);
         }
-        // Several rows a pass: few stores, yet each row is still read from left to right.
-        let (rows, row) = (source.shape().0, |row| &source.row(row)[first..]);
-        dispatch!(self.0, simd => {
-            for top in (0..rows - rows % 4).step_by(4) {
-                let four = [row(top), row(top + 1), row(top + 2), row(top + 3)];
-                map_with(simd, sums, four, #[inline(always)] |_, old, [a, b, c, d]| ((a + b) + (c + d)).mul_add(scale, old));
-            }
-        });
-        (rows - rows % 4..rows).for_each(|top| self.add_scaled(sums, Write::Add, scale, &row(top)[..sums.len()]));
+        dispatch!(self.0, simd => add_totals(simd, sums, scale, [source], first, #[inline(always)] |total, [a]| total + a));
     }
 
     /// `sums` += `scale` · the column sums of `a` times `b`, from column `first`.
     pub(crate) fn add_products(self, sums: &mut [f32], scale: f32, a: View, b: View, first: usize) {
-        dispatch!(self.0, simd => for (a, b) in a.rows().zip(b.rows()) {
-            map_with(simd, sums, [&a[first..], &b[first..]], #[inline(always)] |_, old, [a, b]| (a * b).mul_add(scale, old));
-        });
+        dispatch!(self.0, simd => add_totals(simd, sums, scale, [a, b], first, #[inline(always)] |total, [a, b]| a.mul_add(b, total)));
     }
 
     /// `sums` += the column sums of (`a` − `b`)², from column `first`.
     pub(crate) fn add_squared_differences(self, sums: &mut [f32], a: View, b: View, first: usize) {
-        dispatch!(self.0, simd => for (a, b) in a.rows().zip(b.rows()) {
-            map_with(simd, sums, [&a[first..], &b[first..]], #[inline(always)] |_, old, [a, b]| (a - b).mul_add(a - b, old));
+        dispatch!(self.0, simd => {
+            add_totals(simd, sums, 1.0, [a, b], first, #[inline(always)] |total, [a, b]| (a - b).mul_add(a - b, total))
         });
     }
+}
+
+/// Adds to `sums` `scale` times what `add` makes of each column of `sources`, from column `first`.
+///
+/// It runs down a few columns at a time: their totals stay in registers, and the processor does not load ahead into
+/// columns that another thread writes.
+#[inline(always)]
+fn add_totals<S: Simd, const N: usize>(
+    simd: S,
+    sums: &mut [f32],
+    scale: f32,
+    sources: [View; N],
+    first: usize,
+    add: impl Fn(Vector<S>, [Vector<S>; N]) -> Vector<S>,
+) {
+    const ROWS_AT_ONCE: usize = 128;
+    let height = sources[0].shape().0;
+    for rows in (0..height).step_by(ROWS_AT_ONCE).map(|top| top..height.min(top + ROWS_AT_ONCE)) {
+        let mut at = 0;
+        while at + 4 * LANES <= sums.len() {
+            for total in totals::<S, N, 4>(simd, &sources, rows.clone(), first + at, &add) {
+                store(total.mul_add(scale, load(simd, &sums[at..], 0.0)), &mut sums[at..]);
+                at += LANES;
+            }
+        }
+        for at in (at..sums.len()).step_by(LANES) {
+            let [total] = totals(simd, &sources, rows.clone(), first + at, &add);
+            store(total.mul_add(scale, load(simd, &sums[at..], 0.0)), &mut sums[at..]);
+        }
+    }
+}
+
+/// Lanes past the end of a row hold whatever follows it.
+#[inline(always)]
+fn totals<S: Simd, const N: usize, const VECTORS: usize>(
+    simd: S,
+    sources: &[View; N],
+    rows: Range<usize>,
+    column: usize,
+    add: &impl Fn(Vector<S>, [Vector<S>; N]) -> Vector<S>,
+) -> [Vector<S>; VECTORS] {
+    let mut totals = [splat(simd, 0.0); VECTORS];
+    for row in rows {
+        let mut vectors = [[splat(simd, 0.0); N]; VECTORS];
+        for (place, source) in sources.iter().enumerate() {
+            let values = source.onward(row, column);
+            if VECTORS == 1 {
+                vectors[0][place] = load(simd, values, 0.0);
+                continue;
+            }
+            for (vectors, values) in vectors.iter_mut().zip(values[..VECTORS * LANES].as_chunks().0) {
+                vectors[place] = Vector::load_array_ref(simd, values);
+            }
+        }
+        for (total, vectors) in totals.iter_mut().zip(vectors) {
+            *total = add(*total, vectors);
+        }
+    }
+    totals
 }

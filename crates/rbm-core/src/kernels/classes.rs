@@ -1,7 +1,7 @@
 //! Class scores and their gradient, with no rows × classes × hidden temporary.
 //!
 //! With p = e^−max(a, 0) and q = e^min(a, 0), and E = e^U computed once for the batch,
-//! softplus(a + U) = max(a, 0) + ln(p + q E) and σ(a + U) = q E / (p + q E).
+//! softplus(a + U) = max(a, 0) + ln(p + q E) and σ(a + U) = E / (e^−a + E).
 //! So a row costs one exponential for each hidden unit, however many classes there are.
 
 use std::ops::Range;
@@ -9,15 +9,18 @@ use std::ops::Range;
 use fearless_simd::{dispatch, i32x16, prelude::*};
 
 use super::math::{
-    Vector, exp, exp_of_minus_abs, ln_of_parts, load, map_with, sigmoid, softplus_sum, splat, split_exponent, store,
+    Vector, exp, exp_of_minus_abs, exp_within_limits, ln_of_parts, load, sigmoid, softplus_sum, splat, split_exponent,
+    store,
 };
 use super::{Kernels, LANES};
-use crate::{View, ViewMut, Write};
+use crate::{View, ViewMut};
 
 /// Terms p + q E multiplied before the product is renormalised.
 const GROUP: usize = 4;
 /// Up to this |U|, a group's product fits an f32. Larger weights take the direct formulas.
 const FACTORED_LIMIT: f32 = 20.0;
+/// Beyond this |a|, σ(a + U) is within 10⁻⁸ of 0 or 1. Within it, the product of two denominators fits an f32.
+const INPUT_LIMIT: f32 = 2.0 * FACTORED_LIMIT;
 
 type Lane = [f32; LANES];
 
@@ -72,14 +75,22 @@ impl<'a> ClassOdds<'a> {
         dispatch!(self.kernels.0, simd => {
             let mut row_factors = vec![(splat(simd, 1.0), splat(simd, 0.0)); self.width];
             for (scores, inputs) in rows {
+                let (whole, rest) = inputs.as_chunks::<LANES>();
                 let mut linear = splat(simd, 0.0);
-                for (chunk, pair) in inputs.chunks(LANES).zip(&mut row_factors) {
-                    let input = load(simd, chunk, f32::MIN);
-                    linear += input.max(0.0);
-                    *pair = factors(input);
+                if !rest.is_empty() {
+                    let input = load(simd, rest, f32::MIN);
+                    (linear, row_factors[whole.len()]) = (input.max(0.0), factors(input));
                 }
-                for (score, odds) in scores.iter_mut().zip(self.odds.chunks_exact(self.width)) {
-                    *score = (linear + log_product(simd, &row_factors, odds)).reduce_sum();
+                for (chunk, pair) in whole.iter().zip(&mut row_factors) {
+                    let input = Vector::load_array_ref(simd, chunk);
+                    (linear, *pair) = (linear + input.max(0.0), factors(input));
+                }
+                // Two classes share the loads of p and q.
+                for (scores, odds) in scores.chunks_mut(2).zip(self.odds.chunks(2 * self.width)) {
+                    let logarithms = log_products(simd, &row_factors, [&odds[..self.width], &odds[odds.len() - self.width..]]);
+                    for (score, logarithm) in scores.iter_mut().zip(logarithms) {
+                        *score = (linear + logarithm).reduce_sum();
+                    }
                 }
             }
         });
@@ -100,30 +111,30 @@ impl<'a> ClassOdds<'a> {
             let zero = splat(simd, 0.0);
             // For each class: its odds (or weights, if direct) and its sum so far.
             let mut classes = vec![(zero, zero); by_class.len()];
+            let mut column_of_inputs = vec![zero; by_row.len()];
             for (vector, &direct) in self.direct.iter().enumerate().take(self.columns.len().div_ceil(LANES)) {
                 let (at, column) = (vector * LANES, self.columns.start + vector * LANES);
                 for (class, pair) in classes.iter_mut().enumerate() {
                     let source = if direct { &self.weights.row(class)[column..] } else { &self.odds[class * self.width + vector][..] };
                     *pair = (load(simd, source, 0.0), zero);
                 }
-                for (row, by_row) in by_row.iter_mut().enumerate() {
-                    let input = load(simd, &inputs.row(row)[column..], 0.0);
-                    let (p, q) = factors(input);
-                    let mut row_sum = zero;
-                    for ((of_class, class_sum), &coefficient) in classes.iter_mut().zip(coefficients.row(row)) {
-                        let on = if direct { sigmoid(input + *of_class) } else { q * *of_class / q.mul_add(*of_class, p) };
-                        row_sum = on.mul_add(coefficient, row_sum);
-                        *class_sum = on.mul_add(coefficient, *class_sum);
-                    }
-                    store(row_sum, &mut by_row[at..]);
+                // In a loop of their own, the exponentials overlap.
+                for (row, input) in column_of_inputs.iter_mut().enumerate() {
+                    let value = load(simd, inputs.onward(row, column), 0.0);
+                    *input = if direct { value } else { exp_within_limits((-value).max(-INPUT_LIMIT).min(INPUT_LIMIT)) };
                 }
-                for (by_class, (_, class_sum)) in by_class.iter_mut().zip(&classes) {
-                    store(*class_sum, &mut by_class[at..]);
+                for ((by_row, &input), coefficients) in by_row.iter_mut().zip(&column_of_inputs).zip(coefficients.rows()) {
+                    let sum = if direct { add_direct(input, &mut classes, coefficients) } else { add_factored(input, &mut classes, coefficients) };
+                    store(sum, &mut by_row[at..]);
+                }
+                for (by_class, &(odds, sum)) in by_class.iter_mut().zip(&classes) {
+                    store(if direct { sum } else { sum * odds }, &mut by_class[at..]);
                 }
             }
         });
     }
 
+    /// A single row has no sums over rows to keep.
     fn gradient_of_one_row(
         &self,
         by_row: &mut [f32],
@@ -131,27 +142,68 @@ impl<'a> ClassOdds<'a> {
         inputs: &[f32],
         coefficients: &[f32],
     ) {
-        for (class, (by_class, &coefficient)) in by_class.iter_mut().zip(coefficients).enumerate() {
-            let sources = [&inputs[self.columns.clone()], &self.weights.row(class)[self.columns.clone()]];
-            dispatch!(self.kernels.0, simd => {
-                map_with(simd, by_class, sources, #[inline(always)] |_, _, [input, weight]| sigmoid(input + weight) * coefficient);
-            });
-            self.kernels.add_scaled(by_row, Write::term(class), 1.0, by_class);
-        }
+        let (first, last) = (self.columns.start, self.columns.len().saturating_sub(LANES));
+        dispatch!(self.kernels.0, simd => for at in (0..last).step_by(LANES).chain([last]) {
+            let (input, mut sum) = (load(simd, &inputs[first + at..], 0.0), splat(simd, 0.0));
+            for (class, (by_class, &coefficient)) in by_class.iter_mut().zip(coefficients).enumerate() {
+                let term = sigmoid(input + load(simd, self.weights.onward(class, first + at), 0.0)) * coefficient;
+                store(term, &mut by_class[at..]);
+                sum += term;
+            }
+            store(sum, &mut by_row[at..]);
+        });
     }
 }
 
-/// Σ ln(p + q E), lane by lane.
+/// Adds coefficient · σ(input + U) to the sum beside each U, and returns their total.
 #[inline(always)]
-fn log_product<S: Simd>(simd: S, factors: &[(Vector<S>, Vector<S>)], odds: &[Lane]) -> Vector<S> {
-    let (mut mantissa, mut exponent) = (splat(simd, 1.0), i32x16::splat(simd, 0));
-    for (factors, odds) in factors.as_chunks::<GROUP>().0.iter().zip(odds.as_chunks::<GROUP>().0) {
-        let mut product = splat(simd, 1.0);
-        for ((p, q), odds) in factors.iter().zip(odds) {
-            product *= q.mul_add(Vector::load_array_ref(simd, odds), *p);
-        }
-        let (rest, twos) = split_exponent(mantissa * product);
-        (mantissa, exponent) = (rest, exponent + twos);
+fn add_direct<S: Simd>(input: Vector<S>, classes: &mut [(Vector<S>, Vector<S>)], coefficients: &[f32]) -> Vector<S> {
+    let mut total = splat(input.token(), 0.0);
+    for ((weights, sum), &coefficient) in classes.iter_mut().zip(coefficients) {
+        let term = sigmoid(input + *weights) * coefficient;
+        (*sum, total) = (*sum + term, total + term);
     }
-    ln_of_parts(mantissa, exponent)
+    total
+}
+
+/// The same from e^−input and each E, whose sum is left to be multiplied by it. Two classes share a division.
+#[inline(always)]
+fn add_factored<S: Simd>(
+    against: Vector<S>,
+    classes: &mut [(Vector<S>, Vector<S>)],
+    coefficients: &[f32],
+) -> Vector<S> {
+    let (zero, one) = (splat(against.token(), 0.0), splat(against.token(), 1.0));
+    let ((pairs, odd), mut totals) = (classes.as_chunks_mut::<2>(), [zero; 2]);
+    for (pair, coefficients) in pairs.iter_mut().zip(coefficients.as_chunks::<2>().0) {
+        let denominators = [against + pair[0].0, against + pair[1].0];
+        let inverse = one / (denominators[0] * denominators[1]);
+        for (place, (odds, sum)) in pair.iter_mut().enumerate() {
+            let term = inverse * (denominators[1 - place] * coefficients[place]);
+            (*sum, totals[place]) = (*sum + term, term.mul_add(*odds, totals[place]));
+        }
+    }
+    if let ([(odds, sum)], Some(&coefficient)) = (odd, coefficients.last()) {
+        let term = one * coefficient / (against + *odds);
+        (*sum, totals[0]) = (*sum + term, term.mul_add(*odds, totals[0]));
+    }
+    totals[0] + totals[1]
+}
+
+/// Σ ln(p + q E) for two classes, lane by lane.
+#[inline(always)]
+fn log_products<S: Simd>(simd: S, factors: &[(Vector<S>, Vector<S>)], odds: [&[Lane]; 2]) -> [Vector<S>; 2] {
+    let mut parts = [(splat(simd, 1.0), i32x16::splat(simd, 0)); 2];
+    let groups = odds[0].as_chunks::<GROUP>().0.iter().zip(odds[1].as_chunks::<GROUP>().0);
+    for (factors, (first, second)) in factors.as_chunks::<GROUP>().0.iter().zip(groups) {
+        for ((mantissa, exponent), odds) in parts.iter_mut().zip([first, second]) {
+            let mut product = splat(simd, 1.0);
+            for ((p, q), odds) in factors.iter().zip(odds) {
+                product *= q.mul_add(Vector::load_array_ref(simd, odds), *p);
+            }
+            let (rest, twos) = split_exponent(*mantissa * product);
+            (*mantissa, *exponent) = (rest, *exponent + twos);
+        }
+    }
+    [ln_of_parts(parts[0].0, parts[0].1), ln_of_parts(parts[1].0, parts[1].1)]
 }

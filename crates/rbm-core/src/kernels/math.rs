@@ -2,7 +2,7 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, TAU};
 
-use fearless_simd::{f32x16, i32x16, prelude::*, u32x16};
+use fearless_simd::{f32x16, i32x16, mask32x16, prelude::*, u32x16};
 
 use super::LANES;
 use crate::RowKey;
@@ -25,12 +25,23 @@ pub(super) fn splat<S: Simd>(simd: S, value: f32) -> Vector<S> {
 pub(super) fn load<S: Simd>(simd: S, values: &[f32], filler: f32) -> Vector<S> {
     match values.first_chunk() {
         Some(chunk) => Vector::load_array_ref(simd, chunk),
-        None => {
-            let mut padded = [filler; LANES];
-            padded[..values.len()].copy_from_slice(values);
-            Vector::load_array(simd, padded)
-        }
+        None => Vector::load_array(simd, padded(values, filler)),
     }
+}
+
+// These copies are calls, around which vectors leave their registers. Being cold keeps that out of the loops.
+#[cold]
+#[inline(never)]
+fn padded(values: &[f32], filler: f32) -> [f32; LANES] {
+    let mut padded = [filler; LANES];
+    padded[..values.len()].copy_from_slice(values);
+    padded
+}
+
+#[cold]
+#[inline(never)]
+fn copy_first(lanes: &[f32; LANES], values: &mut [f32]) {
+    values.copy_from_slice(&lanes[..values.len()]);
 }
 
 /// Writes as much of `vector` as fits at the start of `values`.
@@ -38,7 +49,7 @@ pub(super) fn load<S: Simd>(simd: S, values: &[f32], filler: f32) -> Vector<S> {
 pub(super) fn store<S: Simd>(vector: Vector<S>, values: &mut [f32]) {
     match values.first_chunk_mut() {
         Some(chunk) => vector.store_array(chunk),
-        None => values.copy_from_slice(&vector.to_array()[..values.len()]),
+        None => copy_first(&vector.to_array(), values),
     }
 }
 
@@ -115,7 +126,7 @@ pub(super) fn exp_of_minus_abs<S: Simd>(x: Vector<S>) -> Vector<S> {
 }
 
 #[inline(always)]
-fn exp_within_limits<S: Simd>(x: Vector<S>) -> Vector<S> {
+pub(super) fn exp_within_limits<S: Simd>(x: Vector<S>) -> Vector<S> {
     // Adding this leaves the nearest integer in the low bits of the mantissa.
     const ROUNDER: f32 = 1.5 * (1 << MANTISSA_BITS) as f32;
     // The minimax polynomial on ±ln 2 / 2, with a relative error under 10⁻⁷.
@@ -147,8 +158,9 @@ pub(super) fn ln<S: Simd>(x: Vector<S>) -> Vector<S> {
     ln_of_parts(mantissa, exponent)
 }
 
+/// The logistic function.
 #[inline(always)]
-pub(super) fn sigmoid<S: Simd>(x: Vector<S>) -> Vector<S> {
+pub fn sigmoid<S: Simd>(x: Vector<S>) -> Vector<S> {
     splat(x.token(), 1.0) / (exp(-x) + 1.0)
 }
 
@@ -192,12 +204,18 @@ pub(super) fn lane_numbers<S: Simd>(simd: S) -> u32x16<S> {
 
 /// [`RowKey::uniform`] for the columns from `column`.
 #[inline(always)]
-pub(super) fn uniform<S: Simd>(simd: S, key: RowKey, column: usize) -> Vector<S> {
+fn uniform<S: Simd>(simd: S, key: RowKey, column: usize) -> Vector<S> {
     let first = (column as u32).wrapping_mul(MULTIPLIERS[0]).wrapping_add(key.low);
     let mut x = lane_numbers(simd) * MULTIPLIERS[0] + first;
     x = (x ^ (x >> 16)) * MULTIPLIERS[1];
     x = (x ^ (x >> 15) ^ key.high) * MULTIPLIERS[2];
     ((x ^ (x >> 15)) >> 8).cast_signed().to_float::<Vector<S>>() * UNIT_STEP
+}
+
+/// Which of the binary units from `column` are on, given their means.
+#[inline(always)]
+pub fn draw_binary<S: Simd>(means: Vector<S>, key: RowKey, column: usize) -> mask32x16<S> {
+    uniform(means.token(), key, column).simd_lt(means)
 }
 
 /// Standard normal numbers for the columns from `column`, by the Box–Muller transform.

@@ -16,6 +16,11 @@ use fearless_simd::Level;
 pub(crate) use classes::ClassOdds;
 pub use step::Step;
 
+/// Functions of one vector, for a backend to fuse with its own loops.
+pub mod vectors {
+    pub use super::math::{draw_binary, sigmoid};
+}
+
 /// The number of values in a vector. Narrower instruction sets use several registers for one.
 pub const LANES: usize = 16;
 
@@ -53,6 +58,7 @@ impl Kernels {
     }
 
     /// The instruction set, for a backend's own kernels to dispatch on.
+    #[inline]
     pub fn level(self) -> Level {
         self.0
     }

@@ -11,12 +11,13 @@ use crate::{Ascent, Method, Parameter, Rule, Values};
 pub struct Step {
     kernels: Kernels,
     ascent: Ascent,
+    penalised: bool,
 }
 
 impl Kernels {
     /// Readies `rule`.
     pub fn step(self, rule: &Rule) -> Step {
-        Step { kernels: self, ascent: Ascent::new(rule) }
+        Step { kernels: self, ascent: Ascent::new(rule), penalised: rule.has_penalties() }
     }
 }
 
@@ -40,24 +41,32 @@ impl Step {
     }
 
     fn apply_to_lanes(&self, mut parameter: Parameter<&mut [Lane]>, gradient: &[Lane]) {
-        let (ascent, level) = (&self.ascent, self.kernels.0);
-        macro_rules! ascend {
-            ($moments:literal) => {
-                match ascent.rule.has_penalties() {
-                    true => dispatch!(level, simd => ascend::<_, $moments, true>(simd, ascent, &mut parameter, gradient)),
-                    false => dispatch!(level, simd => ascend::<_, $moments, false>(simd, ascent, &mut parameter, gradient)),
-                }
-            };
+        dispatch!(self.kernels.0, simd => self.apply_from(simd, &mut parameter, 0, gradient));
+    }
+
+    /// Takes one step with the vectors from `first`, for a backend to fuse with the loop that sums their `gradient`.
+    #[inline(always)]
+    pub fn apply_from<S: Simd>(
+        &self,
+        simd: S,
+        parameter: &mut Parameter<&mut [Lane]>,
+        first: usize,
+        gradient: &[Lane],
+    ) {
+        let ascent = &self.ascent;
+        match (ascent.rule.method, self.penalised) {
+            (Method::Plain, false) => ascend::<S, 0, false>(simd, ascent, parameter, first, gradient),
+            (Method::Plain, true) => ascend::<S, 0, true>(simd, ascent, parameter, first, gradient),
+            (Method::Momentum(_), false) => ascend::<S, 1, false>(simd, ascent, parameter, first, gradient),
+            (Method::Momentum(_), true) => ascend::<S, 1, true>(simd, ascent, parameter, first, gradient),
+            (Method::Adam { .. }, false) => ascend::<S, 2, false>(simd, ascent, parameter, first, gradient),
+            (Method::Adam { .. }, true) => ascend::<S, 2, true>(simd, ascent, parameter, first, gradient),
         }
-        match ascent.rule.method {
-            Method::Plain => ascend!(0),
-            Method::Momentum(_) => ascend!(1),
-            Method::Adam { .. } => ascend!(2),
-        }
-        if let Some(means) = parameter.mean {
-            dispatch!(level, simd => for (mean, value) in means.iter_mut().zip(&*parameter.value) {
-                ascent.averaged(Vector::load_array_ref(simd, mean), Vector::load_array_ref(simd, value)).store_array(mean);
-            });
+        if let Some(means) = &mut parameter.mean {
+            for (mean, value) in means[first..][..gradient.len()].iter_mut().zip(&parameter.value[first..]) {
+                let (old, value) = (Vector::load_array_ref(simd, mean), Vector::load_array_ref(simd, value));
+                ascent.averaged(old, value).store_array(mean);
+            }
         }
     }
 }
@@ -68,12 +77,13 @@ fn ascend<S: Simd, const MOMENTS: usize, const PENALISED: bool>(
     simd: S,
     &ascent: &Ascent,
     parameter: &mut Parameter<&mut [Lane]>,
+    first: usize,
     gradient: &[Lane],
 ) {
-    let length = |moment| if MOMENTS >= moment { gradient.len() } else { 0 };
-    let values = &mut parameter.value[..gradient.len()];
-    let velocities = &mut parameter.velocity.as_deref_mut().unwrap_or_default()[..length(1)];
-    let squares = &mut parameter.square.as_deref_mut().unwrap_or_default()[..length(2)];
+    let range = |moment| if MOMENTS >= moment { first..first + gradient.len() } else { 0..0 };
+    let values = &mut parameter.value[range(0)];
+    let velocities = &mut parameter.velocity.as_deref_mut().unwrap_or_default()[range(1)];
+    let squares = &mut parameter.square.as_deref_mut().unwrap_or_default()[range(2)];
     for (at, slope) in gradient.iter().enumerate() {
         let old = Parameter {
             value: Vector::load_array_ref(simd, &values[at]),

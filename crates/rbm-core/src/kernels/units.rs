@@ -5,7 +5,7 @@ use std::f32::consts::TAU;
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::math::{Vector, exp, lane_numbers, load, map, normal, sigmoid, softplus_sum, splat, store, uniform};
+use super::math::{Vector, draw_binary, exp, lane_numbers, load, map, normal, sigmoid, softplus_sum, splat, store};
 use super::{Kernels, LANES};
 use crate::{Block, Layer, RowKey, Unit};
 
@@ -17,6 +17,12 @@ impl Kernels {
 
     /// Turns the inputs of the columns of `layer` from `first` into means.
     pub fn activate(self, values: &mut [f32], layer: &Layer, first: usize) {
+        // A label's posterior, which needs no copy.
+        if let ([Block { unit: Unit::Categorical, columns }], 0) = (layer.blocks(), first)
+            && columns.len() <= LANES
+        {
+            return dispatch!(self.0, simd => store(short_softmax(load(simd, values, 0.0), columns.len()), values));
+        }
         let elementwise = |unit, values: &mut [f32], _| {
             if unit == Unit::Binary {
                 self.sigmoid(values);
@@ -31,7 +37,7 @@ impl Kernels {
     pub fn sample(self, values: &mut [f32], layer: &Layer, first: usize, key: RowKey) {
         let elementwise = |unit, values: &mut [f32], first: usize| match unit {
             Unit::Binary => dispatch!(self.0, simd => map(simd, values, #[inline(always)] |at, mean| {
-                uniform(simd, key, first + at).simd_lt(mean).select(splat(simd, 1.0), splat(simd, 0.0))
+                draw_binary(mean, key, first + at).select(splat(simd, 1.0), splat(simd, 0.0))
             })),
             _ => dispatch!(self.0, simd => {
                 map(simd, values, #[inline(always)] |at, mean| mean + normal(simd, key, first + at));
@@ -143,11 +149,16 @@ fn shifted_exp_sum<S: Simd>(simd: S, inputs: &[f32], length: usize, beta: f32) -
 }
 
 #[inline(always)]
+fn short_softmax<S: Simd>(inputs: Vector<S>, length: usize) -> Vector<S> {
+    let inputs = first_lanes(inputs, length, f32::MIN);
+    let odds = first_lanes(exp(inputs - inputs.reduce_max()), length, 0.0);
+    odds / odds.reduce_sum()
+}
+
+#[inline(always)]
 fn softmax<S: Simd>(simd: S, inputs: &[f32], length: usize, means: &mut [f32]) {
     if length <= LANES {
-        let inputs = first_lanes(load(simd, inputs, 0.0), length, f32::MIN);
-        let odds = first_lanes(exp(inputs - inputs.reduce_max()), length, 0.0);
-        return store(odds / odds.reduce_sum(), means);
+        return store(short_softmax(load(simd, inputs, 0.0), length), means);
     }
     let (largest, sum) = shifted_exp_sum(simd, inputs, length, 1.0);
     for at in (0..length).step_by(LANES) {

@@ -50,7 +50,7 @@ impl<B: Backend> Network<B> {
 
     /// Annealed importance sampling (Salakhutdinov and Murray 2008). It tends to understate log Z.
     pub fn ais(&self, annealing: &Annealing) -> Estimate {
-        let log_weights = self.map_blocks(
+        let log_weights = self.map_chains(
             annealing.runs,
             RUNS_PER_SHARD,
             1,
@@ -75,7 +75,7 @@ impl<B: Backend> Network<B> {
         let starts = (2 * annealing.runs).div_ceil(RUNS_PER_ROW).max(2);
         let rows: Vec<usize> =
             (0..starts * RUNS_PER_ROW).map(|run| rows[run / RUNS_PER_ROW * rows.len() / starts]).collect();
-        let log_weights = self.map_blocks(
+        let log_weights = self.map_chains(
             rows.len(),
             RUNS_PER_SHARD,
             1,

@@ -3,8 +3,7 @@
 //! Such a model has only ever seen states a few steps from the data, and a long chain drifts off to
 //! regions that it knows nothing of. So its chains are short, and start from a coarse summary of the data.
 
-use rbm_core::kernels::Kernels;
-use rbm_core::{Dataset, Write};
+use rbm_core::{Backend, Dataset, Operand, View, Write};
 
 use super::split::Subset;
 use super::start::BaseRates;
@@ -19,9 +18,15 @@ const MOST_VALUES: usize = 1 << 23;
 const ROUNDS: usize = 3;
 
 /// k-means within each class, on at most `budget` of the rows, which are in random order.
-pub(super) fn summarise(data: &Dataset, subset: &Subset, classes: usize, budget: usize) -> Option<Clusters> {
+pub(super) fn summarise<B: Backend>(
+    backend: &B,
+    data: &Dataset,
+    subset: &Subset,
+    classes: usize,
+    budget: usize,
+) -> Option<Clusters> {
     let (kernels, count) =
-        (Kernels::widest(), budget.min(MOST_ROWS).min(MOST_VALUES / data.columns).min(subset.rows.len()));
+        (backend.cpu().kernels(), budget.min(MOST_ROWS).min(MOST_VALUES / data.columns).min(subset.rows.len()));
     if count < FEWEST_ROWS {
         return None;
     }
@@ -40,7 +45,7 @@ pub(super) fn summarise(data: &Dataset, subset: &Subset, classes: usize, budget:
                     .for_each(|(state, mean)| *state = *mean);
             }
         }
-        let mut found = k_means(kernels, &points, data.columns);
+        let mut found = k_means(backend, &points, data.columns);
         found.retain(|&(_, size)| size >= FEWEST_ROWS);
         found.extend(found.is_empty().then(|| (overall.clone(), 1)));
         // A class keeps its share, whatever was dropped.
@@ -56,14 +61,19 @@ pub(super) fn summarise(data: &Dataset, subset: &Subset, classes: usize, budget:
 }
 
 /// Each cluster's mean and size.
-fn k_means(kernels: Kernels, points: &[f32], width: usize) -> Vec<(Vec<f32>, usize)> {
-    let points = points.chunks_exact(width);
+fn k_means<B: Backend>(backend: &B, points: &[f32], width: usize) -> Vec<(Vec<f32>, usize)> {
+    let (kernels, count) = (backend.cpu().kernels(), points.len() / width);
+    let (matrix, points) = (backend.upload(View::new(points, count, width)), points.chunks_exact(width));
     let mut clusters: Vec<_> = points.clone().step_by(ROWS_PER_CLUSTER).map(|point| (point.to_vec(), 1)).collect();
     for _ in 0..ROUNDS {
+        let means: Vec<f32> = clusters.iter().flat_map(|(mean, _)| mean).copied().collect();
+        let (means, mut products) =
+            (backend.upload(View::new(&means, clusters.len(), width)), backend.zeros(count, clusters.len()));
+        backend.matmul(&mut products, Write::Replace, 1.0, Operand::plain(&matrix), Operand::transposed(&means));
         let halves: Vec<f32> = clusters.iter().map(|(mean, _)| 0.5 * kernels.dot(mean, mean)).collect();
         let mut sums = vec![(vec![0.0; width], 0); clusters.len()];
-        for point in points.clone() {
-            let closeness = clusters.iter().zip(&halves).map(|((mean, _), half)| kernels.dot(mean, point) - half);
+        for (point, products) in points.clone().zip(backend.download(&products).chunks_exact(clusters.len())) {
+            let closeness = products.iter().zip(&halves).map(|(product, half)| product - half);
             let (sum, size) =
                 &mut sums[closeness.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(nearest, _)| nearest)];
             kernels.add_scaled(sum, Write::Add, 1.0, point);

@@ -53,12 +53,18 @@ impl<'a, B: Backend> Feed<'a, B> {
         rows.iter().any(|&row| self.features.is_incomplete(row))
     }
 
-    /// Writes these rows of the first parts. The features are divided by their `noise`, given as its logarithm.
-    pub(super) fn load(&self, backend: &B, visible: &mut [B::States], rows: &[usize], noise: Option<&B::Matrix>) {
+    /// Writes some rows of the first parts, given those that come next. The features are divided by their `noise`, given as its logarithm.
+    pub(super) fn load(
+        &self,
+        backend: &B,
+        visible: &mut [B::States],
+        [rows, next]: [&[usize]; 2],
+        noise: Option<&B::Matrix>,
+    ) {
         for ((states, data), held) in visible.iter_mut().zip(self.parts()).zip(&self.held) {
             match held {
                 Some(held) => backend.select(states, held, rows),
-                None => backend.gather(states, &data, rows),
+                None => backend.gather_ahead(states, &data, rows, next),
             }
         }
         noise.inspect(|logarithms| backend.shrink_columns(visible[FEATURES].plain_mut(), logarithms));

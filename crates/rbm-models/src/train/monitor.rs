@@ -260,7 +260,9 @@ impl<'a> Monitor<'a> {
             let budget = (rows.len() * self.history.epochs.len() / ROWS_SEEN_PER_CLUSTERED_ROW).max(MEASURED_ROWS);
             let kept =
                 Candidate { network: &trainer.network, noise: trainer.noise.as_ref().zip(scales.clone()), averaged };
-            rbm.clusters = kept.with_states(&subset, |data| clusters::summarise(data, &subset, rbm.classes(), budget));
+            rbm.clusters = kept.with_states(&subset, |data| {
+                clusters::summarise(&*trainer.network.backend, data, &subset, rbm.classes(), budget)
+            });
         }
         Trained { rbm, noise: scales, settings: trainer.plan.settings().clone(), history: self.history }
     }

@@ -15,6 +15,8 @@ use crate::{Objective, Plan, Sampler};
 pub(super) struct Rows<'a, B: Backend> {
     pub feed: &'a Feed<'a, B>,
     pub numbers: &'a [usize],
+    /// Those of the batch after it, as far as they are known.
+    pub next: &'a [usize],
     pub labelled: bool,
     /// The logarithms of the features' noise, if it is learned.
     pub noise: Option<&'a B::Matrix>,
@@ -128,7 +130,8 @@ impl<B: Backend> Batch<B> {
     pub(super) fn run(&mut self, network: &Network<B>, plan: &Plan, rows: Rows<B>, key: Key) {
         let (own, draw) = (&rows.numbers[self.share.own.clone()], key.rows_from(self.share.own.start));
         let parts = if rows.labelled { self.visible.len() } else { LABEL };
-        rows.feed.load(&network.backend, &mut self.visible[..parts], own, rows.noise);
+        let next = rows.next.get(self.share.own.clone()).unwrap_or_default();
+        rows.feed.load(&network.backend, &mut self.visible[..parts], [own, next], rows.noise);
         self.incomplete = rows.feed.has_missing_cells(own);
         self.pass_up(network, parts < self.visible.len(), draw.child(0));
         if let Some(contrast) = &mut self.contrast {

@@ -155,18 +155,20 @@ impl<'a, B: Backend> Trainer<'a, B> {
         let unlabelled_rows = self.next_unlabelled_rows();
         let (network, plan, key) = (&self.network, &self.plan, Stream::Update.of(self.key).child(self.updates));
         let (feed, noise) = (&self.feed, self.noise.as_ref().map(|noise| &noise.logarithms.value));
-        let later = &self.order.rows[rows.end..];
-        let later = &later[self.team.share(later.len().min(plan.batch_size)).own];
-        network.backend.anticipate(&self.split.training.examples.features, later);
-
+        let (numbers, next) = self.order.rows[rows.start..].split_at(rows.len());
         let batch = self.short_batch.as_mut().filter(|_| is_short).unwrap_or(&mut self.full_batch);
-        batch.run(network, plan, Rows { feed, numbers: &self.order.rows[rows], labelled: true, noise }, key.child(0));
+        batch.run(network, plan, Rows { feed, numbers, next, labelled: true, noise }, key.child(0));
         if let Some(contrast) = &batch.contrast {
             let errors = self.new_errors.as_mut().unwrap_or(&mut self.squared_errors);
             network.backend.add_squared_differences(errors, batch.visible[FEATURES].plain(), contrast.reconstruction());
         }
         if let Some(batch) = &mut self.unlabelled_batch {
-            batch.run(network, plan, Rows { feed, numbers: &unlabelled_rows, labelled: false, noise }, key.child(1));
+            batch.run(
+                network,
+                plan,
+                Rows { feed, numbers: &unlabelled_rows, next: &[], labelled: false, noise },
+                key.child(1),
+            );
         }
         if let Some(persistent) = &mut self.persistent {
             persistent.run(network, plan, self.updates, key.child(2));

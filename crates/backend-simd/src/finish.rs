@@ -1,0 +1,148 @@
+//! Turns summed products into inputs, means and samples.
+//!
+//! Binary units are finished a panel at a time. A sweep along whole rows would have the processor load ahead into
+//! the columns that another thread is writing, and each would take those lines from the other again and again.
+
+use std::ops::Range;
+
+use fearless_simd::{f32x16, mask32x16, prelude::*};
+use rbm_core::kernels::{Kernels, LANES, vectors};
+use rbm_core::{Block, Draw, Propagation, Tile, Unit};
+
+use crate::Simd;
+use crate::index::Index;
+use crate::matrix::Line;
+use crate::panels::{PANEL, PANEL_LINES, by_width, panel_width};
+
+/// What becomes of the products once they are summed.
+pub(crate) struct Finish<'a> {
+    pub propagation: &'a Propagation<'a, Simd>,
+    pub kernels: Kernels,
+    pub activate: bool,
+    pub sample: Option<(Draw, &'a Index)>,
+}
+
+/// Some rows of the products with one panel.
+pub(crate) struct Summed<'a> {
+    pub rows: Range<usize>,
+    pub number: usize,
+    pub sums: &'a [Line],
+    /// What is yet to be added to them.
+    pub other: Option<&'a [Line]>,
+}
+
+impl Finish<'_> {
+    /// Whether [`Self::panel`] activates and draws, and leaves nothing for [`Self::rows`].
+    fn is_fused(&self) -> bool {
+        let Propagation { layer, clamp, .. } = self.propagation;
+        self.activate && clamp.is_none() && matches!(layer.blocks(), [Block { unit: Unit::Binary, .. }])
+    }
+
+    /// Writes a panel of the tile, and returns how many units it drew as on.
+    pub(crate) fn panel(&self, summed: &Summed, tile: &mut Tile, copy: Option<&mut Tile>) -> usize {
+        let width = panel_width(self.propagation.layer.width(), summed.number);
+        by_width!(width, self.kernels.level(), finish_panel(self, summed, tile, copy))
+    }
+
+    /// Activates, draws and clamps. With `copy`, the tile keeps the means and that takes the sample.
+    pub(crate) fn rows(&self, tile: &mut Tile, mut copy: Option<&mut Tile>) {
+        if !self.activate || self.is_fused() {
+            return;
+        }
+        let (&Propagation { layer, clamp, .. }, kernels) = (self.propagation, self.kernels);
+        let columns = tile.columns.start..tile.columns.end.min(layer.width());
+        for (at, row) in tile.rows.clone().enumerate() {
+            let hold = |values: &mut [f32]| {
+                if let Some(clamp) = clamp {
+                    kernels.clamp(values, &clamp.view().row(row)[columns.clone()]);
+                }
+            };
+            let mut values = &mut tile.segments[at][..columns.len()];
+            kernels.activate(values, layer, columns.start);
+            if let Some(copy) = &mut copy {
+                let sample = &mut copy.segments[at][..columns.len()];
+                sample.copy_from_slice(values);
+                hold(values);
+                values = sample;
+            }
+            if let Some((draw, _)) = self.sample {
+                kernels.sample(values, layer, columns.start, draw.row(row));
+            }
+            hold(values);
+        }
+        if let Some((_, index)) = self.sample {
+            index.record(kernels.level(), copy.as_deref().unwrap_or(tile));
+        }
+    }
+}
+
+#[inline(always)]
+fn lines_of<'a, const WIDTH: usize>(tile: &'a mut Tile, row: usize, number: usize) -> &'a mut [[f32; LANES]; WIDTH] {
+    let values = &mut tile.segments[row - tile.rows.start][number * PANEL - tile.columns.start..];
+    values.as_chunks_mut().0.first_chunk_mut().expect("the tile is as wide as its panels")
+}
+
+#[inline(always)]
+fn finish_panel<S: fearless_simd::Simd, const WIDTH: usize>(
+    simd: S,
+    finish: &Finish,
+    &Summed { ref rows, number, sums, other }: &Summed,
+    tile: &mut Tile,
+    mut copy: Option<&mut Tile>,
+) -> usize {
+    let (&Propagation { bias, layer, beta, base, .. }, fused) = (finish.propagation, finish.is_fused());
+    let (first_line, zero, mut nonzeros) = (number * PANEL_LINES, f32x16::splat(simd, 0.0), 0);
+    let padding = ((number * PANEL_LINES + WIDTH) * LANES).saturating_sub(layer.width());
+    let real = mask32x16::from_bitmask(simd, 0xffff >> padding);
+    let (sums, other) = (sums.as_chunks::<WIDTH>().0, other.map(|other| other.as_chunks::<WIDTH>().0));
+    for ((at, row), sums) in rows.clone().enumerate().zip(sums) {
+        let mut values = [zero; WIDTH];
+        let bias = &bias.row(if bias.rows == 1 { 0 } else { row })[first_line..][..WIDTH];
+        for line in 0..WIDTH {
+            values[line] = sums[line].load(simd);
+        }
+        if let Some(other) = other {
+            (0..WIDTH).for_each(
+                #[inline(always)]
+                |line| values[line] += other[at][line].load(simd),
+            );
+        }
+        for line in 0..WIDTH {
+            values[line] = (values[line] + bias[line].load(simd)) * beta;
+        }
+        if let Some(base) = base {
+            for (value, base) in values.iter_mut().zip(&base.row(0)[first_line..][..WIDTH]) {
+                *value = base.load(simd).mul_add(1.0 - beta, *value);
+            }
+        }
+        if fused {
+            for value in &mut values {
+                *value = vectors::sigmoid(*value);
+            }
+        }
+        values[WIDTH - 1] = real.select(values[WIDTH - 1], zero);
+        let mut lines = lines_of::<WIDTH>(tile, row, number);
+        if let Some((draw, index)) = finish.sample.filter(|_| fused) {
+            if let Some(copy) = &mut copy {
+                values.iter().zip(lines).for_each(
+                    #[inline(always)]
+                    |(mean, line)| mean.store_array(line),
+                );
+                lines = lines_of(copy, row, number);
+            }
+            let (key, mut word) = (draw.row(row), 0);
+            for (line, value) in values.iter_mut().enumerate() {
+                let on = vectors::draw_binary(*value, key, (first_line + line) * LANES);
+                word |= on.to_bitmask() << (line * LANES);
+                *value = on.select(f32x16::splat(simd, 1.0), zero);
+            }
+            index.set_word(row, number, word);
+            nonzeros += word.count_ones() as usize;
+        }
+        values.iter().zip(lines).for_each(
+            #[inline(always)]
+            |(value, line)| value.store_array(line),
+        );
+    }
+    nonzeros
+}

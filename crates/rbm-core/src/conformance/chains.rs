@@ -1,0 +1,31 @@
+use super::fixtures::Table;
+use crate::{Backend, Direction, Form, Key, Layer, Output, Propagation, Source, Unit, steps};
+
+/// Pass after pass from samples that change little, much or not at all, each sees its states and weights as they are.
+pub fn chains<B: Backend>(backend: &B) {
+    const INNER: usize = 200;
+    for (rows, columns, level) in [(1, 70, -1.0), (9, 150, 1.5), (140, 270, -1.0)] {
+        for (direction, stored) in [(Direction::Up, (INNER, columns)), (Direction::Down, (columns, INNER))] {
+            let mut weights = B::Weights::from(Table::random(stored, 0.5, 1).on(backend));
+            let (inner_layer, layer) = (Layer::new(Unit::Binary, INNER), Layer::new(Unit::Binary, columns));
+            let (mut states, bias) = (backend.states(rows, INNER), Table::random((1, columns), 1.0, 2).on(backend));
+            let [mut wanted, mut found] = [(); 2].map(|()| backend.states(rows, columns));
+            for step in 0..50 {
+                // The same random numbers under another bias change only a few units.
+                let shift = Table::random((1, INNER), if step % 10 == 4 { 0.0 } else { 0.4 }, step);
+                let odds = Table::from_fn((1, INNER), |_, unit| level + shift.at(0, unit)).on(backend);
+                let draw = Key::new(u64::from(step == 3)).rows_from(0);
+                backend.propagate(&Propagation::new(&[], &odds, &inner_layer), Output::Samples(&mut states, draw));
+                if step == 45 {
+                    backend.scale(weights.plain_mut(), -1.0);
+                }
+                let sources = [Source { states: &states, weights: &weights, direction }];
+                let propagation = Propagation::new(&sources, &bias, &layer);
+                steps::propagate(backend, &propagation, Output::Inputs(&mut wanted));
+                backend.propagate(&propagation, Output::Inputs(&mut found));
+                let what = format!("pass {step} of a chain, {direction:?}");
+                Table::of(backend, wanted.plain()).check(backend, found.plain(), 5e-5, &what);
+            }
+        }
+    }
+}
