@@ -4,12 +4,12 @@
 //! A row owes at most one update, and gets the same bits as if it had been made at once.
 
 use fearless_simd::{dispatch, f32x16, prelude::*};
-use rbm_core::Write;
-use rbm_core::kernels::Kernels;
+use rbm_core::kernels::{Kernels, LANES};
 
 use crate::lists::Lists;
-use crate::matrix::{Line, Matrix, is_widest};
-use crate::panels::{PANEL_LINES, by_width};
+use crate::line::{Line, is_widest};
+use crate::matrix::Matrix;
+use crate::panels::{PANEL_LINES, blocks, by_width};
 use crate::prefetch;
 use crate::sparse::add_row_sum;
 
@@ -56,31 +56,33 @@ impl Deferred {
         self.catch_up(&debtors, |debt| usize::from(debt.update) == update);
         self.catch_up(rows, |_| true);
         for (rights, piece) in self.rights.iter_mut().zip(right.row(0).chunks(PAIR_LINES)) {
-            let kept = bytemuck::cast_slice_mut(&mut rights[update][..piece.len()]);
-            self.kernels.add_scaled(kept, Write::Replace, scale, bytemuck::cast_slice(piece));
+            rights[update][..piece.len()].copy_from_slice(piece);
         }
         for (entry, &row) in rows.iter().enumerate() {
-            self.debts[row as usize] = Debt { update: update as u8, share: left.value(entry) };
+            self.debts[row as usize] = Debt { update: update as u8, share: scale * left.value(entry) };
         }
         rows.clone_into(&mut debtors);
         (self.debtors[update], self.next) = (debtors, (update + 1) % KEPT_UPDATES);
     }
 
     /// One listed row times the weights.
-    pub(crate) fn pass_up(&mut self, left: &Lists) -> Vec<Line> {
-        let (level, mut sums) = (self.kernels.level(), Line::zeros(self.weights.width()));
-        for (pair, sums) in sums.chunks_mut(PAIR_LINES).enumerate() {
+    pub(crate) fn pass_up(&mut self, left: &Lists) -> Vec<f32> {
+        let (level, width) = (self.kernels.level(), self.weights.width());
+        let mut product = Vec::with_capacity(width * LANES);
+        for (pair, lines) in blocks(0..width, PAIR_LINES).enumerate() {
             prefetch::along(|ahead| dispatch!(level, simd => ahead.load(simd, 16)));
+            let sums = &mut [Line::ZERO; PAIR_LINES][..lines.len()];
             if sums.len() == PAIR_LINES && dispatch!(level, simd => is_widest(simd)) {
                 dispatch!(level, simd => sum_up_to_date::<_, PAIR_LINES>(simd, self, left, [pair, 0], sums));
-                continue;
+            } else {
+                for (first, sums) in (0..).step_by(PANEL_LINES).zip(sums.chunks_mut(PANEL_LINES)) {
+                    by_width!(sums.len(), level, sum_up_to_date(self, left, [pair, first], sums));
+                }
             }
-            for (first, sums) in (0..).step_by(PANEL_LINES).zip(sums.chunks_mut(PANEL_LINES)) {
-                by_width!(sums.len(), level, sum_up_to_date(self, left, [pair, first], sums));
-            }
+            product.extend_from_slice(bytemuck::cast_slice(sums));
         }
         left.all_indices().iter().for_each(|&row| self.debts[row as usize].share = 0.0);
-        sums
+        product
     }
 
     fn catch_up(&mut self, rows: &[u32], is_due: impl Fn(Debt) -> bool) {

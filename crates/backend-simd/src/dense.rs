@@ -7,7 +7,8 @@ use rbm_core::Write;
 use rbm_core::kernels::LANES;
 
 use crate::index::Index;
-use crate::matrix::{Line, Matrix, is_widest};
+use crate::line::{Line, is_widest};
+use crate::matrix::Matrix;
 use crate::panels::{PANEL, Panel, by_width};
 use crate::prefetch::{self, Ahead};
 

@@ -11,7 +11,7 @@ use rbm_core::{Block, Draw, Propagation, Tile, Unit};
 
 use crate::Simd;
 use crate::index::Index;
-use crate::matrix::Line;
+use crate::line::{Line, load_lines};
 use crate::panels::{PANEL, PANEL_LINES, by_width, panel_width};
 
 /// What becomes of the products once they are summed.
@@ -95,6 +95,16 @@ fn finish_panel<S: fearless_simd::Simd, const WIDTH: usize>(
     let padding = ((number * PANEL_LINES + WIDTH) * LANES).saturating_sub(layer.width());
     let real = mask32x16::from_bitmask(simd, 0xffff >> padding);
     let (sums, other) = (sums.as_chunks::<WIDTH>().0, other.map(|other| other.as_chunks::<WIDTH>().0));
+    // Most inputs only gain their bias.
+    if !fused && other.is_none() && base.is_none() && beta == 1.0 && bias.rows == 1 && padding == 0 {
+        let bias = load_lines::<S, WIDTH>(simd, &bias.row(0)[first_line..]);
+        for (row, sums) in rows.clone().zip(sums) {
+            for ((line, sum), bias) in lines_of::<WIDTH>(tile, row, number).iter_mut().zip(sums).zip(bias) {
+                (sum.load(simd) + bias).store_array(line);
+            }
+        }
+        return 0;
+    }
     for ((at, row), sums) in rows.clone().enumerate().zip(sums) {
         let mut values = [zero; WIDTH];
         let bias = &bias.row(if bias.rows == 1 { 0 } else { row })[first_line..][..WIDTH];

@@ -7,14 +7,13 @@ use fearless_simd::{Level, f32x16, prelude::*};
 use rbm_core::kernels::{LANES, Step};
 use rbm_core::{Parameter, Write};
 
-use crate::bits::{accumulate, put};
 use crate::columns::Strips;
 use crate::dense::{Dense, MOST_ROWS, Target, add_products};
 use crate::lists::Lists;
-use crate::matrix::Line;
+use crate::line::{Line, accumulate, load_lines, put};
 use crate::panels::{PANEL, blocks, by_width};
 use crate::prefetch::{self, Ahead};
-use crate::sparse::{add_row_sum, load_lines};
+use crate::sparse::add_row_sum;
 
 /// Lines of slopes that are summed before they take their step: whole tiles at every width.
 const BLOCK_LINES: usize = 12 * MOST_ROWS;

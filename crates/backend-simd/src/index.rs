@@ -48,6 +48,11 @@ impl Index {
         self.binary.load(Relaxed)
     }
 
+    /// Whether most words are empty or nearly so, and lists are shorter to read.
+    pub(crate) fn is_thin(&self) -> bool {
+        self.nonzeros() < 3 * self.words.len()
+    }
+
     /// Whether a product is best made as the sum of all rows, less those of the zeros.
     pub(crate) fn is_mostly_ones(&self) -> bool {
         self.binary() && self.terms_of_complement() < self.nonzeros()

@@ -11,8 +11,8 @@ use crate::bits::{Bits, add_by_bits};
 use crate::dense::{Dense, Layout, Target, add_dense};
 use crate::index::Indexed;
 use crate::lists::Lists;
-use crate::matrix::Line;
-use crate::panels::{PANEL, PANEL_LINES, Panel, Panels, blocks};
+use crate::line::{CYCLES_TO_MOVE_A_LINE, Line};
+use crate::panels::{Group, PANEL, PANEL_LINES, Panel, Panels, blocks};
 use crate::recall::Pass;
 use crate::sparse::{add_sparse, add_sparse_unpacked};
 use crate::states::Left;
@@ -22,8 +22,6 @@ use crate::transpose::transpose_band;
 pub(crate) const ROW_BLOCK: usize = 128;
 /// Words of dense states whose rows of a panel stay in cache while the states' rows go by.
 const DENSE_BAND_WORDS: usize = 8;
-/// With fewer terms in a word, few rows share a row of the weights, and most of the index is not worth a look.
-const TERMS_TO_FILL_A_WORD: usize = 3;
 /// Up to this many rows, dot products cost less than transposing the weights.
 const DOT_PRODUCT_ROWS: usize = 2;
 
@@ -50,7 +48,7 @@ pub(crate) struct Term<'a> {
     /// Whether the states are turned into lists first.
     listed: bool,
     /// The whole of it, if that is made already.
-    product: Option<Vec<Line>>,
+    product: Option<Vec<f32>>,
 }
 
 /// The terms of an input, besides its bias.
@@ -79,6 +77,12 @@ impl<'a> Inputs<'a> {
     /// Whether the weights have just been written, and so lie in the caches of the threads that did it.
     pub(crate) fn are_fresh(&self) -> bool {
         self.terms.iter().any(|term| term.route == Route::TransposeAndDiscard)
+    }
+
+    /// About how many cycles dividing the layer adds for each of its vectors, in weights that other cores must fetch.
+    pub(crate) fn cost_of_sharing(&self) -> usize {
+        let fetched = self.terms.iter().filter(|term| term.route == Route::TransposeAndDiscard && !self.has_halves);
+        fetched.map(|term| term.source.states.columns * CYCLES_TO_MOVE_A_LINE / 2).sum()
     }
 
     /// About how many cycles each vector of the layer takes.
@@ -112,7 +116,7 @@ impl<'a> Term<'a> {
         let listed = match left {
             Left::Listed(_) => true,
             Left::Indexed(Indexed { index, earlier: None, .. }) if route == Route::Up => {
-                rows == 1 || index.nonzeros() < TERMS_TO_FILL_A_WORD * rows * words
+                rows == 1 || index.is_thin()
             }
             _ => false,
         };
@@ -146,21 +150,21 @@ impl<'a> Term<'a> {
         }
     }
 
-    /// Puts these rows of the products with a panel and the next into their sums, of which the second may be empty.
+    /// Puts these rows of the products with a group of panels, from the `first`, into their sums.
     pub(crate) fn add(
         &self,
         level: Level,
         (rows, first): (Range<usize>, usize),
         lists: &Lists,
-        transposed: &mut [Vec<Line>; 2],
-        (mut sums, mut write): ([&mut [Line]; 2], Write),
+        transposed: &mut Group<Vec<Line>>,
+        (sums, mut write): (&mut Group<&mut [Line]>, Write),
     ) {
-        let (Source { states, weights, .. }, count) = (self.source, 1 + usize::from(!sums[1].is_empty()));
+        let (Source { states, weights, .. }, count) = (self.source, sums.iter().filter(|sums| !sums.is_empty()).count());
         if write == Write::Replace && (self.listed || self.route == Route::DotProducts || self.words.is_empty()) {
             sums.iter_mut().for_each(|sums| sums.fill(Line::ZERO));
         }
         if self.listed {
-            return self.add_listed(level, lists, first, sums);
+            return self.add_listed(level, lists, first, &mut sums[..count]);
         }
         if self.route == Route::DotProducts {
             for (number, sums) in (first..).zip(&mut sums[..count]) {
@@ -172,7 +176,7 @@ impl<'a> Term<'a> {
             return;
         }
         for words in blocks(self.words.clone(), self.band) {
-            let (inner, mut panels) = (words.start * PANEL..words.end * PANEL, [Panel::EMPTY; 2]);
+            let (inner, mut panels) = (words.start * PANEL..words.end * PANEL, [Panel::EMPTY; 3]);
             for ((number, panel), buffer) in (first..).zip(&mut panels[..count]).zip(&mut *transposed) {
                 *panel = match self.route {
                     Route::TransposeAndDiscard => {
@@ -189,22 +193,20 @@ impl<'a> Term<'a> {
                 }
             }
             if let Left::Indexed(left) = self.left {
-                let sums = sums.each_mut().map(|sums| &mut **sums);
-                add_by_bits(level, sums, Bits { left, rows: rows.clone(), words, write }, panels);
+                add_by_bits(level, sums, &Bits { left, rows: rows.clone(), words, write }, &panels);
             }
             write = Write::Add;
         }
     }
 
-    fn add_listed(&self, level: Level, lists: &Lists, first: usize, sums: [&mut [Line]; 2]) {
+    fn add_listed(&self, level: Level, lists: &Lists, first: usize, sums: &mut [&mut [Line]]) {
         let Source { states, weights, .. } = self.source;
-        for (number, sums) in (first..).zip(sums).filter(|(_, sums)| !sums.is_empty()) {
+        for (number, sums) in (first..).zip(sums) {
             // One example reads too few of the weights to repay packing them.
             match (&self.product, weights.only_plain().filter(|_| states.rows == 1)) {
                 (Some(product), _) => {
-                    dispatch!(level, simd => for (sum, line) in sums.iter_mut().zip(&product[number * PANEL_LINES..]) {
-                        (sum.load(simd) + line.load(simd)).store_array(&mut sum.0);
-                    })
+                    let sums: &mut [f32] = bytemuck::cast_slice_mut(sums);
+                    sums.iter_mut().zip(&product[number * PANEL..]).for_each(|(sum, value)| *sum += value);
                 }
                 (None, Some(matrix)) => add_sparse_unpacked(level, sums, lists, matrix, number),
                 (None, None) => add_sparse(level, sums, lists, weights.panels().panel(number)),

@@ -14,6 +14,7 @@ mod finish;
 mod gradient;
 mod index;
 mod inputs;
+mod line;
 mod lists;
 mod matmul;
 mod matrix;

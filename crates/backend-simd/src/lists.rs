@@ -6,7 +6,7 @@ use fearless_simd::{Level, dispatch, mask8x64, mask32x16, prelude::*, u8x64};
 use rbm_core::kernels::LANES;
 
 use crate::index::Indexed;
-use crate::matrix::{Line, is_widest};
+use crate::line::{Line, is_widest};
 use crate::panels::{PANEL, PANEL_LINES};
 use crate::states::Entry;
 

@@ -1,35 +1,8 @@
-use bytemuck::{Pod, Zeroable};
-use fearless_simd::{f32x16, prelude::*};
 use rbm_core::kernels::LANES;
 use rbm_core::{View, ViewMut, pages};
 
+use crate::line::Line;
 use crate::panels::{PANEL_LINES, Panel};
-
-/// One vector in memory, on a cache line of its own.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C, align(64))]
-pub(crate) struct Line(pub [f32; LANES]);
-
-impl Line {
-    pub(crate) const ZERO: Self = Self([0.0; LANES]);
-
-    pub(crate) fn zeros(count: usize) -> Vec<Self> {
-        let mut lines = pages::with_room(count);
-        lines.resize(count, Self::ZERO);
-        lines
-    }
-
-    #[inline(always)]
-    pub(crate) fn load<S: Simd>(&self, simd: S) -> f32x16<S> {
-        f32x16::load_array_ref(simd, &self.0)
-    }
-}
-
-/// Whether a whole [`Line`] fits one register.
-#[inline(always)]
-pub(crate) fn is_widest<S: Simd>(_: S) -> bool {
-    S::f32s::LEN == LANES
-}
 
 /// A row-major matrix whose rows are padded with zeros to whole vectors.
 #[derive(Clone, Debug)]

@@ -4,7 +4,8 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use rbm_core::kernels::{Kernels, LANES};
 use rbm_core::split_evenly;
 
-use crate::matrix::{Line, Matrix};
+use crate::line::{Line};
+use crate::matrix::Matrix;
 
 /// Lines in a row of a full panel.
 pub(crate) const PANEL_LINES: usize = 4;
@@ -49,6 +50,19 @@ pub(crate) fn panel_width(columns: usize, panel: usize) -> usize {
 /// The panels that hold a range of columns which starts on a panel's edge.
 pub(crate) fn panels_of(columns: &Range<usize>) -> Range<usize> {
     columns.start / PANEL..columns.end.div_ceil(PANEL)
+}
+
+/// A value for each of the panels that are summed at once. Those that are missing have empty ones.
+pub(crate) type Group<T> = [T; 3];
+
+/// Pairs the panels of a matrix of so many columns. A last narrow one joins the pair before it.
+pub(crate) fn groups(mut panels: Range<usize>, columns: usize) -> impl Iterator<Item = Range<usize>> {
+    std::iter::from_fn(move || {
+        let joins = panels.len() == 3 && panel_width(columns, panels.end - 1) <= PANEL_LINES / 2;
+        let group = panels.start..panels.end.min(panels.start + 2 + usize::from(joins));
+        panels.start = group.end;
+        (!group.is_empty()).then_some(group)
+    })
 }
 
 /// Cuts a range into pieces of this size, and a last shorter one.

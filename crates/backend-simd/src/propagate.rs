@@ -10,8 +10,9 @@ use rbm_core::{Cpu, Form, Output, Propagation, Tile, Unit, ViewMut, Write, split
 use crate::finish::{Finish, Summed};
 use crate::inputs::{Inputs, ROW_BLOCK, Term};
 use crate::lists::Lists;
-use crate::matrix::{Line, Matrix};
-use crate::panels::{PANEL_LINES, blocks, cut_panels, grid, panel_width, panels_of};
+use crate::line::{Line};
+use crate::matrix::Matrix;
+use crate::panels::{Group, PANEL_LINES, blocks, cut_panels, grid, groups, panel_width, panels_of};
 use crate::recall::Pass;
 use crate::{Simd, States};
 
@@ -25,7 +26,7 @@ thread_local! {
 struct Scratch {
     /// For each term.
     lists: Vec<Lists>,
-    transposed: [Vec<Line>; 2],
+    transposed: Group<Vec<Line>>,
     sums: Vec<Line>,
 }
 
@@ -74,7 +75,8 @@ fn divide(cpu: &Cpu, finish: &Finish, pass: Pass, kept: &mut [Line], mut view: V
         scratch.lists.resize_with(scratch.lists.len().max(1), Lists::default);
         inputs.terms.iter_mut().for_each(|term| term.settle_updates(cpu.kernels().level(), &mut scratch.lists[0]));
     });
-    let count = cpu.tasks_for(columns / LANES * (inputs.cost() + rows * if finish.activate { 16 } else { 2 }));
+    let cycles = inputs.cost() + rows * if finish.activate { 16 } else { 2 };
+    let count = cpu.tasks_for(columns / LANES * cycles.saturating_sub(inputs.cost_of_sharing()));
     let ranges = grid(rows, 1, columns, count);
     // Weights that another core has read are slow to write again, so each core takes the hidden units that it
     // updates, and only their sums travel.
@@ -90,7 +92,7 @@ fn divide(cpu: &Cpu, finish: &Finish, pass: Pass, kept: &mut [Line], mut view: V
     let mut tasks = tasks(view.reborrow(), copy.as_mut(), &ranges, &inputs.terms);
     tasks.iter_mut().for_each(|task| task.held = held.next().unwrap_or_default());
     if crossed {
-        send_halves(cpu, &mut tasks);
+        send_halves(cpu, &mut tasks, columns);
     }
     // A softmax needs its whole block, so it waits for every column, and is then divided by rows.
     let waits = ranges[1].len() > 1 && finish.activate && finish.propagation.layer.has(Unit::Categorical);
@@ -121,7 +123,7 @@ fn tasks<'a, 'b>(
 }
 
 /// The first tasks keep the first half, and the others the second. Each has its other half summed by one of the others.
-fn send_halves(cpu: &Cpu, tasks: &mut [Task]) {
+fn send_halves(cpu: &Cpu, tasks: &mut [Task], columns: usize) {
     let (middle, level) = (tasks.len().div_ceil(2), cpu.kernels().level());
     let mut senders = Vec::with_capacity(tasks.len());
     for (place, task) in tasks.iter_mut().enumerate() {
@@ -133,10 +135,11 @@ fn send_halves(cpu: &Cpu, tasks: &mut [Task]) {
     cpu.for_each(&mut senders, |(term, rows, panels, held)| {
         SCRATCH.with_borrow_mut(|scratch| {
             scratch.list(level, std::slice::from_ref(term), rows);
-            for (number, pair) in panels.clone().step_by(2).zip(held.chunks_mut(2)) {
-                let mut pair = pair.iter_mut().map(|sums| &mut **sums);
-                let sums = ([(); 2].map(|()| pair.next().unwrap_or_default()), Write::Replace);
-                term.add(level, (rows.clone(), number), &scratch.lists[0], &mut scratch.transposed, sums);
+            let mut held = held.iter_mut().map(|sums| &mut **sums);
+            for group in groups(panels.clone(), columns) {
+                let mut own = held.by_ref().take(group.len());
+                let sums = (&mut std::array::from_fn(|_| own.next().unwrap_or_default()), Write::Replace);
+                term.add(level, (rows.clone(), group.start), &scratch.lists[0], &mut scratch.transposed, sums);
             }
         })
     });
@@ -152,16 +155,16 @@ impl Scratch {
 impl Task<'_, '_> {
     fn run(&mut self, finish: &Finish, pass: Pass, has_halves: bool, columns: usize, scratch: &mut Scratch) {
         let (level, panels, mut nonzeros) = (finish.kernels.level(), panels_of(&self.tile.columns), 0);
-        scratch.sums.resize(4 * ROW_BLOCK * PANEL_LINES, Line::ZERO);
+        scratch.sums.resize(2 * 3 * ROW_BLOCK * PANEL_LINES, Line::ZERO);
         for rows in blocks(self.tile.rows.clone(), ROW_BLOCK) {
             scratch.list(level, self.terms, &rows);
             let (top, mut held) = (rows.start - self.tile.rows.start, self.held.iter_mut());
-            for pair in blocks(panels.clone(), 2) {
-                let width = |number| if pair.contains(&number) { panel_width(columns, number) } else { 0 };
-                let (widths, mut room) = ([pair.start, pair.start + 1].map(width), &mut scratch.sums[..]);
+            for group in groups(panels.clone(), columns) {
+                let width = |place| if place < group.len() { panel_width(columns, group.start + place) } else { 0 };
+                let (widths, mut room): (Group<_>, _) = (std::array::from_fn(width), &mut scratch.sums[..]);
                 let mut fresh = || widths.map(|width| room.split_off_mut(..rows.len() * width).expect("a block fits"));
-                let held = widths
-                    .map(|width| held.next().map_or(&mut [][..], |all| &mut all[top * width..][..rows.len() * width]));
+                let mut own = held.by_ref().take(group.len());
+                let held = widths.map(|width| own.next().map_or(&mut [][..], |all| &mut all[top * width..][..rows.len() * width]));
                 let (mut sums, mut others) = match pass {
                     Pass::Forgotten if held[0].is_empty() => (fresh(), has_halves.then(fresh)),
                     Pass::Forgotten => (fresh(), Some(held)),
@@ -170,14 +173,13 @@ impl Task<'_, '_> {
                 for (place, (term, lists)) in self.terms.iter().zip(&scratch.lists).enumerate() {
                     let target = others.as_mut().filter(|_| place == 1).unwrap_or(&mut sums);
                     let starts = (place == 0 || has_halves) && !matches!(pass, Pass::Changes(_));
-                    let target =
-                        (target.each_mut().map(|sums| &mut **sums), if starts { Write::Replace } else { Write::Add });
-                    term.add(level, (rows.clone(), pair.start), lists, &mut scratch.transposed, target);
+                    let write = if starts { Write::Replace } else { Write::Add };
+                    term.add(level, (rows.clone(), group.start), lists, &mut scratch.transposed, (target, write));
                 }
                 if self.terms.is_empty() {
                     sums.iter_mut().for_each(|sums| sums.fill(Line::ZERO));
                 }
-                for (place, number) in pair.enumerate() {
+                for (place, number) in group.enumerate() {
                     let other = others.as_ref().map(|others| &*others[place]);
                     let summed = Summed { rows: rows.clone(), number, sums: sums[place], other };
                     nonzeros += finish.panel(&summed, &mut self.tile, self.copy.as_mut());

@@ -3,32 +3,37 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use fearless_simd::{Level, prelude::*};
+use fearless_simd::{Level, f32x16, prelude::*};
 use rbm_core::kernels::LANES;
 use rbm_core::{Cpu, Factor, Form, Write, split_evenly};
 
 use crate::deferred::KEPT_UPDATES;
 use crate::index::Indexed;
 use crate::lists::Lists;
-use crate::matrix::{Line, Matrix};
+use crate::line::{Line, load_lines};
+use crate::matrix::Matrix;
 use crate::panels::{PANEL, PANEL_LINES, by_width, panel_width, panels_of};
-use crate::sparse::load_lines;
+use crate::prefetch::{self, Ahead};
 use crate::states::Left;
 use crate::{Simd, Weights};
 
 const VALUES_IN_NEAREST_CACHE: usize = 8192;
+/// With more terms than this for a row of the weights, it pays to sum them first.
+const TERMS_PER_SCATTERED_ROW: usize = 5;
 
 thread_local! {
     static LISTS: RefCell<Lists> = RefCell::default();
 }
 
-/// Whether each row of a factor may as well be added to the weights by itself: few of them meet in a column.
-pub(crate) fn is_scattered(factor: &Factor<Simd>) -> bool {
-    match factor.left.left() {
-        Left::Listed(_) => true,
-        Left::Indexed(Indexed { matrix, index, .. }) => matrix.rows <= 2 || index.nonzeros() <= matrix.columns,
-        Left::Dense(_) => false,
-    }
+/// Whether each row of the factors may as well be added to the weights by itself: few of them meet in a column.
+pub(crate) fn are_scattered(factors: &[Factor<Simd>]) -> bool {
+    let terms = |factor: &Factor<Simd>| match factor.left.left() {
+        Left::Listed(_) => Some(0),
+        Left::Indexed(Indexed { index, .. }) => Some(index.nonzeros()),
+        Left::Dense(_) => None,
+    };
+    let most = TERMS_PER_SCATTERED_ROW * factors[0].left.columns;
+    factors.iter().map(terms).sum::<Option<usize>>().is_some_and(|terms| terms <= most)
 }
 
 /// Whether it is one example, whose rows of the weights overflow the nearest cache and will mostly be read again soon.
@@ -65,7 +70,14 @@ pub(crate) fn scatter_factors(cpu: &Cpu, weights: &mut Weights, factors: &[Facto
     let mut rest = panels.lines_mut();
     let mut take = |range: &Range<usize>| rest.split_off_mut(..range.len().div_ceil(LANES) * rows);
     let mut tasks: Vec<_> = ranges.iter().map(|range| (panels_of(range), take(range).expect("it fits"))).collect();
+    let by_bits = factors.iter().all(|factor| matches!(factor.left.left(), Left::Indexed(left) if !left.index.is_thin()));
     cpu.for_each(&mut tasks, |(panels, lines)| {
+        if by_bits {
+            for (panel, lines) in panels.clone().zip(lines.chunks_mut(PANEL_LINES * rows)).rev() {
+                prefetch::along(|ahead| by_width!(panel_width(columns, panel), level, scatter_by_bits(lines, factors, rate, panel, ahead)));
+            }
+            return;
+        }
         for_each_listed(level, factors, rate, |lists, right| {
             // The upward pass came through these same rows, and its last panel is the likeliest to be in cache.
             for panel in panels.clone().rev() {
@@ -108,14 +120,43 @@ fn scatter<S: fearless_simd::Simd, const WIDTH: usize>(
 ) {
     let weights = weights.as_chunks_mut::<WIDTH>().0;
     for span in &lists.spans {
-        let mut scaled = load_lines::<S, WIDTH>(simd, &right.matrix.row(span.target)[panel * PANEL_LINES..]);
-        for line in &mut scaled {
-            *line *= right.scale;
-        }
+        let row = load_lines(simd, &right.matrix.row(span.target)[panel * PANEL_LINES..]);
         for entry in span.start..span.end {
-            for (weights, scaled) in weights[lists.indices[entry] as usize].iter_mut().zip(scaled) {
-                scaled.mul_add(lists.value(entry), weights.load(simd)).store_array(&mut weights.0);
+            add_scaled(&mut weights[lists.indices[entry] as usize], right.scale * lists.value(entry), row);
+        }
+    }
+}
+
+/// The same for whole factors, with the rows of one word of their indexes kept in the nearest cache.
+#[inline(always)]
+fn scatter_by_bits<S: fearless_simd::Simd, const WIDTH: usize>(
+    simd: S,
+    weights: &mut [Line],
+    factors: &[Factor<Simd>],
+    rate: f32,
+    panel: usize,
+    ahead: &mut Ahead,
+) {
+    for (word, weights) in weights.as_chunks_mut::<WIDTH>().0.chunks_mut(PANEL).enumerate() {
+        for Factor { weight, left, right } in factors {
+            let (right, scale, index) = (right.matrix(), rate * weight, left.index().expect("it is indexed"));
+            let ((values, stride), binary) = (left.matrix().strided(), index.binary());
+            for (row, mut bits) in index.words(word, 0..left.rows).enumerate() {
+                ahead.load(simd, 1);
+                let (values, right) = (&values[row * stride + word * PANEL..], load_lines(simd, &right.row(row)[panel * PANEL_LINES..]));
+                while bits != 0 {
+                    let bit = bits.trailing_zeros() as usize;
+                    add_scaled(&mut weights[bit], if binary { scale } else { scale * values[bit] }, right);
+                    bits &= bits - 1;
+                }
             }
         }
+    }
+}
+
+#[inline(always)]
+fn add_scaled<S: fearless_simd::Simd, const WIDTH: usize>(row: &mut [Line; WIDTH], factor: f32, vectors: [f32x16<S>; WIDTH]) {
+    for (line, vector) in row.iter_mut().zip(vectors) {
+        vector.mul_add(factor, line.load(vector.token())).store_array(&mut line.0);
     }
 }

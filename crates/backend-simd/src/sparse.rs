@@ -1,9 +1,11 @@
 //! A sparse left side times one panel: sums of the rows that its lists name.
 
 use fearless_simd::{Level, f32x16, prelude::*};
+use rbm_core::Write;
 
 use crate::lists::{Lists, Span};
-use crate::matrix::{Line, Matrix, is_widest};
+use crate::line::{Line, is_widest, load_lines, put};
+use crate::matrix::Matrix;
 use crate::panels::{PANEL_LINES, Panel, by_width, panel_width};
 use crate::prefetch::{self, Ahead};
 
@@ -15,15 +17,6 @@ pub(crate) fn add_sparse(level: Level, sums: &mut [Line], lists: &Lists, panel: 
 /// The same for a panel that is still part of a plain matrix.
 pub(crate) fn add_sparse_unpacked(level: Level, sums: &mut [Line], lists: &Lists, matrix: &Matrix, panel: usize) {
     by_width!(panel_width(matrix.columns, panel), level, unpacked(matrix, panel, sums, lists));
-}
-
-#[inline(always)]
-pub(crate) fn load_lines<S: Simd, const WIDTH: usize>(simd: S, lines: &[Line]) -> [f32x16<S>; WIDTH] {
-    let mut vectors = [f32x16::splat(simd, 0.0); WIDTH];
-    for (vector, line) in vectors.iter_mut().zip(&lines[..WIDTH]) {
-        *vector = line.load(simd);
-    }
-    vectors
 }
 
 #[inline(always)]
@@ -92,9 +85,7 @@ pub(crate) fn add_row_sum<S: Simd, const WIDTH: usize>(
             |sum, row, value| row.mul_add(value, sum),
         )
     };
-    for (target, sum) in target.iter_mut().zip(sums) {
-        (target.load(simd) + sum).store_array(&mut target.0);
-    }
+    put(target, Write::Add, sums);
 }
 
 #[inline(always)]

@@ -3,8 +3,9 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch, f32x4, f32x16, prelude::*};
 use rbm_core::kernels::LANES;
 
-use crate::matrix::{Line, is_widest};
+use crate::line::{Line, is_widest};
 use crate::panels::{PANEL, PANEL_LINES, Panel, Panels, panel_width};
+use crate::prefetch;
 
 /// Writes a panel of the transpose of `source` into `buffer`.
 pub(crate) fn transpose_panel<'a>(level: Level, source: &Panels, panel: usize, buffer: &'a mut Vec<Line>) -> Panel<'a> {
@@ -36,6 +37,7 @@ pub(crate) fn transpose<'a, 'b>(
     if buffer.len() < length {
         buffer.resize(length, Line::ZERO);
     }
+    prefetch::along(|ahead| dispatch!(level, simd => ahead.load(simd, 12)));
     for (from, to) in source.zip(buffer.chunks_mut(PANEL * width)) {
         for block in 0..width {
             let (rows, to) = (&from.lines[(panel * PANEL + block * LANES) * from.width..], &mut to[block..]);

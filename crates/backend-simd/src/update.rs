@@ -11,9 +11,10 @@ use crate::dense::{Dense, Layout};
 use crate::gradient::{Lefts, Outcome, update_panel};
 use crate::index::{Index, Indexed};
 use crate::lists::Lists;
-use crate::matrix::{Line, Matrix};
+use crate::line::{CYCLES_TO_MOVE_A_LINE, Line};
+use crate::matrix::Matrix;
 use crate::panels::{PANEL, PANEL_LINES, grid, pack, panel_width, panels_of};
-use crate::scatter::{is_scattered, scatter_factors};
+use crate::scatter::{are_scattered, scatter_factors};
 use crate::states::Left;
 use crate::{Simd, Weights};
 
@@ -39,7 +40,7 @@ struct Task<'a> {
 
 pub(crate) fn update(cpu: &Cpu, weights: &mut Parameter<Weights>, factors: &[Factor<Simd>], rule: &Rule) {
     let (outcome, scale) = match rule.only_adds(weights) {
-        true if factors.iter().all(is_scattered) => {
+        true if are_scattered(factors) => {
             return scatter_factors(cpu, &mut weights.value, factors, rule.rate);
         }
         true => (Outcome::Put(Write::Add), rule.rate),
@@ -100,7 +101,9 @@ fn sum_factors(cpu: &Cpu, mut rest: Parameter<&mut [Line]>, factors: &[Factor<Si
 
     let cost: usize = factors.iter().map(|(_, factor)| factor.left.cost()).sum();
     let touched = if let Outcome::Put(Write::Add) = outcome { 2 * cost.min(rows) } else { 4 * rows };
-    let tasks = cpu.tasks_for(width * (cost + touched));
+    // One panel can only be divided by rows, which the next pass would have to fetch from the other cores.
+    let stays = columns <= PANEL && cost < CYCLES_TO_MOVE_A_LINE * rows;
+    let tasks = if stays { 1 } else { cpu.tasks_for(width * (cost + touched)) };
     let [row_ranges, column_ranges] = grid(rows, PANEL, columns, tasks);
     let mut tasks = Vec::with_capacity(tasks);
     for range in &column_ranges {

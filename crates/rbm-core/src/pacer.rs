@@ -8,7 +8,7 @@ const SLICE: Duration = Duration::from_millis(100);
 /// How long a trial runs at least, and how many times as long the steps between trials run.
 const TRIAL: Duration = Duration::from_millis(2);
 const WORK_PER_TRIAL: u32 = 40;
-/// How much faster a trial must be to win.
+/// How much faster more threads must be to win. Fewer win a tie.
 const MARGIN: f64 = 1.05;
 
 /// Runs many like steps on the number of threads that is fastest for them just now.
@@ -62,7 +62,7 @@ impl Pacer {
                     let other = if self.try_fewer { self.threads.div_ceil(2) } else { self.most.min(2 * self.threads) };
                     // The first step only moves the weights between caches.
                     let Some(tried) = time(other, Duration::ZERO).and_then(|_| time(other, TRIAL)) else { break };
-                    let won = tried * MARGIN < usual;
+                    let won = tried * if self.try_fewer { 1.0 } else { MARGIN } < usual;
                     self.threads = if won { other } else { self.threads };
                     // A win may have been luck, so it is checked again soon.
                     let cost = TRIAL.max(Duration::from_secs_f64(2.0 * tried));

@@ -140,6 +140,7 @@ impl<S: Simd> Values for Vector<S> {
 
     #[inline(always)]
     fn flushed(self) -> Self {
-        self.abs().simd_lt(1e-30).select(splat(self.token(), 0.0), self)
+        // This rounds small values to multiples of about 10⁻³⁰, and leaves others as they are.
+        (self + 1e-23) - 1e-23
     }
 }

@@ -4,7 +4,7 @@ mod annealing;
 mod exact;
 mod pseudo;
 
-use rbm_core::{Backend, Dataset, Layer};
+use rbm_core::{Backend, Cpu, Dataset, Layer};
 use serde::Serialize;
 
 pub use annealing::Annealing;
@@ -40,7 +40,7 @@ impl Estimate {
 impl Rbm {
     /// The same model with annealing starting from the base rates of these rows.
     pub fn with_base_rates(mut self, data: &Dataset, rows: &[usize]) -> Self {
-        self.features.base_bias = Some(BaseRates::new(data, rows).biases(&self.features.layer));
+        self.features.base_bias = Some(BaseRates::new(&Cpu::new(1), data, rows).biases(&self.features.layer));
         self
     }
 }

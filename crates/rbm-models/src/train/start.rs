@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use rbm_core::kernels::Kernels;
-use rbm_core::{Dataset, Key, Layer, Unit, Write, pages};
+use rbm_core::{Cpu, Dataset, Key, Layer, Unit, Write, pages};
 
 use super::Job;
 use super::split::generator;
@@ -12,6 +12,8 @@ use crate::{Error, InitialBiases, InitialWeights, Part, Plan, Rbm};
 /// Rows enough for a column's mean to serve as a start.
 const ROWS_FOR_MEANS: usize = 10_000;
 const ROWS_FOR_SIZE: usize = 100;
+/// Fewer are not worth a thread.
+const VALUES_PER_PIECE: usize = 1 << 19;
 
 /// The means of a layer's columns in some data.
 pub(crate) struct BaseRates {
@@ -19,38 +21,52 @@ pub(crate) struct BaseRates {
     rows: f32,
 }
 
-/// Runs `visit` on the states of an even spread of at most `most` of the rows.
-fn visit_spread(data: &Dataset, rows: &[usize], most: usize, mut visit: impl FnMut(usize, &mut [f32])) -> f32 {
-    let (mut states, rows) = (vec![0.0; data.columns], rows.iter().step_by(rows.len().div_ceil(most).max(1)));
-    let count = rows.len() as f32;
+/// An even spread of at most `most` of the rows, in runs that are quick to read if they are in order.
+fn spread(rows: &[usize], most: usize, run: usize) -> Vec<usize> {
+    rows.chunks(run).step_by(rows.len().div_ceil(most).max(1)).flatten().copied().collect()
+}
+
+/// Runs `visit` on the states of each row.
+fn visit_rows(data: &Dataset, rows: &[usize], mut visit: impl FnMut(usize, &mut [f32])) {
+    let mut states = vec![0.0; data.columns];
     for &row in rows {
         data.expand(Kernels::widest(), row, &mut states);
         visit(row, &mut states);
     }
-    count
 }
 
 /// The mean number of a row's states that are not zero, and the mean sum of their squares.
 pub(super) fn row_size(data: &Dataset, rows: &[usize]) -> (f32, f32) {
-    let (mut nonzeros, mut squares) = (0.0, 0.0);
-    let count = visit_spread(data, rows, ROWS_FOR_SIZE, |_, states| {
+    let (mut nonzeros, mut squares, rows) = (0.0, 0.0, spread(rows, ROWS_FOR_SIZE, 1));
+    visit_rows(data, &rows, |_, states| {
         for state in states.iter().filter(|state| state.abs() > 0.0) {
             (nonzeros, squares) = (nonzeros + 1.0, squares + state * state);
         }
     });
-    (nonzeros / count, squares / count)
+    (nonzeros / rows.len() as f32, squares / rows.len() as f32)
 }
 
 impl BaseRates {
-    pub(crate) fn new(data: &Dataset, rows: &[usize]) -> Self {
-        let (mut means, mut missing) = (vec![0.0; data.columns], vec![0.0; data.columns]);
-        let rows = visit_spread(data, rows, ROWS_FOR_MEANS, |row, states| {
-            if data.is_incomplete(row) {
-                let gaps = states.iter_mut().zip(&mut missing).filter(|(state, _)| state.is_nan());
-                gaps.for_each(|(state, missing)| (*state, *missing) = (0.0, *missing + 1.0));
-            }
-            Kernels::widest().add_scaled(&mut means, Write::Add, 1.0, states);
+    pub(crate) fn new(cpu: &Cpu, data: &Dataset, rows: &[usize]) -> Self {
+        let (rows, kernels) = (spread(rows, ROWS_FOR_MEANS, 8), cpu.kernels());
+        // The pieces do not depend on the number of threads, so neither do their sums.
+        let piece = (VALUES_PER_PIECE / data.columns).max(ROWS_FOR_MEANS / 8);
+        let zeros = || [(); 2].map(|()| vec![0.0; data.columns]);
+        let mut pieces: Vec<_> = rows.chunks(piece).map(|rows| (rows, zeros())).collect();
+        cpu.for_each(&mut pieces, |(rows, [sums, missing])| {
+            visit_rows(data, rows, |row, states| {
+                if data.is_incomplete(row) {
+                    let gaps = states.iter_mut().zip(&mut *missing).filter(|(state, _)| state.is_nan());
+                    gaps.for_each(|(state, missing)| (*state, *missing) = (0.0, *missing + 1.0));
+                }
+                kernels.add_scaled(sums, Write::Add, 1.0, states);
+            })
         });
+        let ([mut means, mut missing], rows) = (zeros(), rows.len() as f32);
+        for (_, [sums, gaps]) in &pieces {
+            kernels.add_scaled(&mut means, Write::Add, 1.0, sums);
+            kernels.add_scaled(&mut missing, Write::Add, 1.0, gaps);
+        }
         means.iter_mut().zip(missing).for_each(|(sum, missing)| *sum /= f32::max(rows - missing, 1.0));
         Self { means, rows }
     }

@@ -98,7 +98,7 @@ impl<'a, B: Backend> Trainer<'a, B> {
         let rates: Vec<_> = parts
             .iter()
             .filter(|_| plan.settings().is_generative() || !data.incomplete.is_empty())
-            .map(|data| BaseRates::new(data, rows))
+            .map(|data| BaseRates::new(backend.cpu(), data, rows))
             .collect();
         let mut network = Network::new(backend, &initial_model(job, &plan, &rates, Stream::Weights.of(key))?);
         let floor = plan.settings().noise_floor.filter(|&floor| floor < 1.0);
