@@ -7,7 +7,7 @@ use fearless_simd::{dispatch, f32x16, prelude::*};
 use rbm_core::kernels::{Kernels, LANES};
 
 use crate::lists::Lists;
-use crate::line::{Line, is_widest};
+use crate::line::{Line};
 use crate::matrix::Matrix;
 use crate::panels::{PANEL_LINES, blocks, by_width};
 use crate::prefetch;
@@ -72,7 +72,7 @@ impl Deferred {
         for (pair, lines) in blocks(0..width, PAIR_LINES).enumerate() {
             prefetch::along(|ahead| dispatch!(level, simd => ahead.load(simd, 16)));
             let sums = &mut [Line::ZERO; PAIR_LINES][..lines.len()];
-            if sums.len() == PAIR_LINES && dispatch!(level, simd => is_widest(simd)) {
+            if sums.len() == PAIR_LINES {
                 dispatch!(level, simd => sum_up_to_date::<_, PAIR_LINES>(simd, self, left, [pair, 0], sums));
             } else {
                 for (first, sums) in (0..).step_by(PANEL_LINES).zip(sums.chunks_mut(PANEL_LINES)) {

@@ -56,9 +56,6 @@ pub(crate) fn transpose<'a, 'b>(
 /// Turns 16 rows of `from` into the first line of each row of `to`. The widths are in lines.
 #[inline(always)]
 fn transpose_rows<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mut [Line], to_width: usize) {
-    if !is_widest(simd) {
-        return transpose_rows_by_fours(simd, from, from_width, to, to_width);
-    }
     // Constant strides need no arithmetic.
     match (from_width, to_width) {
         (PANEL_LINES, PANEL_LINES) => transpose_squares(simd, from, PANEL_LINES, to, PANEL_LINES),
@@ -71,6 +68,9 @@ fn transpose_rows<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mut [
 
 #[inline(always)]
 fn transpose_squares<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mut [Line], to_width: usize) {
+    if !is_widest(simd) {
+        return transpose_by_fours(simd, from, from_width, to, to_width);
+    }
     let from = &from[..LANES * from_width];
     for line in 0..from_width {
         let to = &mut to[line * LANES * to_width..][..(LANES - 1) * to_width + 1];
@@ -88,12 +88,12 @@ fn transpose_squares<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mu
 
 /// The same in squares of four, where a whole square of lines would not fit the registers.
 #[inline(always)]
-fn transpose_rows_by_fours<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mut [Line], to_width: usize) {
+fn transpose_by_fours<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mut [Line], to_width: usize) {
     for (line, to) in to.chunks_mut(LANES * to_width).take(from_width).enumerate() {
         for top in [0, 4, 8, 12] {
-            let rows = [0, 1, 2, 3].map(|row| &from[(top + row) * from_width + line].0);
+            let rows = &from[top * from_width + line..][..3 * from_width + 1];
             for left in [0, 4, 8, 12] {
-                let piece = |row: usize| &rows[row][left..left + 4];
+                let piece = |row: usize| &rows[row * from_width].0[left..left + 4];
                 let (a, b) = f32x4::from_slice(simd, piece(0)).interleave(f32x4::from_slice(simd, piece(2)));
                 let (c, d) = f32x4::from_slice(simd, piece(1)).interleave(f32x4::from_slice(simd, piece(3)));
                 let ((first, second), (third, fourth)) = (a.interleave(c), b.interleave(d));
