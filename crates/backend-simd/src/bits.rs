@@ -130,7 +130,11 @@ impl<S: Simd, const A: usize, const B: usize, const C: usize> Band<'_, S, A, B, 
                 Kind::Changes => now ^ earlier[at],
                 Kind::Grey => {
                     let first = (rows.start + at) * stride + self.word * PANEL;
-                    prefetch::near(self.simd, values.as_ptr().wrapping_add(first + ROWS_AHEAD * stride).addr(), PANEL_LINES);
+                    prefetch::near(
+                        self.simd,
+                        values.as_ptr().wrapping_add(first + ROWS_AHEAD * stride).addr(),
+                        PANEL_LINES,
+                    );
                     grey = &values[first..][..depth];
                     now
                 }

@@ -6,8 +6,8 @@
 use fearless_simd::{dispatch, f32x16, prelude::*};
 use rbm_core::kernels::{Kernels, LANES};
 
+use crate::line::Line;
 use crate::lists::Lists;
-use crate::line::{Line};
 use crate::matrix::Matrix;
 use crate::panels::{PANEL_LINES, blocks, by_width};
 use crate::prefetch;

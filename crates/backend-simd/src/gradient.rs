@@ -9,8 +9,8 @@ use rbm_core::{Parameter, Write};
 
 use crate::columns::Strips;
 use crate::dense::{Dense, MOST_ROWS, Target, add_products};
-use crate::lists::Lists;
 use crate::line::{Line, accumulate, load_lines, put};
+use crate::lists::Lists;
 use crate::panels::{PANEL, blocks, by_width};
 use crate::prefetch::{self, Ahead};
 use crate::sparse::add_row_sum;

@@ -10,8 +10,8 @@ use crate::Simd;
 use crate::bits::{Bits, add_by_bits};
 use crate::dense::{Dense, Layout, Target, add_dense};
 use crate::index::Indexed;
-use crate::lists::Lists;
 use crate::line::{CYCLES_TO_MOVE_A_LINE, Line};
+use crate::lists::Lists;
 use crate::panels::{Group, PANEL, PANEL_LINES, Panel, Panels, blocks};
 use crate::recall::Pass;
 use crate::sparse::{add_sparse, add_sparse_unpacked};
@@ -115,9 +115,7 @@ impl<'a> Term<'a> {
         let may_discard = route != Route::Up && matches!(pass, Pass::Forgotten) && rows <= ROW_BLOCK;
         let listed = match left {
             Left::Listed(_) => true,
-            Left::Indexed(Indexed { index, earlier: None, .. }) if route == Route::Up => {
-                rows == 1 || index.is_thin()
-            }
+            Left::Indexed(Indexed { index, earlier: None, .. }) if route == Route::Up => rows == 1 || index.is_thin(),
             _ => false,
         };
         let band = match left {
@@ -159,7 +157,8 @@ impl<'a> Term<'a> {
         transposed: &mut Group<Vec<Line>>,
         (sums, mut write): (&mut Group<&mut [Line]>, Write),
     ) {
-        let (Source { states, weights, .. }, count) = (self.source, sums.iter().filter(|sums| !sums.is_empty()).count());
+        let (Source { states, weights, .. }, count) =
+            (self.source, sums.iter().filter(|sums| !sums.is_empty()).count());
         if write == Write::Replace && (self.listed || self.route == Route::DotProducts || self.words.is_empty()) {
             sums.iter_mut().for_each(|sums| sums.fill(Line::ZERO));
         }

@@ -45,7 +45,12 @@ pub(crate) fn load_lines<S: Simd, const WIDTH: usize>(simd: S, lines: &[Line]) -
 
 /// Adds a row to `sums`, times its factor unless that is 1.
 #[inline(always)]
-pub(crate) fn accumulate<S: Simd, const WIDTH: usize>(simd: S, sums: &mut [f32x16<S>; WIDTH], row: &[Line], factor: Option<f32>) {
+pub(crate) fn accumulate<S: Simd, const WIDTH: usize>(
+    simd: S,
+    sums: &mut [f32x16<S>; WIDTH],
+    row: &[Line],
+    factor: Option<f32>,
+) {
     for (sum, line) in sums.iter_mut().zip(row) {
         *sum = match factor {
             Some(factor) => line.load(simd).mul_add(factor, *sum),

@@ -7,7 +7,7 @@ use rbm_core::{Backend, Cpu, Operand, Write, split_evenly};
 
 use crate::Simd;
 use crate::dense::{Dense, Target, add_dense};
-use crate::line::{Line};
+use crate::line::Line;
 use crate::matrix::Matrix;
 use crate::panels::{PANEL, PANEL_LINES, Panel, Panels, grid, pack, panels_of};
 use crate::transpose::{transpose, transpose_panel};

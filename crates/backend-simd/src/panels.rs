@@ -4,7 +4,7 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use rbm_core::kernels::{Kernels, LANES};
 use rbm_core::split_evenly;
 
-use crate::line::{Line};
+use crate::line::Line;
 use crate::matrix::Matrix;
 
 /// Lines in a row of a full panel.

@@ -9,8 +9,8 @@ use rbm_core::{Cpu, Form, Output, Propagation, Tile, Unit, ViewMut, Write, split
 
 use crate::finish::{Finish, Summed};
 use crate::inputs::{Inputs, ROW_BLOCK, Term};
+use crate::line::Line;
 use crate::lists::Lists;
-use crate::line::{Line};
 use crate::matrix::Matrix;
 use crate::panels::{Group, PANEL_LINES, blocks, cut_panels, grid, groups, panel_width, panels_of};
 use crate::recall::Pass;
@@ -164,7 +164,8 @@ impl Task<'_, '_> {
                 let (widths, mut room): (Group<_>, _) = (std::array::from_fn(width), &mut scratch.sums[..]);
                 let mut fresh = || widths.map(|width| room.split_off_mut(..rows.len() * width).expect("a block fits"));
                 let mut own = held.by_ref().take(group.len());
-                let held = widths.map(|width| own.next().map_or(&mut [][..], |all| &mut all[top * width..][..rows.len() * width]));
+                let held = widths
+                    .map(|width| own.next().map_or(&mut [][..], |all| &mut all[top * width..][..rows.len() * width]));
                 let (mut sums, mut others) = match pass {
                     Pass::Forgotten if held[0].is_empty() => (fresh(), has_halves.then(fresh)),
                     Pass::Forgotten => (fresh(), Some(held)),

@@ -4,7 +4,7 @@ use rbm_core::{Direction, Source};
 
 use crate::Simd;
 use crate::index::Index;
-use crate::line::{Line};
+use crate::line::Line;
 
 /// The sums are made afresh this often, so that their rounding errors stay those of any long sum.
 const MOST_PASSES_FROM_CHANGES: usize = 32;

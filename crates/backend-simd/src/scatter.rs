@@ -9,8 +9,8 @@ use rbm_core::{Cpu, Factor, Form, Write, split_evenly};
 
 use crate::deferred::KEPT_UPDATES;
 use crate::index::Indexed;
-use crate::lists::Lists;
 use crate::line::{Line, load_lines};
+use crate::lists::Lists;
 use crate::matrix::Matrix;
 use crate::panels::{PANEL, PANEL_LINES, by_width, panel_width, panels_of};
 use crate::prefetch::{self, Ahead};
@@ -70,11 +70,14 @@ pub(crate) fn scatter_factors(cpu: &Cpu, weights: &mut Weights, factors: &[Facto
     let mut rest = panels.lines_mut();
     let mut take = |range: &Range<usize>| rest.split_off_mut(..range.len().div_ceil(LANES) * rows);
     let mut tasks: Vec<_> = ranges.iter().map(|range| (panels_of(range), take(range).expect("it fits"))).collect();
-    let by_bits = factors.iter().all(|factor| matches!(factor.left.left(), Left::Indexed(left) if !left.index.is_thin()));
+    let by_bits =
+        factors.iter().all(|factor| matches!(factor.left.left(), Left::Indexed(left) if !left.index.is_thin()));
     cpu.for_each(&mut tasks, |(panels, lines)| {
         if by_bits {
             for (panel, lines) in panels.clone().zip(lines.chunks_mut(PANEL_LINES * rows)).rev() {
-                prefetch::along(|ahead| by_width!(panel_width(columns, panel), level, scatter_by_bits(lines, factors, rate, panel, ahead)));
+                prefetch::along(|ahead| {
+                    by_width!(panel_width(columns, panel), level, scatter_by_bits(lines, factors, rate, panel, ahead))
+                });
             }
             return;
         }
@@ -143,7 +146,8 @@ fn scatter_by_bits<S: fearless_simd::Simd, const WIDTH: usize>(
             let ((values, stride), binary) = (left.matrix().strided(), index.binary());
             for (row, mut bits) in index.words(word, 0..left.rows).enumerate() {
                 ahead.load(simd, 1);
-                let (values, right) = (&values[row * stride + word * PANEL..], load_lines(simd, &right.row(row)[panel * PANEL_LINES..]));
+                let (values, right) =
+                    (&values[row * stride + word * PANEL..], load_lines(simd, &right.row(row)[panel * PANEL_LINES..]));
                 while bits != 0 {
                     let bit = bits.trailing_zeros() as usize;
                     add_scaled(&mut weights[bit], if binary { scale } else { scale * values[bit] }, right);
@@ -155,7 +159,11 @@ fn scatter_by_bits<S: fearless_simd::Simd, const WIDTH: usize>(
 }
 
 #[inline(always)]
-fn add_scaled<S: fearless_simd::Simd, const WIDTH: usize>(row: &mut [Line; WIDTH], factor: f32, vectors: [f32x16<S>; WIDTH]) {
+fn add_scaled<S: fearless_simd::Simd, const WIDTH: usize>(
+    row: &mut [Line; WIDTH],
+    factor: f32,
+    vectors: [f32x16<S>; WIDTH],
+) {
     for (line, vector) in row.iter_mut().zip(vectors) {
         vector.mul_add(factor, line.load(vector.token())).store_array(&mut line.0);
     }

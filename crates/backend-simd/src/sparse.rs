@@ -3,8 +3,8 @@
 use fearless_simd::{Level, f32x16, prelude::*};
 use rbm_core::Write;
 
-use crate::lists::{Lists, Span};
 use crate::line::{Line, is_widest, load_lines, put};
+use crate::lists::{Lists, Span};
 use crate::matrix::Matrix;
 use crate::panels::{PANEL_LINES, Panel, by_width, panel_width};
 use crate::prefetch::{self, Ahead};

@@ -6,7 +6,7 @@ use rbm_core::Form;
 use rbm_core::kernels::Kernels;
 
 use crate::deferred::Deferred;
-use crate::line::{Line};
+use crate::line::Line;
 use crate::matrix::Matrix;
 use crate::panels::{PANEL, Panel, Panels, panel_width};
 use crate::transpose::transpose_panel;

@@ -3,11 +3,57 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use clap::Args;
 use rbm::{Format, ImputeOptions, Question, ReadOptions};
 
-use crate::arguments::{Destination, Impute, Rows, Sample};
+use crate::arguments::{Cleaning, Destination, Drawing, Inputs};
 use crate::output::{has_extension, write_rows};
 use crate::plot::save_grid;
+
+#[derive(Args)]
+pub struct Rows {
+    #[command(flatten)]
+    pub inputs: Inputs,
+    #[command(flatten)]
+    pub destination: Destination,
+}
+
+#[derive(Args)]
+pub struct Predict {
+    #[command(flatten)]
+    pub rows: Rows,
+    /// Give the probability of every class
+    #[arg(long)]
+    pub probabilities: bool,
+}
+
+#[derive(Args)]
+pub struct Impute {
+    #[command(flatten)]
+    pub rows: Rows,
+    /// Give one random draw for each cell, instead of the best guess
+    #[arg(long)]
+    pub draw: bool,
+    /// The seed of the random numbers
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+}
+
+#[derive(Args)]
+pub struct Pass {
+    #[command(flatten)]
+    pub rows: Rows,
+    #[command(flatten)]
+    pub cleaning: Cleaning,
+}
+
+#[derive(Args)]
+pub struct Sample {
+    #[command(flatten)]
+    pub drawing: Drawing,
+    #[command(flatten)]
+    pub destination: Destination,
+}
 
 fn picture_path(destination: &Destination) -> Option<&PathBuf> {
     destination.output.as_ref().filter(|path| has_extension(path, "png"))

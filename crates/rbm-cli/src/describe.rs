@@ -1,12 +1,66 @@
 //! The commands that print figures and facts.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
-use rbm::{Classification, Engine, Evaluation, Likelihood, LikelihoodMethod, Model, ReadOptions};
+use clap::Args;
+use rbm::{Classification, Engine, Evaluation, Likelihood, LikelihoodMethod, LikelihoodOptions, Model, ReadOptions};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::arguments::{Evaluate, Format, Info};
-use crate::output::{note, print, print_json};
+use crate::arguments::{Format, Inputs};
+use crate::output::{note, percent, print, print_json};
+use crate::reading::LabelSource;
+
+#[derive(Args)]
+pub struct Evaluate {
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    labels: LabelSource,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    likelihood: Measuring,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Likelihood")]
+struct Measuring {
+    /// Also measure the log-likelihood: exactly for a small model, and by annealing (AIS) otherwise
+    #[arg(long)]
+    likelihood: bool,
+    /// Anneal even if the exact sum is possible
+    #[arg(long, requires = "likelihood")]
+    anneal: bool,
+    /// The number of annealing runs
+    #[arg(long, value_name = "N", requires = "likelihood", default_value_t = LikelihoodOptions::default().runs)]
+    runs: usize,
+    /// The number of temperatures in each run
+    #[arg(long, value_name = "K", requires = "likelihood", default_value_t = LikelihoodOptions::default().steps)]
+    steps: usize,
+    /// Draw 0 or 1 for each grey value on a binary unit
+    #[arg(long, requires = "likelihood")]
+    binarize: bool,
+    /// The seed of the random numbers
+    #[arg(long, value_name = "N", requires = "likelihood", default_value_t = 0)]
+    seed: u64,
+}
+
+impl Measuring {
+    fn options(&self) -> Option<LikelihoodOptions> {
+        let &Self { likelihood, anneal, runs, steps, binarize, seed } = self;
+        likelihood.then_some(LikelihoodOptions { always_anneal: anneal, runs, steps, binarize, seed })
+    }
+}
+
+#[derive(Args)]
+pub struct Info {
+    /// A model file
+    model: PathBuf,
+    #[command(flatten)]
+    format: Format,
+}
 
 #[derive(Serialize)]
 struct Figures {
@@ -14,10 +68,6 @@ struct Figures {
     evaluation: Evaluation,
     #[serde(flatten)]
     likelihood: Option<Likelihood>,
-}
-
-pub fn percent(share: f64) -> String {
-    format!("{:.2}%", 100.0 * share)
 }
 
 pub fn evaluate(Evaluate { inputs, labels, format, likelihood }: &Evaluate) -> Result<()> {

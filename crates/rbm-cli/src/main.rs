@@ -2,7 +2,9 @@
 
 mod apply;
 mod arguments;
+mod command;
 mod describe;
+mod import;
 mod output;
 mod plot;
 mod progress;
@@ -16,36 +18,9 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use clap::error::ErrorKind;
-use rbm::Question;
 
-use arguments::Command;
+use command::{Command, run};
 use ranks::Ranks;
-
-fn run(command: Command, ranks: &Ranks) -> anyhow::Result<()> {
-    match command {
-        Command::Train(arguments) => train::train(*arguments, ranks),
-        // Only training is shared.
-        _ if !ranks.is_first() => Ok(()),
-        Command::Predict(arguments) if arguments.probabilities => {
-            apply::answer(&arguments.rows, Question::Probabilities)
-        }
-        Command::Predict(arguments) => apply::answer(&arguments.rows, Question::Class),
-        Command::Evaluate(arguments) => describe::evaluate(&arguments),
-        Command::Transform(arguments) => {
-            apply::answer(&arguments.rows, Question::Transform(arguments.cleaning.gibbs()))
-        }
-        Command::Reconstruct(arguments) => {
-            apply::answer(&arguments.rows, Question::Reconstruct(arguments.cleaning.gibbs()))
-        }
-        Command::Score(arguments) => apply::answer(&arguments, Question::FreeEnergy),
-        Command::Impute(arguments) => apply::impute(&arguments),
-        Command::Sample(arguments) => apply::sample(&arguments),
-        Command::Plot(plot) => plot::plot(&plot),
-        Command::Import(arguments) => train::import(&arguments),
-        Command::Info(arguments) => describe::info(&arguments),
-        Command::Backends(format) => describe::backends(&format),
-    }
-}
 
 fn fail(message: &str, code: u8) -> ExitCode {
     output::note(format_args!("error: {}", message.split_whitespace().collect::<Vec<_>>().join(" ")));

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use rbm::{Format, OutputFile};
+use rbm::{Format, Model, OutputFile};
 use serde::Serialize;
 
 use crate::arguments::Destination;
@@ -23,6 +23,10 @@ pub fn print(line: impl Display) -> Result<()> {
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(serde_json::to_string(value)?)
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.2}%", 100.0 * share)
 }
 
 /// Checks a file to write, which must not be one of the command's inputs.
@@ -62,4 +66,18 @@ pub fn write_rows(
             Ok(write(format, &mut BufWriter::new(io::stdout().lock()))?)
         }
     }
+}
+
+/// The given path, or a new file named after `source`.
+pub fn model_path(given: Option<&PathBuf>, source: &Path) -> PathBuf {
+    let stem = source.file_prefix().filter(|&stem| stem != "-").map_or("model".into(), |stem| stem.to_string_lossy());
+    given.cloned().unwrap_or_else(|| unused_name(&stem, "safetensors"))
+}
+
+pub fn save_model(model: &Model, path: &Path, quiet: bool) -> Result<()> {
+    model.save(path)?;
+    if !quiet {
+        note(format_args!("saved {}", path.display()));
+    }
+    Ok(())
 }

@@ -3,10 +3,72 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use clap::{Args, Subcommand};
 use rbm::{Grid, Model, ReadOptions};
 
-use crate::arguments::Plot;
+use crate::arguments::{Cleaning, Drawing, Inputs};
 use crate::output::{has_extension, note, output_file, unused_name};
+
+#[derive(Args)]
+pub struct PictureFile {
+    /// Where to write the picture [default: a new PNG file named after it]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+/// A model that is only looked at, and so needs no backend.
+#[derive(Args)]
+pub struct ModelAtRest {
+    /// A model file
+    model: PathBuf,
+    /// Print no notes
+    #[arg(short, long)]
+    quiet: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Plot {
+    /// The weights of the strongest hidden units: red is positive, blue negative
+    #[command(after_help = "Example: rbm plot filters mnist.safetensors -n 36")]
+    Filters {
+        #[command(flatten)]
+        model: ModelAtRest,
+        /// The number of units
+        #[arg(short = 'n', long, value_name = "N", default_value_t = 100)]
+        count: usize,
+        #[command(flatten)]
+        file: PictureFile,
+    },
+    /// The first rows, each beside its reconstruction
+    #[command(after_help = "Example: rbm plot reconstructions mnist.safetensors datasets/mnist")]
+    Reconstructions {
+        #[command(flatten)]
+        inputs: Inputs,
+        /// The number of rows
+        #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
+        count: usize,
+        #[command(flatten)]
+        cleaning: Cleaning,
+        #[command(flatten)]
+        file: PictureFile,
+    },
+    /// New rows from the model
+    #[command(after_help = "Example: rbm plot samples mnist.safetensors --class 3")]
+    Samples {
+        #[command(flatten)]
+        drawing: Drawing,
+        #[command(flatten)]
+        file: PictureFile,
+    },
+    /// The learning curves, as PNG or SVG
+    #[command(after_help = "Example: rbm plot curves mnist.safetensors -o curves.svg")]
+    Curves {
+        #[command(flatten)]
+        model: ModelAtRest,
+        #[command(flatten)]
+        file: PictureFile,
+    },
+}
 
 pub fn save_grid(path: &Path, inputs: &[&PathBuf], grid: impl FnOnce() -> Result<Grid, rbm::Error>) -> Result<()> {
     save_png(path, inputs, || Ok(grid()?.png()?))

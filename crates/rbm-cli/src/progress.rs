@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 use rbm::{Epoch, Observer, Plan};
 
-use crate::describe::percent;
-use crate::output::note;
+use crate::output::{note, percent};
 
 /// Short epochs get one line in this time, not one each.
 const LINE_INTERVAL: Duration = Duration::from_millis(250);

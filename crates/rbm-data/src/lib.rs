@@ -6,6 +6,7 @@ mod labels;
 mod read;
 mod schema;
 mod storage;
+mod survey;
 mod table;
 mod text;
 mod write;

@@ -3,17 +3,16 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 
+use rbm_core::Dataset;
 use rbm_core::kernels::Kernels;
-use rbm_core::{Cells, Cpu, Dataset};
 
 use crate::storage::{Csr, Storage};
+use crate::survey::Survey;
 use crate::text::quoted;
 use crate::{Error, Labels, MAX_CATEGORIES, MAX_COLUMNS};
 
 /// Unless the user says so, a column has no more categories than this, or than half its rows.
 const FEW_CATEGORIES: usize = 30;
-/// How fast values are looked over, when threads may have to be started for it.
-const VALUES_PER_CYCLE: usize = 100;
 
 /// The contents of a cell.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,23 +33,13 @@ pub struct Table<'a> {
     /// NaN is a missing cell, and a word is its place in its column's entry of `words`.
     storage: Storage<'a>,
     pub(crate) words: BTreeMap<usize, Arc<[String]>>,
-    survey: OnceLock<Survey>,
+    pub(crate) survey: OnceLock<Survey>,
     /// The names of the columns, if they have any.
     pub names: Option<Vec<String>>,
     /// The height and width of a row, if it is an image.
     pub image: Option<[usize; 2]>,
     /// What messages call the table, such as its file's name.
     pub source: String,
-}
-
-/// What a table's values look like as a whole.
-#[derive(Clone, Debug)]
-pub(crate) struct Survey {
-    /// The largest, unless one is negative or infinite.
-    pub largest: Option<f32>,
-    pub whole: bool,
-    /// For each row, whether a cell is missing. Empty if none is.
-    pub incomplete: Vec<bool>,
 }
 
 impl PartialEq for Table<'_> {
@@ -233,47 +222,6 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// Looks over every value on these threads now, which its first use would otherwise do on one.
-    pub fn prepare(&self, cpu: &Cpu) {
-        self.survey_on(cpu);
-    }
-
-    pub(crate) fn survey(&self) -> &Survey {
-        self.survey.get().unwrap_or_else(|| self.survey_on(&Cpu::new(1)))
-    }
-
-    fn survey_on(&self, cpu: &Cpu) -> &Survey {
-        self.survey.get_or_init(|| {
-            let combine =
-                |a: (Option<f32>, bool), b: (Option<f32>, bool)| (a.0.zip(b.0).map(|(a, b)| a.max(b)), a.1 && b.1);
-            let quick = match self.storage.cells() {
-                Cells::Bytes(bytes) => {
-                    (Some(f32::from(bytes.iter().fold(0, |largest, &byte| byte.max(largest)))), true)
-                }
-                Cells::Floats(values) | Cells::Sparse { values, .. } => {
-                    let size = values.len().div_ceil(cpu.tasks_for(values.len() / VALUES_PER_CYCLE)).max(1);
-                    let mut pieces: Vec<_> = values.chunks(size).map(|values| (values, (None, true))).collect();
-                    cpu.for_each(&mut pieces, |(values, found)| *found = cpu.kernels().survey(values));
-                    pieces.into_iter().map(|(_, found)| found).fold((Some(0.0), true), combine)
-                }
-                Cells::Packed { .. } => {
-                    let mut values = vec![0.0; self.columns];
-                    let of_row = |row| {
-                        self.read_row(row, &mut values);
-                        cpu.kernels().survey(&values)
-                    };
-                    (0..self.rows).map(of_row).fold((Some(0.0), true), combine)
-                }
-            };
-            let mut survey =
-                Survey { largest: quick.0.or(Some(0.0)), whole: quick.1 || quick.0.is_none(), incomplete: Vec::new() };
-            if quick.0.is_none() {
-                self.for_each_nonzero(|row, _, value| survey.take_in(self.rows, row, value));
-            }
-            survey
-        })
-    }
-
     /// The values as they are stored.
     pub(crate) fn dataset(&self) -> Dataset<'_> {
         Dataset::new(self.storage.cells(), self.rows, self.columns)
@@ -286,19 +234,6 @@ impl<'a> Table<'a> {
 
     pub(crate) fn fault(&self, cause: impl Display) -> Error {
         Error::about(&self.source, cause)
-    }
-}
-
-impl Survey {
-    fn take_in(&mut self, rows: usize, row: usize, value: f32) {
-        if value.is_nan() {
-            self.incomplete.resize(rows, false);
-            self.incomplete[row] = true;
-        } else {
-            self.largest =
-                self.largest.filter(|_| (0.0..f32::INFINITY).contains(&value)).map(|largest| largest.max(value));
-            self.whole &= value as i64 as f32 == value;
-        }
     }
 }
 

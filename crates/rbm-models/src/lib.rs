@@ -5,6 +5,7 @@
 //!
 //! [`Rbm`] holds those parameters as plain vectors, and [`Network`] holds them on a backend.
 
+mod blocks;
 mod chains;
 mod defaults;
 mod error;
@@ -20,12 +21,12 @@ mod scores;
 mod settings;
 mod train;
 
+pub use blocks::BLOCK;
 pub use error::Error;
-pub use inference::BLOCK;
 pub use likelihood::{Annealing, Estimate};
 pub use missing::Completion;
 pub use network::Network;
-pub use plan::Plan;
+pub use plan::{MAX_VALUES, Plan};
 pub use rbm::{Clusters, Part, Rbm};
 pub use sampling::{CHAINS_PER_SHARD, Sampling};
 pub use scores::Scores;

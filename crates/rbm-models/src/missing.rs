@@ -3,8 +3,9 @@
 use rbm_core::kernels::Kernels;
 use rbm_core::{Backend, Block, Dataset, Draw, Form, Key, Output, Propagation, Unit, Write};
 
+use crate::blocks::BLOCK;
 use crate::chains::{HIDDEN, draw_label};
-use crate::inference::{BLOCK, Scorer};
+use crate::inference::Scorer;
 use crate::network::{FEATURES, LABEL, Network};
 
 /// Gibbs steps behind the single completion of each row in a batch.

@@ -7,8 +7,8 @@ use rbm_core::{Method, Rule};
 use crate::defaults::{self, Shape};
 use crate::{Amount, Error, Negative, Objective, Optimizer, Sampler, Schedule, Settings};
 
-/// The most values in a weight matrix or a batch of states: 4 GB.
-const MAX_VALUES: usize = 1_000_000_000;
+/// The most values that are held whole, as in a weight matrix or a batch of states: 4 GB.
+pub const MAX_VALUES: usize = 1_000_000_000;
 
 /// Complete and valid settings, for one data set.
 #[derive(Clone, Debug)]

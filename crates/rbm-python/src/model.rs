@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use numpy::PyArray1;
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
-use rbm::{Data, Gibbs, ImputeOptions, LikelihoodOptions, Question, SampleOptions, Table};
+use rbm::{ByRow, Data, Gibbs, ImputeOptions, LikelihoodOptions, Question, SampleOptions, Table};
 
 use crate::calls::{brief, long, value_error, warn};
 use crate::engine::Engine;
@@ -20,13 +20,7 @@ pub struct Model(pub rbm::Model);
 
 impl Model {
     /// Answers a question, and raises the notes on how the table was fitted as warnings.
-    fn ask<R: Send>(
-        &self,
-        python: Python,
-        cells: &Cells,
-        question: Question,
-        read: impl FnOnce(&rbm::Query, usize) -> Result<R, rbm::Error> + Send,
-    ) -> PyResult<R> {
+    fn ask<'py>(&self, python: Python<'py>, cells: &Cells, question: Question) -> PyResult<Answer<'py>> {
         let table = cells.table()?;
         let steps = match question {
             Question::Transform(gibbs) | Question::Reconstruct(gibbs) | Question::Chains(gibbs) => gibbs.steps,
@@ -36,22 +30,18 @@ impl Model {
             table.rows().saturating_mul(self.0.parameters().features.weights.len()).saturating_mul(steps.max(1));
         let job = || {
             let query = self.0.query(&table, question)?;
-            Ok((read(&query, table.rows())?, query.notes().to_vec()))
+            Ok((query.answer(0..table.rows())?, query.notes().to_vec()))
         };
         let (result, notes) = if terms < BRIEF_TERMS { brief(python, job) } else { long(python, job) }?;
         warn(python, &notes)?;
-        Ok(result)
+        answer(python, result)
     }
+}
 
-    /// Raises the notes on how a table was fitted as warnings, and hands over a value for each of its rows.
-    fn with_notes<'py>(&self, python: Python<'py>, table: &Table, values: Vec<f64>) -> PyResult<Vector<'py, f64>> {
-        warn(python, &brief(python, || Ok(self.0.schema().encode(table)?.notes))?)?;
-        Ok(PyArray1::from_vec(python, values))
-    }
-
-    fn table<'py>(&self, python: Python<'py>, cells: &Cells, question: Question) -> PyResult<Answer<'py>> {
-        answer(python, self.ask(python, cells, question, |query, rows| query.answer(0..rows))?)
-    }
+/// Raises the notes as warnings, and hands over the values.
+fn by_row(python: Python<'_>, ByRow { values, notes }: ByRow) -> PyResult<Vector<'_, f64>> {
+    warn(python, &notes)?;
+    Ok(PyArray1::from_vec(python, values))
 }
 
 #[pymethods]
@@ -118,33 +108,32 @@ impl Model {
 
     /// Each row's place among the classes.
     fn predict<'py>(&self, python: Python<'py>, cells: Cells) -> PyResult<Answer<'py>> {
-        self.table(python, &cells, Question::Class)
+        self.ask(python, &cells, Question::Class)
     }
 
     fn probabilities<'py>(&self, python: Python<'py>, cells: Cells) -> PyResult<Answer<'py>> {
-        self.table(python, &cells, Question::Probabilities)
+        self.ask(python, &cells, Question::Probabilities)
     }
 
     fn free_energies<'py>(&self, python: Python<'py>, cells: Cells) -> PyResult<Answer<'py>> {
-        self.table(python, &cells, Question::FreeEnergy)
+        self.ask(python, &cells, Question::FreeEnergy)
     }
 
     fn transform<'py>(&self, python: Python<'py>, cells: Cells) -> PyResult<Answer<'py>> {
-        self.table(python, &cells, Question::Transform(Gibbs::default()))
+        self.ask(python, &cells, Question::Transform(Gibbs::default()))
     }
 
     fn reconstruct<'py>(&self, python: Python<'py>, cells: Cells, steps: usize, seed: u64) -> PyResult<Answer<'py>> {
-        self.table(python, &cells, Question::Reconstruct(Gibbs { steps, seed }))
+        self.ask(python, &cells, Question::Reconstruct(Gibbs { steps, seed }))
     }
 
     fn gibbs<'py>(&self, python: Python<'py>, cells: Cells, steps: usize, seed: u64) -> PyResult<Answer<'py>> {
-        self.table(python, &cells, Question::Chains(Gibbs { steps, seed }))
+        self.ask(python, &cells, Question::Chains(Gibbs { steps, seed }))
     }
 
     fn pseudo_log_likelihoods<'py>(&self, python: Python<'py>, cells: Cells) -> PyResult<Option<Vector<'py, f64>>> {
         let table = cells.table()?;
-        let Some(values) = long(python, || self.0.pseudo_log_likelihoods(&table))? else { return Ok(None) };
-        self.with_notes(python, &table, values).map(Some)
+        long(python, || self.0.pseudo_log_likelihoods(&table))?.map(|found| by_row(python, found)).transpose()
     }
 
     fn log_likelihoods<'py>(
@@ -162,7 +151,7 @@ impl Model {
             steps: steps.unwrap_or(usual.steps),
             ..usual
         };
-        self.with_notes(python, &table, long(python, || self.0.log_likelihoods(&table, options))?)
+        by_row(python, long(python, || self.0.log_likelihoods(&table, options))?)
     }
 
     fn impute<'py>(&self, python: Python<'py>, cells: Cells, draw: bool, seed: u64) -> PyResult<Answer<'py>> {

@@ -1,7 +1,7 @@
 use rbm_core::Key;
 use rbm_data::{Data, Labels};
+use rbm_models::MAX_VALUES;
 
-use crate::sample::MAX_VALUES;
 use crate::{Error, Model};
 
 /// Rows whose completions are held at once.

@@ -36,7 +36,7 @@ pub use error::Error;
 pub use evaluation::{Classification, Evaluation};
 pub use fit::{Checkpoint, FitOptions};
 pub use impute::ImputeOptions;
-pub use likelihood::{Likelihood, LikelihoodMethod, LikelihoodOptions};
+pub use likelihood::{ByRow, Likelihood, LikelihoodMethod, LikelihoodOptions};
 pub use model::Model;
 pub use rbm_core::stop::Stop;
 pub use rbm_core::{Backend, Cpu, Unit};

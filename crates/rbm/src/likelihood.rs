@@ -67,6 +67,15 @@ pub struct Likelihood {
     pub pseudo_log_likelihood: Option<f64>,
 }
 
+/// A figure for each row of a table.
+#[derive(Clone, Debug)]
+pub struct ByRow {
+    /// NaN for a row with missing cells.
+    pub values: Vec<f64>,
+    /// What the user should know of how the table was fitted to the model.
+    pub notes: Vec<String>,
+}
+
 fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let (count, sum) = values.into_iter().fold((0_u64, 0.0), |(count, sum), value| (count + 1, sum + value));
     (count > 0).then(|| sum / count as f64)
@@ -80,13 +89,16 @@ struct Measured<'a> {
     annealing: Annealing,
     /// What turns the probability of a state into a density in the data's own units.
     log_volume: f64,
+    notes: &'a [String],
 }
 
-/// One value for each of `count` rows, from those of some; the others get NaN.
-fn spread(count: usize, rows: &[usize], values: impl IntoIterator<Item = f64>) -> Vec<f64> {
-    let mut all = vec![f64::NAN; count];
-    rows.iter().zip(values).for_each(|(&row, value)| all[row] = value);
-    all
+impl ByRow {
+    /// For `count` rows, from the values of some.
+    fn new(count: usize, rows: &[usize], values: impl IntoIterator<Item = f64>, notes: &[String]) -> Self {
+        let mut all = vec![f64::NAN; count];
+        rows.iter().zip(values).for_each(|(&row, value)| all[row] = value);
+        Self { values: all, notes: notes.to_vec() }
+    }
 }
 
 fn complete_rows(data: &Dataset) -> Vec<usize> {
@@ -126,44 +138,42 @@ impl Model {
             rows,
             annealing: Annealing { runs: options.runs, steps: options.steps, key: key.child(1) },
             log_volume: self.schema().log_volume(encoded.white),
+            notes: &encoded.notes,
         })
     }
 
-    /// log p(x) of each row, or NaN if it has missing cells. With the default options, log Z is found only once.
-    pub fn log_likelihoods(&self, table: &Table, options: LikelihoodOptions) -> Result<Vec<f64>, Error> {
-        self.measure(table, options, |Measured { network, states, rows, annealing, log_volume }| {
+    /// log p(x) of each row. With the default options, log Z is found only once.
+    pub fn log_likelihoods(&self, table: &Table, options: LikelihoodOptions) -> Result<ByRow, Error> {
+        self.measure(table, options, |Measured { network, states, rows, annealing, log_volume, notes }| {
             let find = || {
                 let exact = if options.always_anneal { None } else { network.exact_log_z() };
                 exact.unwrap_or_else(|| network.ais(&annealing).value)
             };
             let usual = options == LikelihoodOptions { binarize: options.binarize, ..LikelihoodOptions::default() };
-            let log_z = match self.log_z.get() {
-                Some(&log_z) if usual => log_z,
-                _ => find(),
-            };
-            if usual {
-                self.log_z.get_or_init(|| log_z);
-            }
+            let log_z = if usual { *self.log_z.get_or_init(find) } else { find() };
             let energies = network.scores(&states, rows).free_energies();
-            Ok(spread(table.rows(), rows, energies.into_iter().map(|energy| -energy - log_z - log_volume)))
+            Ok(ByRow::new(table.rows(), rows, energies.into_iter().map(|energy| -energy - log_z - log_volume), notes))
         })
     }
 
-    /// Σᵢ log p(xᵢ | the rest) of each row, or NaN if it has missing cells. Grey values are rounded to 0 or 1.
+    /// Σᵢ log p(xᵢ | the rest) of each row. Grey values are rounded to 0 or 1.
     /// A model with Gaussian units gives `None`.
-    pub fn pseudo_log_likelihoods(&self, table: &Table) -> Result<Option<Vec<f64>>, Error> {
+    pub fn pseudo_log_likelihoods(&self, table: &Table) -> Result<Option<ByRow>, Error> {
         self.require_generative("give a likelihood")?;
-        let (encoded, network, width) = (self.schema().encode(table)?, self.network()?, self.parameters().visible());
-        let (data, mut values) = (encoded.dataset(), Vec::new());
-        let rows = complete_rows(&data);
-        for rows in rows.chunks((VALUES_AT_ONCE / width).max(1).next_multiple_of(rbm_models::BLOCK)) {
-            let rounded = self.binarize(&data, rows, |_, _| 0.5);
-            match network.pseudo_log_likelihoods(&Dataset::floats(&rounded, width), &Vec::from_iter(0..rows.len())) {
-                Some(found) => values.extend(found),
-                None => return Ok(None),
-            }
+        if self.parameters().features.layer.has(Unit::Gaussian) {
+            return Ok(None);
         }
-        Ok(Some(spread(table.rows(), &rows, values)))
+        let (encoded, network, width) = (self.schema().encode(table)?, self.network()?, self.parameters().visible());
+        let (data, rows) = (encoded.dataset(), complete_rows(&encoded.dataset()));
+        let of_rounded = |rows: &[usize]| {
+            let rounded = self.binarize(&data, rows, |_, _| 0.5);
+            network.pseudo_log_likelihoods(&Dataset::floats(&rounded, width), &Vec::from_iter(0..rows.len()))
+        };
+        let pieces = rows.chunks((VALUES_AT_ONCE / width).max(1).next_multiple_of(rbm_models::BLOCK));
+        let values = network
+            .pseudo_log_likelihoods(&data, &rows)
+            .or_else(|| Some(pieces.map(of_rounded).collect::<Option<Vec<_>>>()?.concat()));
+        Ok(values.map(|values| ByRow::new(table.rows(), &rows, values, &encoded.notes)))
     }
 
     /// How probable the model finds some data. Numeric columns count in their own units.
@@ -172,7 +182,7 @@ impl Model {
     }
 
     fn summarise(&self, data: &Data, measured: Measured, always_anneal: bool) -> Result<Likelihood, Error> {
-        let Measured { network, states, rows, annealing, log_volume } = measured;
+        let Measured { network, states, rows, annealing, log_volume, .. } = measured;
         let scores = network.scores(&states, rows);
         let log_weight = -mean(scores.free_energies()).ok_or_else(|| {
             rbm_data::Error::about(

@@ -69,7 +69,7 @@ impl Model {
         unit: Unit,
     ) -> Result<Self, Error> {
         let (visible, hidden) = (weights.rows(), weights.columns());
-        if visible.saturating_mul(hidden) > crate::sample::MAX_VALUES || visible > rbm_data::MAX_COLUMNS {
+        if visible.saturating_mul(hidden) > rbm_models::MAX_VALUES || visible > rbm_data::MAX_COLUMNS {
             return Err(rbm_data::Error::about(
                 &weights.source,
                 format!("{visible} × {hidden} weights are over the limit"),

@@ -3,13 +3,10 @@ use std::ops::Range;
 
 use rbm_core::Key;
 use rbm_data::{Data, Document, Format, Labels};
-use rbm_models::{CHAINS_PER_SHARD, Clusters, Sampling};
+use rbm_models::{CHAINS_PER_SHARD, Clusters, MAX_VALUES, Sampling};
 
 use crate::apply::stream;
 use crate::{Error, Model};
-
-/// The most values that are held whole: 4 GB.
-pub(crate) const MAX_VALUES: usize = 1_000_000_000;
 
 /// How to draw samples.
 #[derive(Clone, Copy, Debug, Default)]

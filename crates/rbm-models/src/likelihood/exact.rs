@@ -3,8 +3,8 @@
 use rbm_core::{Backend, Cells, Dataset, Form, Layer, Operand, Output, Unit, Write};
 
 use crate::Network;
+use crate::blocks::BLOCK;
 use crate::chains::Chains;
-use crate::inference::BLOCK;
 use crate::scores::log_sum_exp;
 
 /// The most states to sum over.

@@ -8,7 +8,7 @@ use std::ops::Range;
 use rbm_core::{Backend, Classes, Dataset, Form, Output, Unit, View, stop};
 
 use crate::Network;
-use crate::inference::BLOCK;
+use crate::blocks::BLOCK;
 use crate::network::{FEATURES, LABEL};
 use crate::scores::log_sum_exp;
 

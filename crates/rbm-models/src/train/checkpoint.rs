@@ -6,14 +6,13 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use rbm_core::{Backend, Cells, Form, View};
+use rbm_core::{Backend, Cells};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::monitor::Monitor;
-use super::team::{Share, Team};
 use super::{Examples, History, Job, Trainer};
 use crate::{Error, Settings, file};
 
@@ -24,61 +23,6 @@ const BEST: &str = "best";
 /// Checkpoints are at least this far apart, and this many times as far as one takes to write.
 const LEAST_INTERVAL: Duration = Duration::from_secs(1);
 const INTERVAL_PER_COST: u32 = 20;
-
-/// Values that outlive an update.
-pub(super) enum Slot<'a, B: Backend> {
-    Matrix(&'a mut B::Matrix),
-    Weights(&'a mut B::Weights),
-    States(&'a mut B::States),
-    /// A worker's share of some chains. Their values are those of all, so that any team can go on from them.
-    Chains(&'a mut B::States, Share),
-}
-
-impl<B: Backend> Slot<'_, B> {
-    fn plain(&self) -> &B::Matrix {
-        match self {
-            Self::Matrix(matrix) => matrix,
-            Self::Weights(weights) => B::Weights::plain(weights),
-            Self::States(states) | Self::Chains(states, _) => B::States::plain(states),
-        }
-    }
-
-    /// Which of its rows this worker holds, and their width.
-    fn layout(&self, backend: &B) -> (Share, usize) {
-        let (rows, columns) = backend.shape(self.plain());
-        (if let Self::Chains(_, share) = self { share.clone() } else { Share { own: 0..rows, all: rows } }, columns)
-    }
-
-    pub(super) fn len(&self, backend: &B) -> usize {
-        let (share, columns) = self.layout(backend);
-        share.all * columns
-    }
-
-    /// The whole team must ask at once.
-    pub(super) fn get(&self, backend: &B, team: Team) -> Vec<f32> {
-        let (own, (share, columns)) = (backend.download(self.plain()), self.layout(backend));
-        if !matches!(self, Self::Chains(..)) {
-            return own;
-        }
-        let mut all = vec![0.0; share.all * columns];
-        all[share.own.start * columns..][..own.len()].copy_from_slice(&own);
-        team.sum(&mut all);
-        all
-    }
-
-    /// `None` if the number of values is wrong.
-    pub(super) fn set(self, backend: &B, values: &[f32]) -> Option<()> {
-        let (Share { own, all }, columns) = self.layout(backend);
-        let own_values = (values.len() == all * columns).then(|| &values[own.start * columns..own.end * columns])?;
-        let new = backend.upload(View::new(own_values, own.len(), columns));
-        match self {
-            Self::Matrix(matrix) => *matrix = new,
-            Self::Weights(weights) => *weights = new.into(),
-            Self::States(states) | Self::Chains(states, _) => *states = new.into(),
-        }
-        Some(())
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 struct Header {

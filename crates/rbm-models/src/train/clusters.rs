@@ -32,7 +32,8 @@ pub(super) fn summarise<B: Backend>(
     }
     let mut rows: Vec<_> = subset.rows[..count].iter().copied().zip(subset.labels()).collect();
     rows.sort_by_key(|&(_, label)| label);
-    let (overall, mut clusters) = (BaseRates::new(backend.cpu(), data, &subset.rows[..count]).means, Clusters::default());
+    let (overall, mut clusters) =
+        (BaseRates::new(backend.cpu(), data, &subset.rows[..count]).means, Clusters::default());
     for class in rows.chunk_by(|a, b| a.1 == b.1) {
         let mut points = vec![0.0; class.len() * data.columns];
         for (states, &(row, _)) in points.chunks_exact_mut(data.columns).zip(class) {

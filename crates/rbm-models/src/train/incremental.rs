@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rbm_core::Backend;
 
-use super::monitor::{check_growth, magnitudes};
+use super::divergence::{check_growth, magnitudes};
 use super::{History, Job, Trained, Trainer};
 use crate::{Amount, Error, Schedule, Settings};
 

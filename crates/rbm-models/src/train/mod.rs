@@ -1,11 +1,15 @@
 //! The one training loop.
 
+mod candidate;
 mod centering;
 mod checkpoint;
 mod clusters;
+mod divergence;
 mod feed;
 mod gradient;
+mod history;
 mod incremental;
+mod memory;
 mod monitor;
 mod noise;
 mod objectives;
@@ -22,8 +26,8 @@ use std::time::Instant;
 
 use rbm_core::{Backend, Dataset, Layer, Pacer, stop};
 
+pub use history::{Epoch, History};
 pub use incremental::{Memory, update_once};
-pub use monitor::{Epoch, History};
 pub(crate) use split::shuffled;
 pub(crate) use start::BaseRates;
 pub use team::Workers;

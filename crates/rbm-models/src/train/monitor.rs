@@ -3,143 +3,18 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use rbm_core::{Backend, Dataset, Form};
+use rbm_core::Backend;
 use serde::{Deserialize, Serialize};
 
-use super::noise::Noise;
+use super::candidate::{Candidate, Fit, MEASURED_ROWS};
+use super::divergence::{check_growth, diverged, magnitudes};
 use super::split::{Subset, shuffled};
 use super::trainer::Stream;
-use super::{Trained, Trainer, clusters};
+use super::{Epoch, History, Trained, Trainer, clusters};
 use crate::{Error, Network, Rbm, Sampler};
 
-/// The fewest training rows that are measured after an epoch, where there are that many.
-const MEASURED_ROWS: usize = 1000;
 /// Keeps clustering to a small part of the time of a short run.
 const ROWS_SEEN_PER_CLUSTERED_ROW: usize = 100;
-/// No working model's weights or biases grow by these factors, and a diverging one's may never overflow.
-const RUNAWAY_GROWTH: [f32; 2] = [1e3, 1e6];
-
-/// The figures of one epoch. Those that do not apply are `None`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Epoch {
-    /// Its number, from 1.
-    pub epoch: usize,
-    /// How long it took. A model file leaves it out, so that a seed repeats the file byte for byte.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub seconds: Option<f64>,
-    /// The squared error of a row's reconstruction, summed over columns and averaged over rows.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reconstruction_error: Option<f64>,
-    /// The mean free energy of a fixed sample of the training rows: F(x, y) where there are labels.
-    pub free_energy: f64,
-    /// How much higher it is on the validation rows. A growing gap is the sign of overfitting.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub free_energy_gap: Option<f64>,
-    /// The share of the validation rows that are classified wrongly.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub validation_error: Option<f64>,
-    /// The same for the running mean of the parameters, while there is one.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub averaged_validation_error: Option<f64>,
-}
-
-/// The learning curves of a run.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct History {
-    /// Every epoch that ran.
-    pub epochs: Vec<Epoch>,
-    /// The epoch that the model is from.
-    pub kept_epoch: usize,
-    /// Whether the model is the running mean at that epoch.
-    pub averaged: bool,
-}
-
-impl History {
-    /// The validation error of the model that was kept.
-    pub fn validation_error(&self) -> Option<f64> {
-        let epoch = self.epochs.get(self.kept_epoch.checked_sub(1)?)?;
-        if self.averaged { epoch.averaged_validation_error } else { epoch.validation_error }
-    }
-}
-
-/// How a model does on some rows.
-#[derive(Clone, Copy)]
-struct Fit {
-    free_energy: f64,
-    error: Option<f64>,
-    /// −log p(y | x).
-    loss: f64,
-}
-
-fn mean(values: impl ExactSizeIterator<Item = impl Into<f64>>) -> f64 {
-    let count = values.len() as f64;
-    values.map(Into::into).sum::<f64>() / count
-}
-
-/// A model to measure: the latest, or the running mean.
-struct Candidate<'a, B: Backend> {
-    network: &'a Network<B>,
-    /// With its scales.
-    noise: Option<(&'a Noise<B>, Vec<f32>)>,
-    averaged: bool,
-}
-
-impl<'a, B: Backend> Candidate<'a, B> {
-    fn new(network: &'a Network<B>, trainer: &'a Trainer<B>, averaged: bool) -> Self {
-        Self {
-            network,
-            noise: trainer.noise.as_ref().map(|noise| (noise, noise.scales(&network.backend, averaged))),
-            averaged,
-        }
-    }
-
-    fn scales(&self) -> Option<&[f32]> {
-        self.noise.as_ref().map(|(_, scales)| &scales[..])
-    }
-
-    fn with_states<R>(&self, subset: &Subset, job: impl FnOnce(&Dataset) -> R) -> R {
-        let data = subset.examples.features;
-        let scaling = self.noise.as_ref().map(|(noise, scales)| noise.rescaled(&data, scales));
-        job(&Dataset { scaling: scaling.as_ref().or(data.scaling), ..data })
-    }
-
-    fn fit(&self, subset: &Subset) -> Fit {
-        let scores = self.with_states(subset, |data| self.network.quick_scores(data, &subset.rows));
-        let free_energy = mean(scores.joint_free_energies(subset.labels()).into_iter());
-        let wrong = scores
-            .predictions()
-            .into_iter()
-            .zip(subset.labels())
-            .filter(|&(predicted, label)| Some(predicted) != label);
-        let error = (self.network.classes() > 0).then(|| wrong.count() as f64 / subset.rows.len() as f64);
-        Fit { free_energy, error, loss: free_energy - mean(scores.free_energies().into_iter()) }
-    }
-
-    fn reconstruction_error(&self, subset: &Subset) -> f64 {
-        mean(
-            self.with_states(subset, |data| self.network.reconstruction_errors(data, &subset.rows, self.scales()))
-                .into_iter(),
-        )
-    }
-
-    /// What early stopping minimises: a classifier's error and then its loss; otherwise the negative
-    /// pseudo-likelihood, or where there is none the error in filling hidden cells.
-    fn rank(&self, fit: Fit, subset: &Subset) -> (f64, f64) {
-        let unlabelled =
-            || match self.with_states(subset, |data| self.network.pseudo_log_likelihoods(data, &subset.rows)) {
-                Some(likelihoods) => -mean(likelihoods.into_iter()),
-                None => {
-                    // Few rows come several times, with other units hidden each time.
-                    let rows = subset.rows.repeat(MEASURED_ROWS.div_ceil(subset.rows.len()));
-                    mean(
-                        self.with_states(subset, |data| self.network.filling_errors(data, &rows, self.scales()))
-                            .into_iter(),
-                    )
-                }
-            };
-        (fit.error.unwrap_or_else(unlabelled), fit.loss)
-    }
-}
 
 pub(super) struct Monitor<'a> {
     measured: Subset<'a>,
@@ -155,26 +30,6 @@ pub(super) struct Monitor<'a> {
 pub(super) struct Merit {
     rank: (f64, f64),
     noise: Option<Vec<f32>>,
-}
-
-/// The largest weight and the largest visible bias, where NaN counts as larger than any number.
-pub(super) fn magnitudes<B: Backend>(network: &Network<B>) -> [f32; 2] {
-    let bits = |row: &[f32]| row.iter().fold(0, |largest, value| value.abs().to_bits().max(largest));
-    let largest = |matrix: &B::Matrix| network.backend.read(matrix, |view| view.rows().map(bits).max());
-    let weights = network.parts.iter().filter_map(|part| largest(part.weights.value.plain())).max();
-    let biases = network.parts.iter().filter_map(|part| largest(&part.bias.value)).max();
-    [weights, biases].map(|bits| f32::from_bits(bits.unwrap_or(0)))
-}
-
-fn diverged<B: Backend>(trainer: &Trainer<B>, epoch: usize) -> Error {
-    Error::Diverged { epoch, rate: trainer.plan.settings().learning_rate.unwrap_or(0.0) }
-}
-
-/// Fails if the parameters have run away from their initial [`magnitudes`].
-pub(super) fn check_growth<B: Backend>(trainer: &Trainer<B>, initial: [f32; 2], epoch: usize) -> Result<(), Error> {
-    let mut growth = magnitudes(&trainer.network).into_iter().zip(initial).zip(RUNAWAY_GROWTH);
-    let steady = growth.all(|((now, initial), limit)| now < initial.max(1.0) * limit);
-    if steady { Ok(()) } else { Err(diverged(trainer, epoch)) }
 }
 
 impl<'a> Monitor<'a> {

@@ -2,8 +2,8 @@
 
 use rbm_core::{Backend, Dataset, Draw, Form, Key, Output, Write, stop};
 
-use super::checkpoint::Slot;
 use super::gradient::Statistics;
+use super::memory::Slot;
 use super::split::shuffled;
 use super::team::Share;
 use super::walk::Walk;

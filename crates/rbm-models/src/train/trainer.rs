@@ -1,13 +1,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rbm_core::{Backend, Form, Key, Method, Parameter, Unit, Write};
+use rbm_core::{Backend, Form, Key, Method, Unit, Write};
 
 use super::Job;
 use super::centering::Centering;
-use super::checkpoint::Slot;
 use super::feed::Feed;
 use super::gradient::{Gradient, Scratch};
+use super::memory::add_memory;
 use super::noise::Noise;
 use super::objectives::{Batch, Rows};
 use super::samplers::Persistent;
@@ -56,11 +56,11 @@ pub struct Trainer<'a, B: Backend> {
     full_batch: Batch<B>,
     short_batch: Option<Batch<B>>,
     unlabelled_batch: Option<Batch<B>>,
-    persistent: Option<Persistent<B>>,
-    centering: Option<Centering<B>>,
+    pub(super) persistent: Option<Persistent<B>>,
+    pub(super) centering: Option<Centering<B>>,
     scratch: Scratch<B>,
     /// Σ (x⁰ − mean of xᵏ)² by column, since the monitor last took it.
-    squared_errors: B::Matrix,
+    pub(super) squared_errors: B::Matrix,
     /// In a team, those of one batch, until they are summed.
     new_errors: Option<B::Matrix>,
 }
@@ -215,16 +215,6 @@ impl<'a, B: Backend> Trainer<'a, B> {
         self.halted |= self.team.0.is_none();
     }
 
-    /// Makes room for the running means if any of the first so many updates joins them.
-    pub(super) fn start_averaging_by(&mut self, updates: u64) {
-        if updates > self.plan.average_from()
-            && self.plan.settings().average > Some(0)
-            && self.network.hidden_bias.mean.is_none()
-        {
-            add_memory(&mut self.network, &mut self.noise, [false, false, true]);
-        }
-    }
-
     /// The next batch's place in this epoch's order.
     fn next_rows(&mut self) -> Range<usize> {
         let per_epoch = self.plan.updates_per_epoch as u64;
@@ -245,30 +235,6 @@ impl<'a, B: Backend> Trainer<'a, B> {
         (self.updates * size..(self.updates + 1) * size).map(next).collect()
     }
 
-    /// All that one update hands to the next, besides its number.
-    pub(super) fn memory(&mut self) -> Vec<Slot<'_, B>> {
-        self.slots(0)
-    }
-
-    pub(super) fn memory_besides_the_model(&mut self) -> Vec<Slot<'_, B>> {
-        self.slots(1)
-    }
-
-    /// Leaves out so many of the parts of each parameter, of which the value is the first.
-    fn slots(&mut self, skipped: usize) -> Vec<Slot<'_, B>> {
-        let mut slots = vec![Slot::Matrix(&mut self.squared_errors)];
-        for part in &mut self.network.parts {
-            slots.extend(part.weights.as_mut().into_iter().skip(skipped).map(Slot::Weights));
-            slots.extend(part.bias.as_mut().into_iter().skip(skipped).map(Slot::Matrix));
-        }
-        slots.extend(self.network.hidden_bias.as_mut().into_iter().skip(skipped).map(Slot::Matrix));
-        slots.extend(self.persistent.iter_mut().flat_map(Persistent::memory));
-        slots.extend(self.centering.iter_mut().flat_map(Centering::memory).map(Slot::States));
-        let noise = self.noise.iter_mut().flat_map(|noise| noise.logarithms.as_mut().into_iter().skip(skipped));
-        slots.extend(noise.map(Slot::Matrix));
-        slots
-    }
-
     /// The mean reconstruction error of the epoch just ended, if its chains started from the data.
     pub(super) fn take_reconstruction_error(&mut self) -> Option<f64> {
         self.full_batch.contrast.as_ref()?;
@@ -282,22 +248,5 @@ impl<'a, B: Backend> Trainer<'a, B> {
             .sum();
         backend.scale(&mut self.squared_errors, 0.0);
         Some(total / self.split.training.rows.len() as f64)
-    }
-}
-
-/// Gives every parameter the chosen ones of: a velocity, a mean square, a running mean.
-fn add_memory<B: Backend>(network: &mut Network<B>, noise: &mut Option<Noise<B>>, chosen: [bool; 3]) {
-    fn add<T>(parameter: &mut Parameter<T>, chosen: [bool; 3], zeros: impl Fn() -> T) {
-        let slots = [&mut parameter.velocity, &mut parameter.square, &mut parameter.mean];
-        slots.into_iter().zip(chosen).filter(|&(_, chosen)| chosen).for_each(|(slot, _)| *slot = Some(zeros()));
-    }
-    let (backend, hidden) = (&*network.backend, network.hidden.width());
-    for part in &mut network.parts {
-        add(&mut part.weights, chosen, || backend.zeros(part.layer.width(), hidden).into());
-        add(&mut part.bias, chosen, || backend.zeros(1, part.layer.width()));
-    }
-    add(&mut network.hidden_bias, chosen, || backend.zeros(1, hidden));
-    if let Some(noise) = noise {
-        add(&mut noise.logarithms, chosen, || backend.zeros(1, network.parts[FEATURES].layer.width()));
     }
 }

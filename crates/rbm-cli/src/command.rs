@@ -1,0 +1,85 @@
+//! The commands, and what runs each.
+
+use clap::Parser;
+use rbm::Question;
+
+use crate::apply::{self, Impute, Pass, Predict, Rows, Sample};
+use crate::arguments::Format;
+use crate::describe::{self, Evaluate, Info};
+use crate::import::{self, Import};
+use crate::plot::{self, Plot};
+use crate::ranks::Ranks;
+use crate::train::{self, Train};
+
+/// Fast Restricted Boltzmann Machines: generative, discriminative and hybrid
+#[derive(Parser)]
+#[command(name = "rbm", version)]
+pub enum Command {
+    /// Train a model and save it
+    #[command(allow_negative_numbers = true, after_help = "Example: rbm train datasets/mnist -o mnist.safetensors")]
+    Train(Box<Train>),
+    /// Give each row's most probable class
+    #[command(after_help = "Example: rbm predict mnist.safetensors datasets/mnist --probabilities")]
+    Predict(Predict),
+    /// Measure a model on data: its error, confusion matrix and likelihood
+    #[command(after_help = "Example: rbm evaluate mnist.safetensors datasets/mnist")]
+    Evaluate(Evaluate),
+    /// Give each row's hidden probabilities, as features
+    #[command(after_help = "Example: rbm transform mnist.safetensors datasets/mnist -o features.npy")]
+    Transform(Pass),
+    /// Pass each row up to the hidden layer and down again
+    #[command(after_help = "Example: rbm reconstruct mnist.safetensors datasets/mnist --steps 5 -o cleaned.npy")]
+    Reconstruct(Pass),
+    /// Give each row's free energy: the higher, the more unusual
+    #[command(after_help = "Example: rbm score mnist.safetensors datasets/mnist -o scores.csv")]
+    Score(Rows),
+    /// Fill the missing cells, and leave all others as they are
+    #[command(after_help = "Example: rbm impute penguins.safetensors datasets/penguins/penguins.csv -o filled.csv")]
+    Impute(Impute),
+    /// Draw new rows from a model
+    #[command(
+        allow_negative_numbers = true,
+        after_help = "Example: rbm sample mnist.safetensors -n 36 --class 7 -o sevens.png"
+    )]
+    Sample(Sample),
+    /// Draw a picture of a model
+    #[command(subcommand, after_help = "Example: rbm plot filters mnist.safetensors -o filters.png")]
+    Plot(Plot),
+    /// Make a model from weights that were trained elsewhere
+    #[command(
+        after_help = "Example: rbm import --weights W.npy --visible-bias b.npy --hidden-bias c.npy -o model.safetensors"
+    )]
+    Import(Import),
+    /// Describe a model
+    #[command(after_help = "Example: rbm info mnist.safetensors")]
+    Info(Info),
+    /// List the backends
+    #[command(after_help = "Example: rbm backends")]
+    Backends(Format),
+}
+
+pub fn run(command: Command, ranks: &Ranks) -> anyhow::Result<()> {
+    match command {
+        Command::Train(arguments) => train::train(*arguments, ranks),
+        // Only training is shared.
+        _ if !ranks.is_first() => Ok(()),
+        Command::Predict(arguments) if arguments.probabilities => {
+            apply::answer(&arguments.rows, Question::Probabilities)
+        }
+        Command::Predict(arguments) => apply::answer(&arguments.rows, Question::Class),
+        Command::Evaluate(arguments) => describe::evaluate(&arguments),
+        Command::Transform(arguments) => {
+            apply::answer(&arguments.rows, Question::Transform(arguments.cleaning.gibbs()))
+        }
+        Command::Reconstruct(arguments) => {
+            apply::answer(&arguments.rows, Question::Reconstruct(arguments.cleaning.gibbs()))
+        }
+        Command::Score(arguments) => apply::answer(&arguments, Question::FreeEnergy),
+        Command::Impute(arguments) => apply::impute(&arguments),
+        Command::Sample(arguments) => apply::sample(&arguments),
+        Command::Plot(plot) => plot::plot(&plot),
+        Command::Import(arguments) => import::import(&arguments),
+        Command::Info(arguments) => describe::info(&arguments),
+        Command::Backends(format) => describe::backends(&format),
+    }
+}

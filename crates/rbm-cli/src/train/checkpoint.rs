@@ -1,0 +1,56 @@
+//! The checkpoint's file, beside the model.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Error, Result, anyhow};
+
+use super::Train;
+
+fn with_ending(path: &Path, ending: &str) -> PathBuf {
+    [path.as_os_str(), ending.as_ref()].into_iter().collect::<OsString>().into()
+}
+
+pub fn beside(model: &Path) -> PathBuf {
+    with_ending(model, ".checkpoint")
+}
+
+/// A run's use of the file.
+pub struct CheckpointFile {
+    /// There is none beside a device.
+    pub path: Option<PathBuf>,
+    /// Where an older one was set aside.
+    older: Option<PathBuf>,
+}
+
+impl CheckpointFile {
+    /// A fresh run sets an older checkpoint aside.
+    pub fn claim(arguments: &Train, model: &Path) -> Result<Self> {
+        let path = beside(model);
+        let older = (path.exists() && !arguments.resume).then(|| with_ending(&path, ".old"));
+        if let Some(older) = &older {
+            std::fs::rename(&path, older).with_context(|| path.display().to_string())?;
+            let note = format!("starting afresh, without --resume: the older checkpoint is now {}", older.display());
+            arguments.compute.tell(&[note]);
+        }
+        Ok(Self { path: (arguments.resume || model.is_file() || !model.exists()).then_some(path), older })
+    }
+
+    /// What to report of a failed run. One that got nowhere gives the older checkpoint its name back.
+    pub fn after_failure(&self, error: rbm::Error) -> Error {
+        match (&self.path, &self.older) {
+            (Some(path), _) if error.is_interruption() && path.exists() => {
+                anyhow!("{error}: the same command with --resume goes on from {}", path.display())
+            }
+            (Some(path), Some(older)) if !path.exists() => {
+                std::fs::rename(older, path).map_or_else(Error::from, |()| error.into())
+            }
+            _ => error.into(),
+        }
+    }
+
+    /// Once the model is safe, a checkpoint that cannot be removed does no harm.
+    pub fn remove(self) {
+        self.path.inspect(|path| drop(std::fs::remove_file(path)));
+    }
+}

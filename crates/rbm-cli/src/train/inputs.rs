@@ -1,0 +1,67 @@
+//! What a run reads.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use rbm::{Data, LabelColumn, Model, ReadOptions, Settings, Split};
+
+use super::Train;
+
+pub struct Inputs {
+    pub settings: Settings,
+    pub initial: Option<Model>,
+    pub training: Data<'static>,
+    pub validation: Option<Data<'static>>,
+    pub test: Option<Data<'static>>,
+}
+
+impl Train {
+    /// The file, if `--validation` names one and not an amount.
+    pub(super) fn validation_file(&self) -> Option<PathBuf> {
+        self.validation.as_ref().filter(|text| text.parse::<rbm::Amount>().is_err()).map(PathBuf::from)
+    }
+
+    /// The flags over the recipe.
+    fn settings(&self) -> Result<Settings> {
+        let read = |path: &Path| -> Result<_> { Ok(Settings::from_toml(&std::fs::read_to_string(path)?)?) };
+        let recipe = self.recipe.as_ref().map(|path| read(path).with_context(|| path.display().to_string()));
+        let validation = self.validation.as_ref().and_then(|text| text.parse().ok());
+        let labels =
+            if self.no_labels { Some(false) } else { (self.labels.column() != LabelColumn::Usual).then_some(true) };
+        let settings = Settings { validation, labels, ..self.settings.clone() };
+        let settings = settings.or(&recipe.transpose()?.unwrap_or_default());
+        settings.check()?;
+        Ok(settings)
+    }
+
+    pub(super) fn read_inputs(&self) -> Result<Inputs> {
+        let (settings, validation) = (self.settings()?, self.validation_file());
+        if validation.is_none() && self.validation_labels.is_some() {
+            bail!("--validation-labels needs --validation to name a file");
+        }
+        let initial = self.init.as_ref().map(Model::load).transpose()?;
+        let unlabelled = settings.labels == Some(false);
+        let label = if unlabelled { LabelColumn::Absent } else { self.labels.column() };
+        let options = ReadOptions { label, schema: initial.as_ref().map(Model::schema), ..ReadOptions::default() };
+        let options = self.columns.over(self.dialect.over(options));
+        let training = self.labels.apply(Data::open_with(&self.data, Split::Train, &options)?)?;
+        self.compute.tell(&training.notes);
+        let open_validation = |path| -> Result<_> {
+            // Its columns must mean what the training file's do.
+            let schema = match &initial {
+                Some(model) => model.schema(),
+                None => &Model::schema_for(&training, &settings)?,
+            };
+            let options = self.dialect.over(ReadOptions { schema: Some(schema), ..ReadOptions::default() });
+            let data = Data::open_with(path, Split::Test, &options)?;
+            Ok(match &self.validation_labels {
+                Some(labels) => data.with_labels_from(labels)?,
+                None => data,
+            })
+        };
+        let validation = validation.map(open_validation).transpose()?;
+        let tested = Data::has_test_split(&self.data) && !unlabelled && self.labels.labels.is_none();
+        let test = tested.then(|| Data::open(&self.data, Split::Test)).transpose()?;
+        Ok(Inputs { settings, initial, training, validation, test })
+    }
+}

@@ -1,0 +1,172 @@
+//! The command that trains a model.
+
+mod checkpoint;
+mod inputs;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::Args;
+use rbm::{Checkpoint, Data, Engine, Epoch, FitOptions, Model, OutputFile, Settings};
+use serde::Serialize;
+
+use crate::arguments::{Compute, Format};
+use crate::output::{has_extension, model_path, output_file, percent, print, print_json, save_model};
+use crate::progress::Progress;
+use crate::ranks::Ranks;
+use crate::reading::{ColumnChoices, Dialect, LabelSource};
+use checkpoint::CheckpointFile;
+use inputs::Inputs;
+
+#[derive(Args)]
+pub struct Train {
+    /// A data file, `-` for standard input, or a folder in MNIST's layout
+    data: PathBuf,
+    /// Where to save the model [default: a new file named after the data]
+    #[arg(short, long, value_name = "MODEL")]
+    output: Option<PathBuf>,
+    /// Settings from a TOML file; flags override them
+    #[arg(long, value_name = "FILE")]
+    recipe: Option<PathBuf>,
+    #[command(flatten)]
+    labels: LabelSource,
+    /// Ignore the labels, and model the features alone
+    #[arg(long, conflicts_with_all = ["labels_file", "label"])]
+    no_labels: bool,
+    /// Go on from the checkpoint beside the model, with the same data and settings
+    #[arg(long)]
+    resume: bool,
+    /// Also write a page with the curves, filters, samples and confusion matrix
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    #[command(flatten)]
+    compute: Compute,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    settings: Settings,
+    #[command(flatten)]
+    columns: ColumnChoices,
+    #[command(flatten)]
+    dialect: Dialect,
+    /// Rows to validate on: a share or a number of the training rows, or a file
+    #[arg(long, value_name = "FRACTION|COUNT|FILE", help_heading = "Validation")]
+    validation: Option<String>,
+    /// The labels of a validation file
+    #[arg(long, value_name = "FILE", requires = "validation", help_heading = "Validation")]
+    validation_labels: Option<PathBuf>,
+    /// Start from this model's parameters
+    #[arg(long, value_name = "MODEL", help_heading = "Start")]
+    init: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    model: String,
+    settings: &'a Settings,
+    epochs: &'a [Epoch],
+    kept_epoch: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    validation_error: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    test_error: Option<f64>,
+}
+
+pub fn train(mut arguments: Train, ranks: &Ranks) -> Result<()> {
+    arguments.compute.threads = arguments.compute.threads.or(ranks.threads());
+    arguments.compute.quiet |= !ranks.is_first();
+    // A backend that cannot be had fails before the data is read.
+    let engine = arguments.compute.engine()?;
+    if ranks.is_first() { arguments.lead(&engine, ranks) } else { arguments.assist(&engine, ranks) }
+}
+
+impl Train {
+    fn model_path(&self) -> PathBuf {
+        model_path(self.output.as_ref(), &self.data)
+    }
+
+    fn lead(&self, engine: &Engine, ranks: &Ranks) -> Result<()> {
+        let path = self.model_path();
+        let report = self.check_outputs(&path)?;
+        let inputs = self.read_inputs()?;
+        let checkpoint = CheckpointFile::claim(self, &path)?;
+        let trained = self.fit(engine, ranks, &inputs, checkpoint.path.as_deref());
+        let model = trained.map_err(|error| checkpoint.after_failure(error))?;
+        // Named again, since another run may have taken the first free name meanwhile.
+        let path = self.model_path();
+        save_model(&model, &path, self.compute.quiet)?;
+        checkpoint.remove();
+        report.map_or(Ok(()), |file| write_report(&file, &model, &path, &inputs))?;
+        self.print_summary(&model, &path, inputs.test.as_ref())
+    }
+
+    /// What a rank other than the first does: it reads the same files, and writes none.
+    fn assist(&self, engine: &Engine, ranks: &Ranks) -> Result<()> {
+        let checkpoint = checkpoint::beside(&self.model_path());
+        match self.fit(engine, ranks, &self.read_inputs()?, Some(&checkpoint)) {
+            // The first rank has yet to write the checkpoint, and its exit will end the job.
+            Err(error) if error.is_interruption() => Ok(()),
+            result => Ok(result.map(drop)?),
+        }
+    }
+
+    /// Fails unless the model and any report can be written, and returns the report's file.
+    fn check_outputs(&self, model: &Path) -> Result<Option<OutputFile>> {
+        let others = [&self.labels.labels, &self.recipe, &self.validation_file(), &self.validation_labels];
+        let inputs: Vec<_> = others.into_iter().flatten().chain([&self.data]).collect();
+        output_file(model, &inputs)?;
+        let Some(report) = &self.report else { return Ok(None) };
+        if !has_extension(report, "html") && !has_extension(report, "htm") || report == model {
+            bail!("--report needs a file of its own, with the extension .html");
+        }
+        output_file(report, &inputs).map(Some)
+    }
+
+    fn fit(
+        &self,
+        engine: &Engine,
+        ranks: &Ranks,
+        inputs: &Inputs,
+        checkpoint: Option<&Path>,
+    ) -> Result<Model, rbm::Error> {
+        let options = FitOptions {
+            engine: Some(engine),
+            validation: inputs.validation.as_ref(),
+            initial: inputs.initial.as_ref(),
+            checkpoint: checkpoint.map(|path| Checkpoint { path, resume: self.resume }),
+            observer: Some(&mut Progress::new(self.compute.quiet)),
+            one_update: None,
+            workers: ranks.workers(),
+        };
+        Model::fit_with(&inputs.training, &inputs.settings, options)
+    }
+
+    fn print_summary(&self, model: &Model, path: &Path, test: Option<&Data>) -> Result<()> {
+        let (history, evaluation) = (model.history(), test.map(|test| model.evaluate(test)).transpose()?);
+        let summary = Summary {
+            model: path.display().to_string(),
+            settings: model.settings(),
+            epochs: &history.epochs,
+            kept_epoch: history.kept_epoch,
+            validation_error: history.validation_error(),
+            test_error: evaluation.and_then(|evaluation| Some(evaluation.classification?.error)),
+        };
+        if self.format.json {
+            return print_json(&summary);
+        }
+        let errors = [("validation", summary.validation_error), ("test", summary.test_error)];
+        errors.into_iter().try_for_each(|(name, error)| {
+            error.map_or(Ok(()), |error| print(format_args!("{name} error: {}", percent(error))))
+        })
+    }
+}
+
+fn write_report(file: &OutputFile, model: &Model, path: &Path, inputs: &Inputs) -> Result<()> {
+    let (data, name) = match (&inputs.test, &inputs.validation) {
+        (Some(test), _) => (test, "test rows"),
+        (_, Some(validation)) => (validation, "validation rows"),
+        _ => (&inputs.training, "training rows"),
+    };
+    let page = model.report(&path.file_name().unwrap_or_default().to_string_lossy(), data, name)?;
+    Ok(file.write(|to| to.write_all(page.as_bytes()))?)
+}
