@@ -89,6 +89,25 @@ fn a_seed_repeats_the_file_bit_for_bit_at_any_thread_count() {
     }
 }
 
+/// A backend may remember the last steps of a chain, and threads take the blocks of chains in different orders.
+#[test]
+#[cfg(feature = "simd")]
+fn chains_end_on_the_same_bits_at_any_thread_count() {
+    let data = Data::from(digits(0..600).features);
+    let model = fit(&data, "hidden = 130; epochs = 3; learning-rate = 0.1; sampler = 'pcd'; steps = 1").unwrap();
+    let answers = |threads| {
+        let model = model.clone().on(&Engine::new(Some("simd"), threads).unwrap());
+        let annealing = rbm::LikelihoodOptions { runs: 300, steps: 20, binarize: true, ..Default::default() };
+        let sampling = rbm::SampleOptions { steps: Some(20), means: true, ..Default::default() };
+        (
+            model.log_likelihoods(&data.features, annealing).unwrap().values,
+            model.sample(300, sampling).unwrap().features,
+            model.transform(&data.features, Gibbs { steps: 6, seed: 1 }).unwrap(),
+        )
+    };
+    assert!(answers(1) == answers(7));
+}
+
 /// Training never divides a step among more threads than there are cores, so this steps by hand.
 #[test]
 fn a_step_divided_for_many_cores_gives_the_same_bits() {

@@ -4,12 +4,16 @@
 //! panels of 64 columns, whose sums stay in registers; dense states take a register-tiled product
 //! over the same panels. Threads divide the panels, so each keeps its weights in its own cache.
 //!
+//! A pass goes from `propagate` through `term` to a kernel (`bits`, `sparse` or `dense`), and ends in `finish`. An
+//! update goes from `update` to `gradient`, or for few rows to `scatter`.
+//!
 //! Every sum is added up in an order that the number of threads does not change.
 
 mod bits;
 mod columns;
 mod deferred;
 mod dense;
+mod factors;
 mod finish;
 mod gradient;
 mod index;
@@ -25,6 +29,7 @@ mod recall;
 mod scatter;
 mod sparse;
 mod states;
+mod term;
 mod transpose;
 mod update;
 mod weights;
@@ -83,7 +88,7 @@ impl Backend for Simd {
     }
 
     fn chains_per_shard(&self) -> Option<usize> {
-        Some(inputs::ROW_BLOCK)
+        Some(term::ROW_BLOCK)
     }
 
     fn states(&self, rows: usize, columns: usize) -> States {

@@ -76,17 +76,18 @@ pub(crate) fn grid(rows: usize, row_step: usize, columns: usize, tasks: usize) -
     [split_evenly(rows, tasks.div_ceil(across), row_step), split_evenly(columns.next_multiple_of(LANES), across, PANEL)]
 }
 
-/// Cuts a matrix in panels along the ranges of a [`grid`]: for each tile, in order of rows, its part of each of its panels.
-pub(crate) fn cut_panels<'a>(
-    mut lines: &'a mut [Line],
+/// Cuts a matrix in panels along the ranges of a [`grid`]: for each tile, in order of rows, its part of each of its
+/// panels. `take` gives the next so many lines.
+pub(crate) fn cut_panels<T>(
     [row_ranges, column_ranges]: &[Vec<Range<usize>>; 2],
     columns: usize,
-) -> Vec<Vec<&'a mut [Line]>> {
+    mut take: impl FnMut(usize) -> T,
+) -> Vec<Vec<T>> {
     let mut tiles: Vec<_> = (0..row_ranges.len() * column_ranges.len()).map(|_| Vec::new()).collect();
     for (across, range) in column_ranges.iter().enumerate() {
         for panel in panels_of(range) {
             for (tile, rows) in tiles[across..].iter_mut().step_by(column_ranges.len()).zip(row_ranges) {
-                tile.push(lines.split_off_mut(..rows.len() * panel_width(columns, panel)).expect("the ranges fit"));
+                tile.push(take(rows.len() * panel_width(columns, panel)));
             }
         }
     }

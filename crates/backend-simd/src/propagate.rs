@@ -8,12 +8,13 @@ use rbm_core::kernels::LANES;
 use rbm_core::{Cpu, Form, Output, Propagation, Tile, Unit, ViewMut, Write, split_evenly};
 
 use crate::finish::{Finish, Summed};
-use crate::inputs::{Inputs, ROW_BLOCK, Term};
+use crate::inputs::Inputs;
 use crate::line::Line;
 use crate::lists::Lists;
 use crate::matrix::Matrix;
 use crate::panels::{Group, PANEL_LINES, blocks, cut_panels, grid, groups, panel_width, panels_of};
 use crate::recall::Pass;
+use crate::term::{ROW_BLOCK, Term};
 use crate::{Simd, States};
 
 thread_local! {
@@ -76,21 +77,23 @@ fn divide(cpu: &Cpu, finish: &Finish, pass: Pass, kept: &mut [Line], mut view: V
         inputs.terms.iter_mut().for_each(|term| term.settle_updates(cpu.kernels().level(), &mut scratch.lists[0]));
     });
     let cycles = inputs.cost() + rows * if finish.activate { 16 } else { 2 };
-    let count = cpu.tasks_for(columns / LANES * cycles.saturating_sub(inputs.cost_of_sharing()));
+    let count = cpu.tasks_for(columns / LANES * cycles);
     let ranges = grid(rows, 1, columns, count);
     // Weights that another core has read are slow to write again, so each core takes the hidden units that it
     // updates, and only their sums travel.
-    let crossed = inputs.has_halves && inputs.are_fresh() && ranges[0].len() * ranges[1].len() > 1;
+    let crossed = inputs.has_halves && inputs.terms[0].is_fresh() && ranges[0].len() * ranges[1].len() > 1;
     let mut sent = SENT.take();
-    let held = if crossed {
+    let mut held = if crossed {
         sent.resize(sent.len().max(rows * columns / LANES), Line::ZERO);
         &mut sent[..rows * columns / LANES]
     } else {
         kept
     };
-    let mut held = (!held.is_empty()).then(|| cut_panels(held, &ranges, columns)).into_iter().flatten();
     let mut tasks = tasks(view.reborrow(), copy.as_mut(), &ranges, &inputs.terms);
-    tasks.iter_mut().for_each(|task| task.held = held.next().unwrap_or_default());
+    if !held.is_empty() {
+        let parts = cut_panels(&ranges, columns, |count| held.split_off_mut(..count).expect("the ranges fit"));
+        tasks.iter_mut().zip(parts).for_each(|(task, parts)| task.held = parts);
+    }
     if crossed {
         send_halves(cpu, &mut tasks, columns);
     }
@@ -102,7 +105,7 @@ fn divide(cpu: &Cpu, finish: &Finish, pass: Pass, kept: &mut [Line], mut view: V
             finish.rows(&mut task.tile, task.copy.as_mut());
         }
     });
-    drop((tasks, held));
+    drop(tasks);
     SENT.set(sent);
     if waits {
         let ranges = [split_evenly(rows, count, 1), split_evenly(columns, 1, 1)];
@@ -155,6 +158,7 @@ impl Scratch {
 impl Task<'_, '_> {
     fn run(&mut self, finish: &Finish, pass: Pass, has_halves: bool, columns: usize, scratch: &mut Scratch) {
         let (level, panels, mut nonzeros) = (finish.kernels.level(), panels_of(&self.tile.columns), 0);
+        // Room for a group, for each of two halves.
         scratch.sums.resize(2 * 3 * ROW_BLOCK * PANEL_LINES, Line::ZERO);
         for rows in blocks(self.tile.rows.clone(), ROW_BLOCK) {
             scratch.list(level, self.terms, &rows);

@@ -113,7 +113,7 @@ impl States {
         }
     }
 
-    /// The same for a pass into so many columns. A term of a narrow product costs as much as a wider one's.
+    /// The same for a pass into so many columns.
     pub(crate) fn left_for(&self, columns: usize) -> Left<'_> {
         let lines = columns.div_ceil(LANES).clamp(1, LINES_TO_FILL_A_TERM);
         match self.index() {

@@ -22,7 +22,7 @@ pub struct Compute {
     backend: Option<String>,
     /// The number of threads [default: one for each core]
     #[arg(long, value_name = "N")]
-    pub threads: Option<usize>,
+    threads: Option<usize>,
     /// Print no progress or notes
     #[arg(short, long)]
     pub quiet: bool,
@@ -33,8 +33,12 @@ impl Compute {
         notes.iter().filter(|_| !self.quiet).for_each(note);
     }
 
-    pub fn engine(&self) -> Result<Engine, rbm::Error> {
-        Engine::new(self.backend.as_deref(), self.threads.unwrap_or(0))
+    /// On the `usual` number of threads, unless the user chose one.
+    pub fn engine(&self, usual: Option<usize>) -> Result<Engine, rbm::Error> {
+        if self.threads.is_some() && self.backend.as_deref() == Some("candle-cuda") {
+            return Err(rbm::Error::Unsupported("--threads needs a backend that runs on the CPU".into()));
+        }
+        Engine::new(self.backend.as_deref(), self.threads.or(usual).unwrap_or(0))
     }
 }
 
@@ -48,7 +52,7 @@ pub struct ModelFile {
 
 impl ModelFile {
     pub fn load(&self) -> Result<Model, rbm::Error> {
-        Ok(Model::load(&self.model)?.on(&self.compute.engine()?))
+        Ok(Model::load(&self.model)?.on(&self.compute.engine(None)?))
     }
 }
 

@@ -109,8 +109,8 @@ def test_labels_keep_their_type_and_may_be_absent(labels, options, classes, tmp_
 @pytest.mark.parametrize(
     ("options", "X", "cause"),
     [
-        ({"n_components": 0}, np.eye(3), "hidden must be from 1"),
-        ({"n_iter": -1}, np.eye(3), "epochs: invalid value"),
+        ({"n_components": 0}, np.eye(3), "n_components must be from 1"),
+        ({"n_iter": -1}, np.eye(3), "n_iter: invalid value"),
         ({"sampler": "gibbs"}, np.eye(3), "sampler: unknown variant `gibbs`"),
         ({"learning_rate": np.nan}, np.eye(3), "learning_rate cannot be nan"),
         ({"momentum": 0.5, "optimizer": "adam"}, np.eye(3), "momentum needs the sgd optimizer"),

@@ -41,7 +41,7 @@ pub use model::Model;
 pub use rbm_core::stop::Stop;
 pub use rbm_core::{Backend, Cpu, Unit};
 pub use rbm_data::{
-    Column, Data, Format, Ids, LabelColumn, Labels, Origin, OutputFile, ReadOptions, Schema, Split, Table, Value,
+    Column, Data, Format, Ids, LabelColumn, Labels, Origin, OutputFile, Place, ReadOptions, Schema, Split, Table, Value,
 };
 pub use rbm_models::{
     Amount, Epoch, History, Holdout, InitialBiases, InitialWeights, Memory, Negative, Objective, Observer, Optimizer,

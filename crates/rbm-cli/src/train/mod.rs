@@ -73,10 +73,9 @@ struct Summary<'a> {
 }
 
 pub fn train(mut arguments: Train, ranks: &Ranks) -> Result<()> {
-    arguments.compute.threads = arguments.compute.threads.or(ranks.threads());
     arguments.compute.quiet |= !ranks.is_first();
     // A backend that cannot be had fails before the data is read.
-    let engine = arguments.compute.engine()?;
+    let engine = arguments.compute.engine(ranks.threads())?;
     if ranks.is_first() { arguments.lead(&engine, ranks) } else { arguments.assist(&engine, ranks) }
 }
 

@@ -6,6 +6,7 @@ import json
 import math
 import numbers
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -23,6 +24,10 @@ from rbm._tables import Cells, Floats, Table, from_answer, is_frame, to_cells, w
 RandomState = int | np.random.RandomState | None
 # The parameters that have scikit-learn's name, and not that of the setting.
 _SETTING_NAMES = {"n_components": "hidden", "n_iter": "epochs"}
+
+
+def _setting(parameter: str) -> str:
+    return _SETTING_NAMES.get(parameter, parameter).replace("_", "-")
 
 
 def seed_of(random_state: RandomState) -> int:
@@ -110,6 +115,8 @@ class BaseRBM(BaseEstimator):
             jobs = int(check_scalar(self.n_jobs, "n_jobs", numbers.Integral, max_val=2**31))
             if jobs == 0:
                 raise ValueError("n_jobs cannot be 0")
+            if self.backend == "candle-cuda":
+                raise ValueError("n_jobs needs a backend that runs on the CPU")
             return jobs if jobs > 0 else max(1, int(cpu_count()) + 1 + jobs)
         # joblib sets it in its workers, so that they do not fight over the cores.
         limit = os.environ.get("OMP_NUM_THREADS", "")
@@ -117,13 +124,21 @@ class BaseRBM(BaseEstimator):
 
     def _recipe(self, seed: int) -> str:
         chosen = {
-            _SETTING_NAMES.get(field.name, field.name).replace("_", "-"): _plain(field.name, value)
+            _setting(field.name): _plain(field.name, value)
             for field in dataclasses.fields(self)
             if field.name not in self._not_settings and (value := getattr(self, field.name)) is not None
         }
         # scikit-learn's estimators train on every row that they are given.
         usual = {} if self.patience is not None else {"validation": 0}
         return json.dumps(usual | chosen | {"seed": seed})
+
+    def _train(self, cells: Cells, seed: int, engine: _native.Engine, **options: Any) -> _native.Model:
+        """A message that starts with a setting gets its parameter's name instead."""
+        try:
+            return _native.fit(cells, self._recipe(seed), engine, **options)
+        except ValueError as cause:
+            names = {_setting(field.name): field.name for field in dataclasses.fields(self)}
+            raise ValueError(re.sub(r"^[a-z-]+", lambda word: names.get(word[0], word[0]), str(cause))) from None
 
     def _print_epoch(self, text: str) -> None:
         figures = json.loads(text)
@@ -138,7 +153,7 @@ class BaseRBM(BaseEstimator):
         # Threads of its own, so that fits in several Python threads do not wait for each other.
         engine = _native.Engine(self.backend, self._threads())
         report = (self._print, self._print_epoch) if self.verbose else None
-        model = _native.fit(cells, self._recipe(seed_of(self.random_state)), engine, labels=labels, report=report)
+        model = self._train(cells, seed_of(self.random_state), engine, labels=labels, report=report)
         self.__dict__.pop("_memory", None)
         self._adopt(model.on(self._engine()))
 

@@ -71,7 +71,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
         seed = seed_of(self.random_state) if initial is None else self.settings_.get("seed", 0)
         memory = self.__dict__.get("_memory") or _native.Memory()
         generator = self.__dict__.get("_generator")
-        self._adopt(_native.fit(cells, self._recipe(seed), self._engine(), initial=initial, memory=memory))
+        self._adopt(self._train(cells, seed, self._engine(), initial=initial, memory=memory))
         self._memory, self._generator = memory, generator or self._generator
         return self
 
