@@ -97,7 +97,10 @@ fn cheapest_left<'a>(factor: &Factor<'a, Simd>) -> Left<'a> {
     let left @ Left::Indexed(Indexed { matrix, index, .. }) = factor.left.left() else { return factor.left.left() };
     let (panels, lines) = (factor.right.columns.div_ceil(PANEL), factor.right.columns.div_ceil(LANES));
     let words = index.nonzeros().min(matrix.columns * matrix.rows.div_ceil(PANEL));
-    let terms = index.nonzeros() * lines.max(3 * panels) * if index.binary() { 4 } else { 5 } / 4;
-    let pays = CYCLES_PER_WORD * words * panels + terms < matrix.rows * matrix.columns * lines * 11 / 20;
+    // In cycles for each vector. A narrow panel waits for its additions as if it were three lines wide.
+    let (sparse, dense) = (if index.binary() { 1.0 } else { 1.25 }, 0.55);
+    let terms = (index.nonzeros() * lines.max(3 * panels)) as f64 * sparse;
+    let pays =
+        (CYCLES_PER_WORD * words * panels) as f64 + terms < (matrix.rows * matrix.columns * lines) as f64 * dense;
     if pays { left } else { Left::Dense(matrix) }
 }

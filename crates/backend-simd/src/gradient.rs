@@ -85,7 +85,7 @@ fn update_rows<S: Simd, const WIDTH: usize>(
             write = Write::Add;
         }
         if strips.count > 0 {
-            ahead.load(simd, block.len() / 6);
+            ahead.load(simd, block.len() / MOST_ROWS);
             let words = words[block.start * strips.count..].chunks_exact(strips.count);
             for ((target, words), column) in target.iter_mut().zip(words).zip(rows.start + block.start..) {
                 add_strips(simd, target, write, words, &strips.grey, stacked.as_chunks().0, column);

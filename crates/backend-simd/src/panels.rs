@@ -53,7 +53,8 @@ pub(crate) fn panels_of(columns: &Range<usize>) -> Range<usize> {
 }
 
 /// A value for each of the panels that are summed at once. Those that are missing have empty ones.
-pub(crate) type Group<T> = [T; 3];
+pub(crate) type Group<T> = [T; GROUP];
+pub(crate) const GROUP: usize = 3;
 
 /// Pairs the panels of a matrix of so many columns. A last narrow one joins the pair before it.
 pub(crate) fn groups(mut panels: Range<usize>, columns: usize) -> impl Iterator<Item = Range<usize>> {

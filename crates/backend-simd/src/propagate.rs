@@ -12,7 +12,7 @@ use crate::inputs::Inputs;
 use crate::line::Line;
 use crate::lists::Lists;
 use crate::matrix::Matrix;
-use crate::panels::{Group, PANEL_LINES, blocks, cut_panels, grid, groups, panel_width, panels_of};
+use crate::panels::{GROUP, Group, PANEL_LINES, blocks, cut_panels, grid, groups, panel_width, panels_of};
 use crate::recall::Pass;
 use crate::term::{ROW_BLOCK, Term};
 use crate::{Simd, States};
@@ -74,7 +74,10 @@ fn divide(cpu: &Cpu, finish: &Finish, pass: Pass, kept: &mut [Line], mut view: V
     let (mut inputs, (rows, columns)) = (Inputs::new(finish.propagation, pass), view.shape());
     SCRATCH.with_borrow_mut(|scratch| {
         scratch.lists.resize_with(scratch.lists.len().max(1), Lists::default);
-        inputs.terms.iter_mut().for_each(|term| term.settle_updates(cpu.kernels().level(), &mut scratch.lists[0]));
+        inputs
+            .terms
+            .iter_mut()
+            .for_each(|term| term.pass_through_deferred(cpu.kernels().level(), &mut scratch.lists[0]));
     });
     let cycles = inputs.cost() + rows * if finish.activate { 16 } else { 2 };
     let count = cpu.tasks_for(columns / LANES * cycles);
@@ -159,7 +162,7 @@ impl Task<'_, '_> {
     fn run(&mut self, finish: &Finish, pass: Pass, has_halves: bool, columns: usize, scratch: &mut Scratch) {
         let (level, panels, mut nonzeros) = (finish.kernels.level(), panels_of(&self.tile.columns), 0);
         // Room for a group, for each of two halves.
-        scratch.sums.resize(2 * 3 * ROW_BLOCK * PANEL_LINES, Line::ZERO);
+        scratch.sums.resize(2 * GROUP * ROW_BLOCK * PANEL_LINES, Line::ZERO);
         for rows in blocks(self.tile.rows.clone(), ROW_BLOCK) {
             scratch.list(level, self.terms, &rows);
             let (top, mut held) = (rows.start - self.tile.rows.start, self.held.iter_mut());

@@ -5,6 +5,7 @@ use rbm_core::{Direction, Source};
 use crate::Simd;
 use crate::index::Index;
 use crate::line::Line;
+use crate::weights::Version;
 
 /// The sums are made afresh this often, so that their rounding errors stay those of any long sum.
 const MOST_PASSES_FROM_CHANGES: usize = 32;
@@ -24,7 +25,7 @@ pub(crate) enum Pass<'a> {
 #[derive(Debug, Default)]
 pub(crate) struct Recall {
     /// For each source, the version of its weights.
-    weights: Vec<([u64; 2], Direction)>,
+    weights: Vec<(Version, Direction)>,
     /// For each source, the bits that `sums` is the product of. Empty if no sums are kept.
     bits: Vec<Vec<u64>>,
     /// In panels, without the bias.

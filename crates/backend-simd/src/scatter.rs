@@ -28,6 +28,7 @@ thread_local! {
 /// Whether each row of the factors may as well be added to the weights by itself: few of them meet in a column.
 pub(crate) fn are_scattered(factors: &[Factor<Simd>]) -> bool {
     let terms = |factor: &Factor<Simd>| match factor.left.left() {
+        // These are thin however many rows they have.
         Left::Listed(_) => Some(0),
         Left::Indexed(Indexed { index, .. }) => Some(index.nonzeros()),
         Left::Dense(_) => None,
@@ -43,7 +44,7 @@ fn is_worth_deferring(Factor { left, right, .. }: &Factor<Simd>) -> bool {
         && index.nonzeros() * right.columns >= VALUES_IN_NEAREST_CACHE)
 }
 
-/// Adds `rate` times the factors, with no lists by column.
+/// Adds `rate` times the factors, one term after another.
 pub(crate) fn scatter_factors(cpu: &Cpu, weights: &mut Weights, factors: &[Factor<Simd>], rate: f32) {
     let level = cpu.kernels().level();
     let (columns, cost) = (weights.columns, factors.iter().map(|factor| factor.left.cost()));

@@ -46,7 +46,7 @@ pub(crate) struct Term<'a> {
     band: usize,
     /// Whether the states are turned into lists first.
     listed: bool,
-    /// The whole of it, if that is made already.
+    /// The product with every panel, if [`Self::pass_through_deferred`] has made it.
     product: Option<Vec<f32>>,
 }
 
@@ -54,7 +54,7 @@ impl<'a> Term<'a> {
     /// The source has this `place` among those of a layer of so many `columns`.
     pub(crate) fn new(source: &'a Source<'a, Simd>, pass: Pass<'a>, place: usize, columns: usize) -> Self {
         let (rows, words) = (source.states.rows, source.states.columns.div_ceil(PANEL));
-        let is_lone = source.direction == Direction::Down && source.weights.lone_pass_down();
+        let is_lone = source.direction == Direction::Down && source.weights.note_pass_down();
         let route = match (source.direction, pass) {
             (Direction::Up, _) => Route::Up,
             (_, Pass::Forgotten) if rows <= DOT_PRODUCT_ROWS => Route::DotProducts,
@@ -66,17 +66,17 @@ impl<'a> Term<'a> {
             (_, Left::Listed(_)) if route != Route::Up => Left::Dense(source.states.matrix()),
             (_, left) => left,
         };
-        // Both ways of transposing must add in one order.
-        let may_discard = route != Route::Up && matches!(pass, Pass::Forgotten) && rows <= ROW_BLOCK;
+        // Which way the weights are transposed depends on earlier passes, so both must add in the same order.
+        let in_short_bands = route != Route::Up && matches!(pass, Pass::Forgotten) && rows <= ROW_BLOCK;
         let listed = match left {
             Left::Listed(_) => true,
             Left::Indexed(Indexed { index, earlier: None, .. }) if route == Route::Up => rows == 1 || index.is_thin(),
             _ => false,
         };
         let band = match left {
-            Left::Dense(_) if may_discard => 2,
+            Left::Dense(_) if in_short_bands => 2,
             Left::Dense(_) => DENSE_BAND_WORDS,
-            _ if may_discard => 1,
+            _ if in_short_bands => 1,
             _ => words.max(1),
         };
         Self { source, left, route, words: 0..words, band, listed, product: None }
@@ -102,8 +102,8 @@ impl<'a> Term<'a> {
         if self.is_fresh() { self.source.states.columns * CYCLES_TO_MOVE_A_LINE / 2 } else { 0 }
     }
 
-    /// Weights that owe updates pay them in one pass, which no other thread may interrupt.
-    pub(crate) fn settle_updates(&mut self, level: Level, lists: &mut Lists) {
+    /// Makes the whole product now if the weights owe updates: no other thread may interrupt the pass that pays them.
+    pub(crate) fn pass_through_deferred(&mut self, level: Level, lists: &mut Lists) {
         if self.listed
             && self.source.states.rows == 1
             && let Some(deferred) = &mut *self.source.weights.deferred()
@@ -150,7 +150,7 @@ impl<'a> Term<'a> {
             return;
         }
         for words in blocks(self.words.clone(), self.band) {
-            let (inner, mut panels) = (words.start * PANEL..words.end * PANEL, [Panel::EMPTY; 3]);
+            let (inner, mut panels) = (words.start * PANEL..words.end * PANEL, [Panel::EMPTY; _]);
             for ((number, panel), buffer) in (first..).zip(&mut panels[..count]).zip(&mut *transposed) {
                 *panel = match self.route {
                     Route::TransposeAndDiscard => {

@@ -16,8 +16,7 @@ use crate::transpose::transpose_panel;
 pub struct Weights {
     rows: usize,
     pub(crate) columns: usize,
-    /// Which weights these are, and how often they have changed.
-    version: [u64; 2],
+    version: Version,
     // At least one of these three is set, and the last only alone.
     panels: OnceLock<Panels>,
     plain: OnceLock<Matrix>,
@@ -26,6 +25,13 @@ pub struct Weights {
     /// Since the last change, counted up to about 2; and whether there were several before that change.
     passes_down: AtomicUsize,
     passed_down_again: bool,
+}
+
+/// No other values of any weights have the same.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Version {
+    weights: u64,
+    changes: u64,
 }
 
 #[derive(Debug, Default)]
@@ -39,7 +45,7 @@ impl From<Matrix> for Weights {
     fn from(matrix: Matrix) -> Self {
         static MADE: AtomicU64 = AtomicU64::new(0);
         Self {
-            version: [MADE.fetch_add(1, Ordering::Relaxed), 0],
+            version: Version { weights: MADE.fetch_add(1, Ordering::Relaxed), changes: 0 },
             rows: matrix.rows,
             columns: matrix.columns,
             panels: OnceLock::new(),
@@ -74,8 +80,7 @@ impl Weights {
         self.rows.max(self.columns) <= 2 * PANEL && self.rows * self.columns <= PANEL * PANEL
     }
 
-    /// No other values of any weights have the same.
-    pub(crate) fn version(&self) -> [u64; 2] {
+    pub(crate) fn version(&self) -> Version {
         self.version
     }
 
@@ -93,7 +98,7 @@ impl Weights {
         if self.deferred().is_none() {
             <Self as Form<Matrix>>::plain_mut(self);
         }
-        self.version[1] += 1;
+        self.version.changes += 1;
         let deferred = self.deferred.get_mut().unwrap_or_else(PoisonError::into_inner);
         deferred.get_or_insert_with(|| Deferred::new(kernels, self.plain.take().expect("it was just made")))
     }
@@ -111,7 +116,7 @@ impl Weights {
     }
 
     /// Notes a downward pass, and says whether it is likely to be the only one before the weights change.
-    pub(crate) fn lone_pass_down(&self) -> bool {
+    pub(crate) fn note_pass_down(&self) -> bool {
         self.passes_down.load(Ordering::Relaxed) < 2
             && self.passes_down.fetch_add(1, Ordering::Relaxed) == 0
             && !self.passed_down_again
@@ -131,7 +136,7 @@ impl Weights {
     }
 
     fn note_change(&mut self) {
-        self.version[1] += 1;
+        self.version.changes += 1;
         for slot in self.transposed.get_mut().into_iter().flatten() {
             if let Some(lines) = slot.lines.take() {
                 slot.room = lines.into();

@@ -1,5 +1,6 @@
 //! Where results go.
 
+use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::fs;
 use std::io::{self, BufWriter, Write};
@@ -31,18 +32,29 @@ pub fn percent(share: f64) -> String {
 
 /// Checks a file to write, which must not be one of the command's inputs.
 pub fn output_file(path: &Path, inputs: &[&PathBuf]) -> Result<OutputFile> {
-    if let Ok(target) = fs::canonicalize(path)
-        && inputs.iter().flat_map(fs::canonicalize).any(|input| input == target)
-    {
+    if path.exists() && inputs.iter().any(|input| are_one_file(input, path)) {
         bail!("{}: the output would overwrite an input", path.display());
     }
     Ok(OutputFile::new(path)?)
 }
 
-/// A name in the working folder that no file has yet.
-pub fn unused_name(stem: &str, extension: &str) -> PathBuf {
-    let name = |count| if count == 1 { format!("{stem}.{extension}") } else { format!("{stem}-{count}.{extension}") };
-    (1..).map(name).map(PathBuf::from).find(|path| path.symlink_metadata().is_err()).expect("the names never end")
+/// The first of `stem`, `stem-2`, … with this ending that no file has yet.
+pub fn unused_name(stem: impl AsRef<OsStr>, ending: &str) -> PathBuf {
+    let name = |count| with_ending(&stem, &if count == 1 { ending.into() } else { format!("-{count}{ending}") });
+    (1..).map(name).find(|path| path.symlink_metadata().is_err()).expect("the names never end")
+}
+
+pub fn with_ending(path: impl AsRef<OsStr>, ending: &str) -> PathBuf {
+    [path.as_ref(), ending.as_ref()].into_iter().collect::<OsString>().into()
+}
+
+/// Whether two paths name one file, which need not exist yet.
+pub fn are_one_file(a: &Path, b: &Path) -> bool {
+    let real = |path: &Path| {
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok()?;
+        Some(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?))
+    };
+    real(a).is_some_and(|a| Some(a) == real(b))
 }
 
 pub fn has_extension(path: &Path, wanted: &str) -> bool {
@@ -71,7 +83,7 @@ pub fn write_rows(
 /// The given path, or a new file named after `source`.
 pub fn model_path(given: Option<&PathBuf>, source: &Path) -> PathBuf {
     let stem = source.file_prefix().filter(|&stem| stem != "-").map_or("model".into(), |stem| stem.to_string_lossy());
-    given.cloned().unwrap_or_else(|| unused_name(&stem, "safetensors"))
+    given.cloned().unwrap_or_else(|| unused_name(&*stem, ".safetensors"))
 }
 
 pub fn save_model(model: &Model, path: &Path, quiet: bool) -> Result<()> {

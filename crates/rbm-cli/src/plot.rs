@@ -91,7 +91,7 @@ pub fn plot(plot: &Plot) -> Result<()> {
         Plot::Samples { drawing, file } => ("samples", &drawing.model.model, drawing.model.compute.quiet, file),
         Plot::Curves { model, file } => ("curves", &model.model, model.quiet, file),
     };
-    let (path, paths) = (&file.output.clone().unwrap_or_else(|| unused_name(name, "png")), [model]);
+    let (path, paths) = (&file.output.clone().unwrap_or_else(|| unused_name(name, ".png")), [model]);
     match plot {
         Plot::Filters { count, .. } => save_grid(path, &paths, || Ok(Model::load(model)?.plot_filters(*count)))?,
         Plot::Reconstructions { inputs, count, cleaning, .. } => save_grid(path, &inputs.paths(), || {

@@ -1,5 +1,5 @@
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -10,11 +10,14 @@ use crate::output::{note, percent};
 /// Short epochs get one line in this time, not one each.
 const LINE_INTERVAL: Duration = Duration::from_millis(250);
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+/// `timeout` and job schedulers may send one request as several signals, within this time.
+const ECHO: Duration = Duration::from_secs(1);
+
+static INTERRUPTED: OnceLock<Instant> = OnceLock::new();
 
 /// Whether Ctrl-C or SIGTERM came during training.
 pub fn interrupted() -> bool {
-    INTERRUPTED.load(Ordering::Relaxed)
+    INTERRUPTED.get().is_some()
 }
 
 /// Shows training on standard error: a line for each epoch, and a bar if that is a terminal.
@@ -39,9 +42,9 @@ impl Observer for Progress {
     }
 
     fn start(&mut self, plan: &Plan) {
-        // The first signal asks for a checkpoint, and a second one does not wait for it.
+        // The first signal asks for a checkpoint, and a later one does not wait for it.
         let handler = ctrlc::set_handler(|| {
-            if INTERRUPTED.swap(true, Ordering::Relaxed) {
+            if INTERRUPTED.get_or_init(Instant::now).elapsed() > ECHO {
                 std::process::exit(130);
             }
         });

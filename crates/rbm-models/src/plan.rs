@@ -122,7 +122,7 @@ impl Settings {
                 "holdout",
                 self.holdout.is_some(),
                 self.validation.is_some() && shape.validation_rows > 0,
-                "rows to hold out",
+                "rows to hold out of the training data, and so no validation file",
             ),
             ("sampler", self.sampler.is_some(), self.is_generative(), chains),
             ("steps", self.steps.is_some(), self.is_generative(), chains),

@@ -1,15 +1,11 @@
 //! The checkpoint's file, beside the model.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow};
 
 use super::Train;
-
-fn with_ending(path: &Path, ending: &str) -> PathBuf {
-    [path.as_os_str(), ending.as_ref()].into_iter().collect::<OsString>().into()
-}
+use crate::output::{unused_name, with_ending};
 
 pub fn beside(model: &Path) -> PathBuf {
     with_ending(model, ".checkpoint")
@@ -27,7 +23,7 @@ impl CheckpointFile {
     /// A fresh run sets an older checkpoint aside.
     pub fn claim(arguments: &Train, model: &Path) -> Result<Self> {
         let path = beside(model);
-        let older = (path.exists() && !arguments.resume).then(|| with_ending(&path, ".old"));
+        let older = (path.exists() && !arguments.resume).then(|| unused_name(&path, ".old"));
         if let Some(older) = &older {
             std::fs::rename(&path, older).with_context(|| path.display().to_string())?;
             let note = format!("starting afresh, without --resume: the older checkpoint is now {}", older.display());
@@ -37,12 +33,13 @@ impl CheckpointFile {
     }
 
     /// What to report of a failed run. One that got nowhere gives the older checkpoint its name back.
-    pub fn after_failure(&self, error: rbm::Error) -> Error {
+    pub fn after_failure(&self, arguments: &Train, error: rbm::Error) -> Error {
         match (&self.path, &self.older) {
             (Some(path), _) if error.is_interruption() && path.exists() => {
                 anyhow!("{error}: the same command with --resume goes on from {}", path.display())
             }
             (Some(path), Some(older)) if !path.exists() => {
+                arguments.compute.tell(&["the older checkpoint gets its name back".into()]);
                 std::fs::rename(older, path).map_or_else(Error::from, |()| error.into())
             }
             _ => error.into(),

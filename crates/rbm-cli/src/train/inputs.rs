@@ -28,19 +28,20 @@ impl Train {
         let validation = self.validation.as_ref().and_then(|text| text.parse().ok());
         let labels =
             if self.no_labels { Some(false) } else { (self.labels.column() != LabelColumn::Usual).then_some(true) };
-        let settings = Settings { validation, labels, ..self.settings.clone() };
-        let settings = settings.or(&recipe.transpose()?.unwrap_or_default());
+        let mut recipe = recipe.transpose()?.unwrap_or_default();
+        recipe.holdout.take_if(|_| self.validation_file().is_some());
+        let settings = Settings { validation, labels, ..self.settings.clone() }.or(&recipe);
         settings.check()?;
         Ok(settings)
     }
 
     pub(super) fn read_inputs(&self) -> Result<Inputs> {
         let (settings, validation) = (self.settings()?, self.validation_file());
-        if validation.is_none() && self.validation_labels.is_some() {
-            bail!("--validation-labels needs --validation to name a file");
+        let unlabelled = settings.labels == Some(false);
+        if self.validation_labels.is_some() && (validation.is_none() || unlabelled) {
+            bail!("--validation-labels needs --validation to name a file, and training with labels");
         }
         let initial = self.init.as_ref().map(Model::load).transpose()?;
-        let unlabelled = settings.labels == Some(false);
         let label = if unlabelled { LabelColumn::Absent } else { self.labels.column() };
         let options = ReadOptions { label, schema: initial.as_ref().map(Model::schema), ..ReadOptions::default() };
         let options = self.columns.over(self.dialect.over(options));

@@ -11,7 +11,7 @@ use rbm::{Checkpoint, Data, Engine, Epoch, FitOptions, Model, OutputFile, Settin
 use serde::Serialize;
 
 use crate::arguments::{Compute, Format};
-use crate::output::{has_extension, model_path, output_file, percent, print, print_json, save_model};
+use crate::output::{are_one_file, has_extension, model_path, output_file, percent, print, print_json, save_model};
 use crate::progress::Progress;
 use crate::ranks::Ranks;
 use crate::reading::{ColumnChoices, Dialect, LabelSource};
@@ -90,7 +90,7 @@ impl Train {
         let inputs = self.read_inputs()?;
         let checkpoint = CheckpointFile::claim(self, &path)?;
         let trained = self.fit(engine, ranks, &inputs, checkpoint.path.as_deref());
-        let model = trained.map_err(|error| checkpoint.after_failure(error))?;
+        let model = trained.map_err(|error| checkpoint.after_failure(self, error))?;
         // Named again, since another run may have taken the first free name meanwhile.
         let path = self.model_path();
         save_model(&model, &path, self.compute.quiet)?;
@@ -115,7 +115,7 @@ impl Train {
         let inputs: Vec<_> = others.into_iter().flatten().chain([&self.data]).collect();
         output_file(model, &inputs)?;
         let Some(report) = &self.report else { return Ok(None) };
-        if !has_extension(report, "html") && !has_extension(report, "htm") || report == model {
+        if !has_extension(report, "html") && !has_extension(report, "htm") || are_one_file(report, model) {
             bail!("--report needs a file of its own, with the extension .html");
         }
         output_file(report, &inputs).map(Some)
@@ -164,6 +164,7 @@ fn write_report(file: &OutputFile, model: &Model, path: &Path, inputs: &Inputs) 
     let (data, name) = match (&inputs.test, &inputs.validation) {
         (Some(test), _) => (test, "test rows"),
         (_, Some(validation)) => (validation, "validation rows"),
+        _ if model.settings().holdout.is_some() => (&inputs.training, "training and validation rows"),
         _ => (&inputs.training, "training rows"),
     };
     let page = model.report(&path.file_name().unwrap_or_default().to_string_lossy(), data, name)?;

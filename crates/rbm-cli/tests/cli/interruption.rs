@@ -16,7 +16,9 @@ fn a_signal_leaves_a_checkpoint_that_resumes_to_the_same_file() {
         let mut child = shell.command(&format!("{TRAIN} -o m")).stderr(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
         lines.find(|line| line.starts_with("epoch")).unwrap();
-        assert!(Command::new("sh").arg("-c").arg(format!("kill {signal} {}", child.id())).status().unwrap().success());
+        // Twice, as `timeout` does.
+        let kill = format!("kill {signal} {0} && sleep 0.002 && kill {signal} {0}", child.id());
+        assert!(Command::new("sh").arg("-c").arg(kill).status().unwrap().success());
         assert!(lines.last().unwrap().contains("--resume"));
         assert_eq!(child.wait().unwrap().code(), Some(130));
         assert!(!shell.path("m").exists());
@@ -39,4 +41,15 @@ fn a_write_that_runs_out_of_room_leaves_the_last_good_file() {
     let output = Command::new("sh").arg("-c").arg(line).current_dir(shell.path(".")).output().unwrap();
     assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("m: cannot write it"));
     assert_eq!((shell.read("m"), std::fs::read_dir(shell.path(".")).unwrap().count()), (b"precious".to_vec(), 2));
+}
+
+#[test]
+fn a_fresh_run_loses_no_older_checkpoint() {
+    let shell = Shell::with_digits();
+    shell.write("m.checkpoint", "newer");
+    shell.write("m.checkpoint.old", "older");
+    shell.fails("train digits --validation 5000 -o m", "leaves none to train on");
+    assert_eq!([shell.read("m.checkpoint"), shell.read("m.checkpoint.old")], [b"newer", b"older"]);
+    shell.run("train digits --hidden 2 --epochs 1 -o m");
+    assert_eq!([shell.read("m.checkpoint-2.old"), shell.read("m.checkpoint.old")], [b"newer", b"older"]);
 }

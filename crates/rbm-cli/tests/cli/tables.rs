@@ -60,3 +60,17 @@ fn a_filled_array_keeps_its_double_precision() {
     let filled = bytes[bytes.len() - 48..].as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes));
     assert!(filled.zip(values).all(|(after, before)| after == before || before.is_nan() && after.is_finite()));
 }
+
+#[test]
+fn training_refuses_choices_that_would_have_no_effect_or_lose_the_model() {
+    let (shell, _) = penguins();
+    shell.run("train p.csv --init m --numeric body_mass_g --categorical island --epochs 1 -o n");
+    shell.fails("train p.csv --init m --categorical body_mass_g -o n", "has no categorical column `body_mass_g`");
+    shell.fails("train p.csv --init m --numeric year -o n", "has no numeric column `year`");
+    shell.fails("train p.csv --no-labels --validation p.csv --validation-labels p.csv -o n", "training with labels");
+    shell.fails("train p.csv -o n.html --report ./n.html", "a file of its own");
+    shell.write("last.toml", "validation = 10\nholdout = 'last'");
+    shell.run("train p.csv --recipe last.toml --validation p.csv --epochs 1 -o n");
+    shell.run("train p.csv --label species --recipe last.toml --epochs 1 -o n --report n.html");
+    assert!(String::from_utf8(shell.read("n.html")).unwrap().contains("error on the training and validation rows"));
+}

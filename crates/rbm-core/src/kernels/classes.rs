@@ -32,7 +32,7 @@ pub(crate) struct ClassOdds<'a> {
     /// Vectors in a class's row of `odds`: a whole number of groups.
     width: usize,
     odds: Vec<Lane>,
-    /// For each vector of columns, whether it takes the direct formulas.
+    /// For each vector of columns, whether it needs the direct formulas. A score sums over all, so one is enough.
     direct: Vec<bool>,
 }
 
@@ -51,15 +51,15 @@ impl<'a> ClassOdds<'a> {
             return Self { kernels, weights, columns, width: 0, odds: Vec::new(), direct: vec![true; vectors.max(1)] };
         }
         let width = vectors.next_multiple_of(GROUP).max(GROUP);
-        let (mut odds, mut extreme) = (vec![[0.0; LANES]; weights.shape().0 * width], vec![false; vectors]);
+        let (mut odds, mut direct) = (vec![[0.0; LANES]; weights.shape().0 * width], vec![false; vectors]);
         dispatch!(kernels.0, simd => for (row, odds) in weights.rows().zip(odds.chunks_exact_mut(width)) {
-            for ((chunk, odds), extreme) in row[columns.clone()].chunks(LANES).zip(odds).zip(&mut extreme) {
+            for ((chunk, odds), direct) in row[columns.clone()].chunks(LANES).zip(odds).zip(&mut direct) {
                 let weights = load(simd, chunk, 0.0);
-                *extreme |= weights.abs().simd_gt(FACTORED_LIMIT).any_true();
+                *direct |= weights.abs().simd_gt(FACTORED_LIMIT).any_true();
                 exp(weights).store_array(odds);
             }
         });
-        Self { kernels, weights, columns, width, odds, direct: extreme }
+        Self { kernels, weights, columns, width, odds, direct }
     }
 
     /// Writes Σⱼ softplus(inputⱼ + U_yj) for the rows of `inputs` from `first`.

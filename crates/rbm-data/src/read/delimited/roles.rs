@@ -65,7 +65,23 @@ pub(super) fn assign(
         [(&options.categorical, Role::Categorical), (&options.numeric, Role::Numeric), (&options.ignore, Role::Ignored)]
     {
         for name in names {
-            roles[find(sheet, name)?] = role;
+            let column = find(sheet, name)?;
+            let agrees = matches!(
+                (roles[column], role),
+                (Role::Open, _)
+                    | (_, Role::Ignored)
+                    | (Role::Either, Role::Categorical)
+                    | (Role::Numeric, Role::Numeric)
+            );
+            if options.schema.is_some() && !agrees {
+                let kind = if role == Role::Numeric { "numeric" } else { "categorical" };
+                return Err(format!(
+                    "the model settles what the columns are, and has no {kind} column {}",
+                    quoted(name)
+                )
+                .into());
+            }
+            roles[column] = role;
         }
     }
     let name = |column| column_name(sheet.names.as_deref(), column);
