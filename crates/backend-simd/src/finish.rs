@@ -6,13 +6,13 @@
 use std::ops::Range;
 
 use fearless_simd::{f32x16, mask32x16, prelude::*};
-use rbm_core::kernels::{Kernels, LANES, vectors};
+use rbm_core::kernels::{Conversion, Kernels, LANES, vectors};
 use rbm_core::{Block, Draw, Propagation, Tile, Unit};
 
 use crate::Simd;
 use crate::index::Index;
 use crate::line::{Line, load_lines};
-use crate::panels::{PANEL, PANEL_LINES, by_width, panel_width};
+use crate::panels::{PANEL, PANEL_LINES, blocks, by_width, panel_width};
 
 /// What becomes of the products once they are summed.
 pub(crate) struct Finish<'a> {
@@ -45,30 +45,41 @@ impl Finish<'_> {
     }
 
     /// Activates, draws and clamps. With `copy`, the tile keeps the means and that takes the sample.
-    pub(crate) fn rows(&self, tile: &mut Tile, mut copy: Option<&mut Tile>) {
+    pub(crate) fn rows<'t>(&self, tile: &mut Tile<'t>, mut copy: Option<&mut Tile<'t>>) {
         if !self.activate || self.is_fused() {
             return;
         }
         let (&Propagation { layer, clamp, .. }, kernels) = (self.propagation, self.kernels);
         let columns = tile.columns.start..tile.columns.end.min(layer.width());
-        for (at, row) in tile.rows.clone().enumerate() {
-            let hold = |values: &mut [f32]| {
-                if let Some(clamp) = clamp {
-                    kernels.clamp(values, &clamp.view().row(row)[columns.clone()]);
+        let (top, lines) = (tile.rows.start, tile.columns.start / LANES..tile.columns.end / LANES);
+        let hold = |segments: &mut [&mut [f32]], top: usize| {
+            if let Some(clamp) = clamp {
+                for (values, row) in segments.iter_mut().zip(top..) {
+                    kernels.clamp(values, bytemuck::cast_slice(&clamp.row(row)[lines.clone()]));
                 }
-            };
-            let mut values = &mut tile.segments[at][..columns.len()];
-            kernels.activate(values, layer, columns.start);
+            }
+        };
+        let convert = |segments: &mut [&mut [f32]], activate, draw| {
+            kernels.convert(
+                segments.iter_mut().map(|row| &mut **row),
+                layer,
+                columns.clone(),
+                Conversion { activate, draw },
+            )
+        };
+        let has_copy = copy.is_some();
+        // A vector of rows at a time stays in a near cache.
+        for rows in blocks(0..tile.rows.len(), LANES) {
+            let (mut segments, top) = (&mut tile.segments[rows.clone()], top + rows.start);
             if let Some(copy) = &mut copy {
-                let sample = &mut copy.segments[at][..columns.len()];
-                sample.copy_from_slice(values);
-                hold(values);
-                values = sample;
+                convert(segments, true, None);
+                let samples = &mut copy.segments[rows];
+                samples.iter_mut().zip(&*segments).for_each(|(sample, means)| sample.copy_from_slice(means));
+                hold(segments, top);
+                segments = samples;
             }
-            if let Some((draw, _)) = self.sample {
-                kernels.sample(values, layer, columns.start, draw.row(row));
-            }
-            hold(values);
+            convert(segments, !has_copy, self.sample.map(|(draw, _)| draw.below(top)));
+            hold(segments, top);
         }
         if let Some((_, index)) = self.sample {
             index.record(kernels.level(), copy.as_deref().unwrap_or(tile));

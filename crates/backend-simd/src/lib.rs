@@ -35,7 +35,7 @@ mod update;
 mod weights;
 
 use rbm_core::{
-    Backend, Cpu, Dataset, Factor, Layer, Operand, Output, Parameter, Propagation, Rule, View, ViewMut, Write, steps,
+    Backend, Cpu, Dataset, Factor, Operand, Output, Parameter, Propagation, Rule, View, ViewMut, Write, steps,
 };
 
 pub use matrix::Matrix;
@@ -105,14 +105,16 @@ impl Backend for Simd {
     }
 
     fn add_scaled(&self, destination: &mut Matrix, write: Write, scale: f32, source: &Matrix) {
-        self.cpu.for_each_row(destination.padded_view_mut(), 2, |index, row| {
-            let source = source.row(if source.rows == 1 { 0 } else { index });
-            self.cpu.kernels().add_scaled(row, write, scale, bytemuck::cast_slice(source));
+        let cycles = 2 * destination.rows * destination.width();
+        self.cpu.for_each_band(destination.padded_view_mut(), cycles, |top, band| {
+            self.cpu.kernels().add_scaled_rows(band, write, scale, source.padded_view(), top)
         });
     }
 
-    fn activate(&self, matrix: &mut Matrix, layer: &Layer) {
-        self.cpu.for_each_row(matrix.padded_view_mut(), 8, |_, row| self.cpu.kernels().activate(row, layer, 0));
+    fn clamp(&self, destination: &mut Matrix, clamp: &Matrix) {
+        self.cpu.for_each_row(destination.padded_view_mut(), 2, |index, row| {
+            self.cpu.kernels().clamp(row, bytemuck::cast_slice(clamp.row(index)));
+        });
     }
 
     fn gather(&self, batch: &mut States, data: &Dataset, rows: &[usize]) {

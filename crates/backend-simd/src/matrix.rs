@@ -74,6 +74,12 @@ impl Matrix {
     }
 
     /// A view whose rows take in their padding.
+    pub(crate) fn padded_view(&self) -> View<'_> {
+        let (values, stride) = self.strided();
+        View::padded(values, self.rows, self.width() * LANES, stride)
+    }
+
+    /// The same, for writing.
     pub(crate) fn padded_view_mut(&mut self) -> ViewMut<'_> {
         let columns = self.width() * LANES;
         ViewMut::padded(bytemuck::cast_slice_mut(&mut self.lines), self.rows, columns, self.stride * LANES)

@@ -2,6 +2,7 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, f32x4, f32x16, prelude::*};
 use rbm_core::kernels::LANES;
+use rbm_core::kernels::vectors::transposed;
 
 use crate::line::{Line, is_widest};
 use crate::panels::{PANEL, PANEL_LINES, Panel, Panels, panel_width};
@@ -78,8 +79,7 @@ fn transpose_squares<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mu
         for row in 0..LANES {
             square[row] = from[row * from_width + line].load(simd);
         }
-        // Four perfect shuffles of the 256 values exchange their row and column numbers.
-        let square = shuffle(shuffle(shuffle(shuffle(square))));
+        let square = transposed(square);
         for row in 0..LANES {
             square[row].store_array(&mut to[row * to_width].0);
         }
@@ -103,13 +103,4 @@ fn transpose_by_fours<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &m
             }
         }
     }
-}
-
-#[inline(always)]
-fn shuffle<S: Simd>(square: [f32x16<S>; LANES]) -> [f32x16<S>; LANES] {
-    let mut shuffled = square;
-    for row in 0..LANES / 2 {
-        (shuffled[2 * row], shuffled[2 * row + 1]) = square[row].interleave(square[row + LANES / 2]);
-    }
-    shuffled
 }

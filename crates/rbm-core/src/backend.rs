@@ -1,6 +1,6 @@
 use std::sync::LazyLock;
 
-use crate::kernels::Kernels;
+use crate::kernels::{Conversion, Kernels};
 use crate::{
     Classes, Cpu, Dataset, Draw, Factor, Layer, Operand, Output, Parameter, Propagation, Rule, View, ViewMut, Write,
     pages, primitives, steps,
@@ -147,15 +147,12 @@ pub trait Backend: Sized + Send + Sync {
 
     /// Turns the inputs of a layer into its means.
     fn activate(&self, matrix: &mut Self::Matrix, layer: &Layer) {
-        match layer.blocks() {
-            [block] if block.unit == crate::Unit::Binary => self.sigmoid(matrix),
-            _ => primitives::map_rows(self, matrix, 8, |kernels, _, row| kernels.activate(row, layer, 0)),
-        }
+        primitives::convert(self, matrix, layer, Conversion { activate: true, draw: None });
     }
 
     /// Turns the means of a layer into a sample.
     fn sample(&self, matrix: &mut Self::Matrix, layer: &Layer, draw: Draw) {
-        primitives::map_rows(self, matrix, 6, |kernels, index, row| kernels.sample(row, layer, 0, draw.row(index)));
+        primitives::convert(self, matrix, layer, Conversion { activate: false, draw: Some(draw) });
     }
 
     /// `destination` (one row) = or += `scale` · the sum of the rows of `source`.

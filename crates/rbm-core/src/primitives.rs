@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use crate::kernels::{ClassOdds, Kernels, LANES};
-use crate::{Backend, Classes, Draw, Parameter, Rule, Scaling, Tile, View, ViewMut, Write, split_evenly};
+use crate::kernels::{ClassOdds, Conversion, Kernels, LANES};
+use crate::{Backend, Classes, Draw, Layer, Parameter, Rule, Scaling, Tile, View, ViewMut, Write, split_evenly};
 
 pub(crate) fn map_rows<B: Backend>(
     backend: &B,
@@ -14,9 +14,32 @@ pub(crate) fn map_rows<B: Backend>(
     cycles_per_vector: usize,
     job: impl Fn(Kernels, usize, &mut [f32]) + Sync,
 ) {
+    map_bands(backend, matrix, cycles_per_vector, |kernels, top, band| {
+        band.rows_mut().zip(top..).for_each(|(row, index)| job(kernels, index, row))
+    });
+}
+
+/// The same for bands of rows, each with the index of its first.
+fn map_bands<B: Backend>(
+    backend: &B,
+    matrix: &mut B::Matrix,
+    cycles_per_vector: usize,
+    job: impl Fn(Kernels, usize, ViewMut) + Sync,
+) {
     let cpu = backend.cpu();
-    backend
-        .write(matrix, |view| cpu.for_each_row(view, cycles_per_vector, |index, row| job(cpu.kernels(), index, row)));
+    backend.write(matrix, |view| {
+        let (rows, columns) = view.shape();
+        cpu.for_each_band(view, rows * columns.div_ceil(LANES) * cycles_per_vector, |top, band| {
+            job(cpu.kernels(), top, band)
+        })
+    });
+}
+
+pub(crate) fn convert<B: Backend>(backend: &B, matrix: &mut B::Matrix, layer: &Layer, conversion: Conversion) {
+    map_bands(backend, matrix, 8, |kernels, top, band| {
+        let draw = conversion.draw.map(|draw| draw.below(top));
+        kernels.convert(band.padded_rows(), layer, 0..layer.width(), Conversion { draw, ..conversion })
+    });
 }
 
 pub(crate) fn add_scaled<B: Backend>(
@@ -27,8 +50,8 @@ pub(crate) fn add_scaled<B: Backend>(
     source: &B::Matrix,
 ) {
     backend.read(source, |source| {
-        map_rows(backend, destination, 2, |kernels, index, row| {
-            kernels.add_scaled(row, write, scale, source.broadcast_row(index))
+        map_bands(backend, destination, 2, |kernels, top, band| {
+            kernels.add_scaled_rows(band, write, scale, source, top)
         });
     });
 }

@@ -47,6 +47,11 @@ impl Draw {
         self.key.child(counter).rows_from(self.first_row)
     }
 
+    /// The draws of the rows from `top` down.
+    pub fn below(self, top: usize) -> Self {
+        self.key.rows_from(self.first_row + top)
+    }
+
     /// The key of a row of the matrix.
     #[inline]
     pub fn row(self, row: usize) -> RowKey {
@@ -76,12 +81,6 @@ impl RowKey {
         x = (x ^ (x >> 15) ^ self.high).wrapping_mul(MULTIPLIERS[2]);
         ((x ^ (x >> 15)) >> 8) as f32 * UNIT_STEP
     }
-
-    /// A second stream for the same row: a Gaussian draw takes two uniform numbers.
-    #[inline]
-    pub(crate) fn twin(self) -> Self {
-        Self { low: self.high, high: !self.low }
-    }
 }
 
 #[cfg(test)]
@@ -109,7 +108,6 @@ mod tests {
             chi_squared(|r, c| (at(r, c), at(r, c + 512))),
             chi_squared(|r, c| (at(2 * r, c), at(2 * r + 1, c))),
             chi_squared(|r, c| (draw.child(0).row(r).uniform(c), draw.child(1).row(r).uniform(c))),
-            chi_squared(|r, c| (at(r, c), draw.row(r).twin().uniform(c))),
         ] {
             assert!((165.0..345.0).contains(&statistic), "χ² = {statistic}");
         }

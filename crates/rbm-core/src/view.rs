@@ -134,6 +134,11 @@ impl<'a> ViewMut<'a> {
         (0..self.rows).map(move |_| &mut take(&mut rest, self.stride)[..self.columns])
     }
 
+    /// The same, each with the gap that follows it.
+    pub(crate) fn padded_rows(self) -> impl Iterator<Item = &'a mut [f32]> {
+        Self { columns: self.stride, ..self }.rows_mut()
+    }
+
     /// Cuts the matrix along ranges that cover its rows and its columns in order.
     pub fn tiles(self, row_ranges: &[Range<usize>], column_ranges: &[Range<usize>]) -> Vec<Tile<'a>> {
         let mut tiles = Vec::with_capacity(row_ranges.len() * column_ranges.len());

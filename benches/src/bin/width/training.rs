@@ -10,7 +10,7 @@ const CD: &str = "learning-rate = 0.01; sampler = 'cd'";
 const DISCRIMINATIVE: &str = "learning-rate = 0.01; objective = 'discriminative'";
 
 /// Rows, columns, their kind, classes, hidden units, batch size, and other settings.
-const CASES: [(usize, usize, Kind, u64, usize, usize, &str); 23] = [
+const CASES: [(usize, usize, Kind, u64, usize, usize, &str); 25] = [
     (100_000, 16, Kind::Binary(0.3), 0, 7, 1, CD),
     (400_000, 16, Kind::Binary(0.3), 0, 7, 100, CD),
     (50_000, 40, Kind::Binary(0.3), 0, 20, 1, CD),
@@ -32,6 +32,8 @@ const CASES: [(usize, usize, Kind, u64, usize, usize, &str); 23] = [
     (10_000, 100, Kind::Gaps, 3, 100, 100, CD),
     (20_000, 50, Kind::Words(21), 0, 100, 100, CD),
     (20_000, 200, Kind::Words(3), 0, 100, 100, CD),
+    (4000, 50, Kind::Words(21), 0, 100, 1, CD),
+    (40_000, 4, Kind::Words(3), 0, 32, 32, "sampler = 'pt'"),
     (20_000, 100, Kind::Binary(0.3), 0, 100, 100, "sampler = 'pt'"),
     (20_000, 500, Kind::Binary(0.2), 0, 500, 100, "sampler = 'pcd'; steps = 1; centered = true; optimizer = 'adam'"),
 ];

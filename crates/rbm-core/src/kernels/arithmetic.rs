@@ -6,15 +6,18 @@ use fearless_simd::{dispatch, prelude::*};
 
 use super::math::{Vector, exp, load, map, map_with, splat, store};
 use super::{Kernels, LANES};
-use crate::{Scaling, View, Write};
+use crate::{Scaling, View, ViewMut, Write};
 
 impl Kernels {
     /// `destination` = or += `scale` · `source`.
     pub fn add_scaled(self, destination: &mut [f32], write: Write, scale: f32, source: &[f32]) {
-        assert_eq!(destination.len(), source.len(), "add_scaled: the rows differ in length");
-        dispatch!(self.0, simd => match write {
-            Write::Replace => map_with(simd, destination, [source], #[inline(always)] move |_, _, [new]| new * scale),
-            Write::Add => map_with(simd, destination, [source], #[inline(always)] move |_, old, [new]| new.mul_add(scale, old)),
+        dispatch!(self.0, simd => add_scaled(simd, destination, write, scale, source));
+    }
+
+    /// The same for each row of a band, from row `top` of `source`. A source of one row goes to every row.
+    pub fn add_scaled_rows(self, band: ViewMut, write: Write, scale: f32, source: View, top: usize) {
+        dispatch!(self.0, simd => for (destination, row) in band.rows_mut().zip(top..) {
+            add_scaled(simd, destination, write, scale, source.broadcast_row(row));
         });
     }
 
@@ -97,6 +100,27 @@ impl Kernels {
         dispatch!(self.0, simd => {
             add_totals(simd, sums, 1.0, [a, b], first, #[inline(always)] |total, [a, b]| (a - b).mul_add(a - b, total))
         });
+    }
+}
+
+#[inline(always)]
+fn add_scaled<S: Simd>(simd: S, destination: &mut [f32], write: Write, scale: f32, source: &[f32]) {
+    assert_eq!(destination.len(), source.len(), "add_scaled: the rows differ in length");
+    match write {
+        Write::Replace => map_with(
+            simd,
+            destination,
+            [source],
+            #[inline(always)]
+            move |_, _, [new]| new * scale,
+        ),
+        Write::Add => map_with(
+            simd,
+            destination,
+            [source],
+            #[inline(always)]
+            move |_, old, [new]| new.mul_add(scale, old),
+        ),
     }
 }
 

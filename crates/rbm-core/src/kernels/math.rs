@@ -1,12 +1,10 @@
 //! Elementary functions of vectors, to f32 accuracy, and loops over slices of any length.
 
-use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, TAU};
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
-use fearless_simd::{f32x16, i32x16, mask32x16, prelude::*, u32x16};
+use fearless_simd::{f32x16, i32x16, prelude::*, u32x16};
 
 use super::LANES;
-use crate::RowKey;
-use crate::random::{MULTIPLIERS, UNIT_STEP};
 
 pub(super) type Vector<S> = f32x16<S>;
 
@@ -106,7 +104,7 @@ pub(super) fn map<S: Simd>(simd: S, values: &mut [f32], function: impl Fn(usize,
 }
 
 #[inline(always)]
-fn polynomial<S: Simd, const N: usize>(x: Vector<S>, highest_first: [f32; N]) -> Vector<S> {
+pub(super) fn polynomial<S: Simd, const N: usize>(x: Vector<S>, highest_first: [f32; N]) -> Vector<S> {
     let mut sum = splat(x.token(), highest_first[0]);
     for &coefficient in &highest_first[1..] {
         sum = sum.mul_add(x, coefficient);
@@ -200,30 +198,4 @@ pub(super) fn softplus_sum<S: Simd, const N: usize>(
 #[inline(always)]
 pub(super) fn lane_numbers<S: Simd>(simd: S) -> u32x16<S> {
     u32x16::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15])
-}
-
-/// [`RowKey::uniform`] for the columns from `column`.
-#[inline(always)]
-fn uniform<S: Simd>(simd: S, key: RowKey, column: usize) -> Vector<S> {
-    let first = (column as u32).wrapping_mul(MULTIPLIERS[0]).wrapping_add(key.low);
-    let mut x = lane_numbers(simd) * MULTIPLIERS[0] + first;
-    x = (x ^ (x >> 16)) * MULTIPLIERS[1];
-    x = (x ^ (x >> 15) ^ key.high) * MULTIPLIERS[2];
-    ((x ^ (x >> 15)) >> 8).cast_signed().to_float::<Vector<S>>() * UNIT_STEP
-}
-
-/// Which of the binary units from `column` are on, given their means.
-#[inline(always)]
-pub fn draw_binary<S: Simd>(means: Vector<S>, key: RowKey, column: usize) -> mask32x16<S> {
-    uniform(means.token(), key, column).simd_lt(means)
-}
-
-/// Standard normal numbers for the columns from `column`, by the Box–Muller transform.
-#[inline(always)]
-pub(super) fn normal<S: Simd>(simd: S, key: RowKey, column: usize) -> Vector<S> {
-    let radius = (ln(uniform(simd, key, column) + UNIT_STEP) * -2.0).sqrt();
-    // Half a turn of the sine has the distribution of a whole one, and suits its series.
-    let angle = (uniform(simd, key.twin(), column) - 0.5) * (TAU / 2.0);
-    let series = [-1.0 / 39_916_800.0, 1.0 / 362_880.0, -1.0 / 5040.0, 1.0 / 120.0, -1.0 / 6.0, 1.0];
-    radius * angle * polynomial(angle * angle, series)
 }

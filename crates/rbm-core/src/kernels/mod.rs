@@ -5,7 +5,9 @@
 
 mod arithmetic;
 mod classes;
+mod columns;
 mod math;
+mod random;
 mod step;
 mod units;
 
@@ -15,10 +17,13 @@ use fearless_simd::Level;
 
 pub(crate) use classes::ClassOdds;
 pub use step::Step;
+pub use units::Conversion;
 
-/// Functions of one vector, for a backend to fuse with its own loops.
+/// Functions of vectors, for a backend to fuse with its own loops.
 pub mod vectors {
-    pub use super::math::{draw_binary, sigmoid};
+    pub use super::columns::transposed;
+    pub use super::math::sigmoid;
+    pub use super::random::draw_binary;
 }
 
 /// The number of values in a vector. Narrower instruction sets use several registers for one.

@@ -1,13 +1,33 @@
 //! What a unit type is: its mean, its sample, its log-normaliser and its own energy.
 
-use std::cell::RefCell;
 use std::f32::consts::TAU;
+use std::ops::Range;
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::{dispatch, prelude::*, u32x16};
 
-use super::math::{Vector, draw_binary, exp, lane_numbers, load, map, normal, sigmoid, softplus_sum, splat, store};
+use super::columns::Column;
+use super::math::{Vector, exp, lane_numbers, load, map, sigmoid, softplus_sum, splat};
+use super::random::{Cells, keys_of_rows};
 use super::{Kernels, LANES};
-use crate::{Block, Layer, RowKey, Unit};
+use crate::{Block, Draw, Layer, RowKey, Unit};
+
+/// What is to become of the values of some units.
+#[derive(Clone, Copy, Debug)]
+pub struct Conversion {
+    /// Whether they are inputs, to be turned into means.
+    pub activate: bool,
+    /// The random numbers that then turn means into a sample.
+    pub draw: Option<Draw>,
+}
+
+/// The type of the units in `columns`, if each row can be taken by itself, in whole vectors.
+///
+/// Otherwise, as in most tables, the blocks are too narrow to fill a vector, and a softmax would wait on sums across
+/// its lanes. So those take a vector of rows at a time.
+fn one_wide_block(layer: &Layer, columns: &Range<usize>) -> Option<Unit> {
+    let Block { unit, columns: own } = layer.within(columns.clone()).next()?;
+    (unit != Unit::Categorical && own.len() == columns.len() && own.len() >= LANES).then_some(unit)
+}
 
 impl Kernels {
     /// The logistic function of every value.
@@ -15,36 +35,51 @@ impl Kernels {
         dispatch!(self.0, simd => map(simd, values, #[inline(always)] |_, input| sigmoid(input)));
     }
 
-    /// Turns the inputs of the columns of `layer` from `first` into means.
-    pub fn activate(self, values: &mut [f32], layer: &Layer, first: usize) {
-        // A label's posterior, which needs no copy.
-        if let ([Block { unit: Unit::Categorical, columns }], 0) = (layer.blocks(), first)
-            && columns.len() <= LANES
-        {
-            return dispatch!(self.0, simd => store(short_softmax(load(simd, values, 0.0), columns.len()), values));
+    /// Rewrites some `columns` of `layer`, in rows that start at the first of them.
+    /// A row may go on past the last, which is faster, and is left as it is there.
+    pub fn convert<'a>(
+        self,
+        rows: impl Iterator<Item = &'a mut [f32]>,
+        layer: &Layer,
+        columns: Range<usize>,
+        Conversion { activate, draw }: Conversion,
+    ) {
+        let blocks = || layer.within(columns.clone());
+        let activate = activate && blocks().any(|block| block.unit != Unit::Gaussian);
+        if !activate && draw.is_none() {
+            return;
         }
-        let elementwise = |unit, values: &mut [f32], _| {
-            if unit == Unit::Binary {
-                self.sigmoid(values);
+        if let Some(unit) = one_wide_block(layer, &columns) {
+            for (index, row) in rows.map(|row| &mut row[..columns.len()]).enumerate() {
+                if activate {
+                    self.sigmoid(row);
+                }
+                if let Some(draw) = draw {
+                    self.sample_row(row, unit, columns.start, draw.row(index));
+                }
             }
-        };
-        by_block(values, layer, first, elementwise, |inputs, length, means, _| {
-            dispatch!(self.0, simd => softmax(simd, inputs, length, means));
+            return;
+        }
+        self.by_columns(rows, columns.len(), |top, values| {
+            dispatch!(self.0, simd => {
+                let keys = draw.map(#[inline(always)] |draw| keys_of_rows(simd, draw.below(top)));
+                for Block { unit, columns: own } in blocks() {
+                    let (first, values) = (columns.start + own.start, &mut values[own]);
+                    if activate {
+                        activate_columns(simd, unit, values);
+                    }
+                    if let Some(keys) = keys {
+                        sample_columns(simd, unit, first, values, keys);
+                    }
+                }
+            })
         });
     }
 
-    /// Turns the means of the columns of `layer` from `first` into a sample.
-    pub fn sample(self, values: &mut [f32], layer: &Layer, first: usize, key: RowKey) {
-        let elementwise = |unit, values: &mut [f32], first: usize| match unit {
-            Unit::Binary => dispatch!(self.0, simd => map(simd, values, #[inline(always)] |at, mean| {
-                draw_binary(mean, key, first + at).select(splat(simd, 1.0), splat(simd, 0.0))
-            })),
-            _ => dispatch!(self.0, simd => {
-                map(simd, values, #[inline(always)] |at, mean| mean + normal(simd, key, first + at));
-            }),
-        };
-        by_block(values, layer, first, elementwise, |means, length, states, first| {
-            dispatch!(self.0, simd => draw_category(simd, means, length, states, key.uniform(first)));
+    fn sample_row(self, means: &mut [f32], unit: Unit, first: usize, key: RowKey) {
+        dispatch!(self.0, simd => match unit {
+            Unit::Binary => map(simd, means, #[inline(always)] |at, mean| draw_bit(mean, Cells::of_row(simd, key, first + at))),
+            _ => map(simd, means, #[inline(always)] |at, mean| mean + Cells::of_row(simd, key, first + at).normal()),
         });
     }
 
@@ -69,7 +104,7 @@ impl Kernels {
         };
         let of_blocks = |blocks: &[Block]| {
             let (sum, product) = blocks.iter().map(of_block).fold((0.0, 1.0), |a, b| (a.0 + b.0, a.1 * b.1));
-            sum + product.ln() as f32
+            if product == 1.0 { sum } else { sum + product.ln() as f32 }
         };
         layer.blocks().chunks(16).map(of_blocks).sum()
     }
@@ -79,48 +114,6 @@ impl Kernels {
         let gaussians = layer.blocks().iter().filter(|block| block.unit == Unit::Gaussian);
         gaussians.map(|block| &states[block.columns.clone()]).map(|states| 0.5 * self.dot(states, states)).sum()
     }
-}
-
-thread_local! {
-    static ORIGINAL: RefCell<Vec<f32>> = const { RefCell::new(Vec::new()) };
-}
-
-/// Rewrites each block of a row, left to right. Both functions are told the block's first column.
-///
-/// A categorical block is seldom a whole number of vectors, and partial ones are slow. So it reads from a
-/// padded copy of the row, and may write past its end, over blocks that are yet to be written.
-#[inline]
-fn by_block(
-    values: &mut [f32],
-    layer: &Layer,
-    first: usize,
-    elementwise: impl Fn(Unit, &mut [f32], usize),
-    categorical: impl Fn(&[f32], usize, &mut [f32], usize),
-) {
-    let blocks = layer.within(first..first + values.len());
-    if !layer.has(Unit::Categorical) {
-        return blocks.for_each(|Block { unit, columns }| {
-            elementwise(unit, &mut values[columns.clone()], first + columns.start)
-        });
-    }
-    ORIGINAL.with_borrow_mut(|original| {
-        original.clear();
-        original.extend_from_slice(values);
-        original.extend([0.0; LANES]);
-        for Block { unit, columns } in blocks {
-            if unit == Unit::Categorical {
-                categorical(
-                    &original[columns.start..],
-                    columns.len(),
-                    &mut values[columns.start..],
-                    first + columns.start,
-                );
-            } else {
-                values[columns.clone()].copy_from_slice(&original[columns.clone()]);
-                elementwise(unit, &mut values[columns.clone()], first + columns.start);
-            }
-        }
-    });
 }
 
 /// `vector` in the lanes before `count`, and `filler` in the others.
@@ -149,42 +142,56 @@ fn shifted_exp_sum<S: Simd>(simd: S, inputs: &[f32], length: usize, beta: f32) -
 }
 
 #[inline(always)]
-fn short_softmax<S: Simd>(inputs: Vector<S>, length: usize) -> Vector<S> {
-    let inputs = first_lanes(inputs, length, f32::MIN);
-    let odds = first_lanes(exp(inputs - inputs.reduce_max()), length, 0.0);
-    odds / odds.reduce_sum()
+fn activate_columns<S: Simd>(simd: S, unit: Unit, columns: &mut [Column]) {
+    match unit {
+        Unit::Gaussian => {}
+        Unit::Binary => {
+            for column in columns {
+                sigmoid(column.load(simd)).store_array(&mut column.0);
+            }
+        }
+        Unit::Categorical => {
+            let (mut largest, mut sum) = (splat(simd, f32::MIN), splat(simd, 0.0));
+            for column in &*columns {
+                largest = largest.max(column.load(simd));
+            }
+            for column in &mut *columns {
+                let odds = exp(column.load(simd) - largest);
+                odds.store_array(&mut column.0);
+                sum += odds;
+            }
+            let share = splat(simd, 1.0) / sum;
+            for column in columns {
+                (column.load(simd) * share).store_array(&mut column.0);
+            }
+        }
+    }
 }
 
 #[inline(always)]
-fn softmax<S: Simd>(simd: S, inputs: &[f32], length: usize, means: &mut [f32]) {
-    if length <= LANES {
-        return store(short_softmax(load(simd, inputs, 0.0), length), means);
-    }
-    let (largest, sum) = shifted_exp_sum(simd, inputs, length, 1.0);
-    for at in (0..length).step_by(LANES) {
-        store(exp(load(simd, &inputs[at..], 0.0) - largest) / sum, &mut means[at..]);
-    }
+fn draw_bit<S: Simd>(mean: Vector<S>, cells: Cells<S>) -> Vector<S> {
+    cells.uniform().simd_lt(mean).select(splat(mean.token(), 1.0), splat(mean.token(), 0.0))
 }
 
-/// Writes the one-hot category whose share of the probabilities holds `uniform`.
 #[inline(always)]
-fn draw_category<S: Simd>(simd: S, probabilities: &[f32], length: usize, states: &mut [f32], uniform: f32) {
-    let (mut before, mut category) = (0.0, 0);
-    for at in (0..length).step_by(LANES) {
-        let mut sums = first_lanes(load(simd, &probabilities[at..], 0.0), length - at, 0.0);
-        sums += sums.shift_elements_right::<1>(0.0);
-        sums += sums.shift_elements_right::<2>(0.0);
-        sums += sums.shift_elements_right::<4>(0.0);
-        sums += sums.shift_elements_right::<8>(0.0);
-        category += (sums + before).simd_le(uniform).to_bitmask().count_ones();
-        before += sums[LANES - 1];
+fn sample_columns<S: Simd>(simd: S, unit: Unit, first: usize, columns: &mut [Column], keys: [u32x16<S>; 2]) {
+    if unit != Unit::Categorical {
+        for (column, number) in columns.iter_mut().zip(first..) {
+            let (mean, cells) = (column.load(simd), Cells::of_column(keys, number));
+            if unit == Unit::Binary { draw_bit(mean, cells) } else { mean + cells.normal() }.store_array(&mut column.0);
+        }
+        return;
     }
-    // The total may round to just under 1.
-    let category = category.min(length as u32 - 1);
-    for at in (0..length).step_by(LANES) {
-        store(
-            (lane_numbers(simd) + at as u32).simd_eq(category).select(splat(simd, 1.0), splat(simd, 0.0)),
-            &mut states[at..],
-        );
+    // The category whose share of the probabilities holds the uniform number. The total may round to just under 1,
+    // so the last takes whatever is left.
+    let (last, others) = columns.split_last_mut().expect("a block has columns");
+    let (uniform, mut total, mut undecided) =
+        (Cells::of_column(keys, first).uniform(), splat(simd, 0.0), splat(simd, 1.0));
+    for column in others {
+        total += column.load(simd);
+        let left = total.simd_le(uniform).select(undecided, splat(simd, 0.0));
+        (undecided - left).store_array(&mut column.0);
+        undecided = left;
     }
+    undecided.store_array(&mut last.0);
 }

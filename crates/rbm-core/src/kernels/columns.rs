@@ -1,0 +1,116 @@
+//! Work on sixteen rows at once, with a column in each vector.
+
+use std::cell::Cell;
+
+use fearless_simd::{dispatch, prelude::*};
+
+use super::math::{Vector, load, splat, store};
+use super::{Kernels, LANES};
+
+/// The values of some rows in one column.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub(super) struct Column(pub [f32; LANES]);
+
+impl Column {
+    #[inline(always)]
+    pub(super) fn load<S: Simd>(&self, simd: S) -> Vector<S> {
+        Vector::load_array_ref(simd, &self.0)
+    }
+}
+
+thread_local! {
+    static COLUMNS: Cell<Vec<Column>> = Cell::default();
+}
+
+impl Kernels {
+    /// Lets `job` rewrite the first `width` columns of each group of rows, given the number of its top row.
+    #[inline]
+    pub(super) fn by_columns<'a>(
+        self,
+        mut rows: impl Iterator<Item = &'a mut [f32]>,
+        width: usize,
+        job: impl Fn(usize, &mut [Column]),
+    ) {
+        let mut columns = COLUMNS.take();
+        columns.resize(width.next_multiple_of(LANES), Column::default());
+        for top in (0..).step_by(LANES) {
+            let mut group: [&mut [f32]; LANES] = std::array::from_fn(|_| rows.next().unwrap_or_default());
+            let group = match group.iter().take_while(|row| !row.is_empty()).count() {
+                0 => break,
+                count => &mut group[..count],
+            };
+            self.read_columns(group, columns.as_chunks_mut().0);
+            job(top, &mut columns[..width]);
+            self.write_columns(columns.as_chunks().0, group);
+        }
+        COLUMNS.set(columns);
+    }
+
+    fn read_columns(self, rows: &[&mut [f32]], squares: &mut [[Column; LANES]]) {
+        let length = rows[0].len();
+        dispatch!(self.0, simd => for (at, columns) in (0..).step_by(LANES).zip(squares) {
+            let mut square = [splat(simd, 0.0); LANES];
+            // Only with a fixed number of whole rows does the square stay in registers.
+            let whole = rows.first_chunk::<LANES>().filter(|_| at + LANES <= length);
+            let square = if let Some(rows) = whole {
+                for row in 0..LANES {
+                    square[row] = Vector::from_slice(simd, &rows[row][at..at + LANES]);
+                }
+                square
+            } else {
+                let mut padded = [Column::default(); LANES];
+                for (padded, row) in padded.iter_mut().zip(rows) {
+                    load(simd, &row[at..], 0.0).store_array(&mut padded.0);
+                }
+                load_square(simd, &padded)
+            };
+            for (vector, column) in transposed(square).iter().zip(columns) {
+                vector.store_array(&mut column.0);
+            }
+        });
+    }
+
+    fn write_columns(self, squares: &[[Column; LANES]], rows: &mut [&mut [f32]]) {
+        dispatch!(self.0, simd => for (at, columns) in (0..).step_by(LANES).zip(squares) {
+            let square = transposed(load_square(simd, columns));
+            match rows.first_chunk_mut::<LANES>().filter(|rows| at + LANES <= rows[0].len()) {
+                Some(rows) => {
+                    for row in 0..LANES {
+                        square[row].store_slice(&mut rows[row][at..at + LANES]);
+                    }
+                }
+                None => {
+                    for (vector, row) in { square }.iter().zip(&mut *rows) {
+                        store(*vector, &mut row[at..]);
+                    }
+                }
+            }
+        });
+    }
+}
+
+#[inline(always)]
+fn load_square<S: Simd>(simd: S, columns: &[Column; LANES]) -> [Vector<S>; LANES] {
+    let mut square = [splat(simd, 0.0); LANES];
+    for (vector, column) in square.iter_mut().zip(columns) {
+        *vector = column.load(simd);
+    }
+    square
+}
+
+/// Exchanges the rows and columns of a square of values.
+#[inline(always)]
+pub fn transposed<S: Simd>(square: [Vector<S>; LANES]) -> [Vector<S>; LANES] {
+    // Each perfect shuffle moves one bit of a value's row number into its column number.
+    shuffle(shuffle(shuffle(shuffle(square))))
+}
+
+#[inline(always)]
+fn shuffle<S: Simd>(square: [Vector<S>; LANES]) -> [Vector<S>; LANES] {
+    let mut shuffled = square;
+    for row in 0..LANES / 2 {
+        (shuffled[2 * row], shuffled[2 * row + 1]) = square[row].interleave(square[row + LANES / 2]);
+    }
+    shuffled
+}
