@@ -166,8 +166,11 @@ fn tile<S: Simd, const WIDTH: usize, const HEIGHT: usize, const LINES: usize>(
             }
             Layout::Rows { word, index } => {
                 let panel = &panel[..panel.len().min(matrix.columns - word * PANEL)];
-                let rows: [&[f32]; HEIGHT] =
-                    std::array::from_fn(|row| &values[(top + row) * stride + word * PANEL..][..panel.len()]);
+                // Built in line, the rows are seen to have one length, and need no checks below.
+                let mut rows = [values; HEIGHT];
+                for (row, number) in rows.iter_mut().zip(top..) {
+                    *row = &values[number * stride + word * PANEL..][..panel.len()];
+                }
                 let Some(index) = index else {
                     for (inner, right) in panel.iter().enumerate() {
                         add_outer_product(

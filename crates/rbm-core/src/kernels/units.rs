@@ -6,7 +6,7 @@ use std::ops::Range;
 use fearless_simd::{dispatch, prelude::*, u32x16};
 
 use super::columns::Column;
-use super::math::{Vector, exp, lane_numbers, load, map, sigmoid, softplus_sum, splat};
+use super::math::{Vector, exp, lane_numbers, load, map, sigmoid, softplus_sum, splat, store};
 use super::random::{Cells, keys_of_rows};
 use super::{Kernels, LANES};
 use crate::{Block, Draw, Layer, RowKey, Unit};
@@ -48,6 +48,12 @@ impl Kernels {
         let activate = activate && blocks().any(|block| block.unit != Unit::Gaussian);
         if !activate && draw.is_none() {
             return;
+        }
+        // A label's posterior often has a single row.
+        if let ([Block { unit: Unit::Categorical, .. }], ..=LANES, None) = (layer.blocks(), columns.len(), draw) {
+            return dispatch!(self.0, simd => for row in rows {
+                short_softmax(simd, row, columns.len());
+            });
         }
         if let Some(unit) = one_wide_block(layer, &columns) {
             for (index, row) in rows.map(|row| &mut row[..columns.len()]).enumerate() {
@@ -139,6 +145,14 @@ fn shifted_exp_sum<S: Simd>(simd: S, inputs: &[f32], length: usize, beta: f32) -
         sum += first_lanes(exp((load(simd, &inputs[at..], 0.0) - largest) * beta), length - at, 0.0);
     }
     (largest, sum.reduce_sum())
+}
+
+#[inline(always)]
+fn short_softmax<S: Simd>(simd: S, row: &mut [f32], length: usize) {
+    let all = load(simd, row, 0.0);
+    let inputs = first_lanes(all, length, f32::MIN);
+    let odds = first_lanes(exp(inputs - inputs.reduce_max()), length, 0.0);
+    store(lane_numbers(simd).simd_lt(length as u32).select(odds / odds.reduce_sum(), all), row);
 }
 
 #[inline(always)]
