@@ -9,8 +9,8 @@ use std::ops::Range;
 use fearless_simd::{dispatch, i32x16, prelude::*};
 
 use super::math::{
-    Vector, exp, exp_of_minus_abs, exp_within_limits, ln_of_parts, load, sigmoid, softplus_sum, splat, split_exponent,
-    store,
+    Vector, exp, exp_of_minus_abs, exp_within_limits, ln_of_parts, load, map_with, sigmoid, softplus_sum, splat,
+    split_exponent, store,
 };
 use super::{Kernels, LANES};
 use crate::{View, ViewMut};
@@ -142,15 +142,13 @@ impl<'a> ClassOdds<'a> {
         inputs: &[f32],
         coefficients: &[f32],
     ) {
-        let (first, last) = (self.columns.start, self.columns.len().saturating_sub(LANES));
-        dispatch!(self.kernels.0, simd => for at in (0..last).step_by(LANES).chain([last]) {
-            let (input, mut sum) = (load(simd, &inputs[first + at..], 0.0), splat(simd, 0.0));
-            for (class, (by_class, &coefficient)) in by_class.iter_mut().zip(coefficients).enumerate() {
-                let term = sigmoid(input + load(simd, self.weights.onward(class, first + at), 0.0)) * coefficient;
-                store(term, &mut by_class[at..]);
-                sum += term;
-            }
-            store(sum, &mut by_row[at..]);
+        let inputs = &inputs[self.columns.clone()];
+        by_row.fill(0.0);
+        dispatch!(self.kernels.0, simd => for ((terms, weights), &coefficient) in by_class.iter_mut().zip(self.weights.rows()).zip(coefficients) {
+            map_with(simd, terms, [inputs, &weights[self.columns.clone()]], #[inline(always)] |_, _, [input, weight]| {
+                splat(simd, coefficient) / (exp(-(input + weight)) + 1.0)
+            });
+            map_with(simd, by_row, [terms], #[inline(always)] |_, sum, [term]| sum + term);
         });
     }
 }
