@@ -93,7 +93,10 @@ fn ais_and_its_reverse_come_within_a_tenth_of_a_nat_of_the_exact_value() {
                 0.1,
             );
             assert_close(&[annealed.log_z], &[exact.log_z], annealed.log_z_margin.unwrap());
+            assert!(!annealed.is_in_doubt());
         }
+        let hasty = LikelihoodOptions { always_anneal: true, steps: 1, ..LikelihoodOptions::default() };
+        assert!(model.likelihood(&data, hasty).unwrap().is_in_doubt() && !exact.is_in_doubt());
     }
 }
 

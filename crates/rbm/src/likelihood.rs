@@ -67,6 +67,19 @@ pub struct Likelihood {
     pub pseudo_log_likelihood: Option<f64>,
 }
 
+impl Likelihood {
+    /// Whether annealing was too short for its margins to hold: the two directions disagree by more than them, or the
+    /// forward margin nears the 3 that it has when one run carries all the weight.
+    pub fn is_in_doubt(&self) -> bool {
+        let (Some(margin), Some(reverse), Some(reverse_margin)) =
+            (self.log_z_margin, self.reverse_log_likelihood, self.reverse_margin)
+        else {
+            return false;
+        };
+        margin > 2.0 || (self.log_likelihood - reverse).abs() > margin + reverse_margin
+    }
+}
+
 /// A figure for each row of a table.
 #[derive(Clone, Debug)]
 pub struct ByRow {
