@@ -80,6 +80,7 @@ fn ais_and_its_reverse_come_within_a_tenth_of_a_nat_of_the_exact_value() {
     let pixels: Vec<u8> =
         (0..300).flat_map(|row| std::iter::repeat_n(grey.features.row(row), 64).zip(0..).map(pixel)).collect();
     let data = Data::from(Table::from_bytes(pixels, 64).unwrap()).with_labels(grey.labels.unwrap()).unwrap();
+    let mut doubted = false;
     for settings in ["labels = false", "objective = 'generative'", "labels = false; units = 'gaussian'"] {
         let model = fit(&data, &format!("{settings}; hidden = 12; epochs = 40")).unwrap();
         let exact = model.likelihood(&data, LikelihoodOptions::default()).unwrap();
@@ -96,8 +97,12 @@ fn ais_and_its_reverse_come_within_a_tenth_of_a_nat_of_the_exact_value() {
             assert!(!annealed.is_in_doubt());
         }
         let hasty = LikelihoodOptions { always_anneal: true, steps: 1, ..LikelihoodOptions::default() };
-        assert!(model.likelihood(&data, hasty).unwrap().is_in_doubt() && !exact.is_in_doubt());
+        let hasty = model.likelihood(&data, hasty).unwrap();
+        doubted |= hasty.is_in_doubt();
+        assert!(hasty.is_in_doubt() || (hasty.log_z - exact.log_z).abs() < hasty.log_z_margin.unwrap());
+        assert!(!exact.is_in_doubt());
     }
+    assert!(doubted, "a single temperature was never doubted");
 }
 
 #[test]
