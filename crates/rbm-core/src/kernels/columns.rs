@@ -102,6 +102,13 @@ fn load_square<S: Simd>(simd: S, columns: &[Column; LANES]) -> [Vector<S>; LANES
 /// Exchanges the rows and columns of a square of values.
 #[inline(always)]
 pub fn transposed<S: Simd>(square: [Vector<S>; LANES]) -> [Vector<S>; LANES] {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = square[0].token().level().as_avx512() {
+        return exchange::<S, 1>(
+            avx512,
+            exchange::<S, 2>(avx512, exchange::<S, 8>(avx512, exchange::<S, 4>(avx512, square))),
+        );
+    }
     // Each perfect shuffle moves one bit of a value's row number into its column number.
     shuffle(shuffle(shuffle(shuffle(square))))
 }
@@ -113,4 +120,33 @@ fn shuffle<S: Simd>(square: [Vector<S>; LANES]) -> [Vector<S>; LANES] {
         (shuffled[2 * row], shuffled[2 * row + 1]) = square[row].interleave(square[row + LANES / 2]);
     }
     shuffled
+}
+
+/// One round of a transposition, between the rows whose numbers differ in `BIT`. It moves whole quarters of a
+/// register, or values within them, which takes half the time of a free shuffle.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn exchange<S: Simd, const BIT: usize>(
+    avx512: fearless_simd::Avx512,
+    mut square: [Vector<S>; LANES],
+) -> [Vector<S>; LANES] {
+    use std::arch::x86_64::{__m512, _mm512_shuffle_f32x4, _mm512_unpackhi_ps, _mm512_unpacklo_ps};
+    fearless_simd::kernel!(
+        #[inline(always)]
+        fn mix(_avx512: Avx512, a: __m512, b: __m512, by_quarters: bool) -> [__m512; 2] {
+            match by_quarters {
+                true => [_mm512_shuffle_f32x4::<0x88>(a, b), _mm512_shuffle_f32x4::<0xdd>(a, b)],
+                false => [_mm512_unpacklo_ps(a, b), _mm512_unpackhi_ps(a, b)],
+            }
+        }
+    );
+    for pair in 0..LANES / 2 {
+        let (top, simd) = (pair / BIT * 2 * BIT + pair % BIT, square[0].token());
+        let a = Vector::load_array(avx512, square[top].to_array());
+        let b = Vector::load_array(avx512, square[top + BIT].to_array());
+        let [low, high] = mix(avx512, a.into(), b.into(), BIT >= 4);
+        square[top] = Vector::load_array(simd, Vector::simd_from(avx512, low).to_array());
+        square[top + BIT] = Vector::load_array(simd, Vector::simd_from(avx512, high).to_array());
+    }
+    square
 }
