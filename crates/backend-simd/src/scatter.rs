@@ -49,7 +49,9 @@ pub(crate) fn scatter_factors(cpu: &Cpu, weights: &mut Weights, factors: &[Facto
     let level = cpu.kernels().level();
     let (columns, cost) = (weights.columns, factors.iter().map(|factor| factor.left.cost()));
     let tasks = cpu.tasks_for(columns.div_ceil(LANES) * cost.sum::<usize>());
-    if tasks == 1 && matches!(factors, [factor] if is_worth_deferring(factor)) {
+    // Changing the form of the weights takes as long as many steps, so their size decides this, and not the example.
+    let is_small = cpu.tasks_for(factors[0].left.columns * columns.div_ceil(LANES) / 4) == 1;
+    if is_small && matches!(factors, [factor] if is_worth_deferring(factor)) {
         let deferred = weights.deferred_mut(cpu.kernels());
         return for_each_listed(level, factors, rate, |lists, right| deferred.add(lists, right.matrix, right.scale));
     }

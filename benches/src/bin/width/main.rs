@@ -76,12 +76,15 @@ impl Bench {
     fn race<'a>(&'a self, (amount, unit): Work, command: &'a str, mut contenders: Vec<Contender<'a>>) -> Result<()> {
         contenders.push(("command", Box::new(|| self.command(command))));
         let mut best = vec![f64::INFINITY; contenders.len()];
+        let mut order: Vec<usize> = (0..contenders.len()).collect();
         for _ in 0..REPEATS {
-            for ((_, job), best) in contenders.iter().zip(&mut best) {
+            for &place in &order {
                 let start = Instant::now();
-                job()?;
-                *best = best.min(start.elapsed().as_secs_f64());
+                contenders[place].1()?;
+                best[place] = best[place].min(start.elapsed().as_secs_f64());
             }
+            // Whichever follows the command finds the caches cold, so they take turns.
+            order[..contenders.len() - 1].rotate_left(1);
         }
         print!("   {:8.0} {unit:8}", amount as f64 / best[0] / 1e9);
         contenders.iter().zip(&best).for_each(|((name, _), seconds)| print!("  {name} {seconds:.4}"));
