@@ -84,11 +84,11 @@ impl RowKey {
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use super::*;
 
     /// χ² of pairs of uniform numbers on a 16 × 16 grid: 255 ± 23 when they are independent.
-    fn chi_squared(pair: impl Fn(usize, usize) -> (f32, f32)) -> f64 {
+    pub(crate) fn assert_independent(pair: impl Fn(usize, usize) -> (f32, f32)) {
         let mut counts = [0.0_f64; 256];
         for row in 0..512 {
             for column in 0..512 {
@@ -96,20 +96,17 @@ mod tests {
                 counts[(a * 16.0) as usize * 16 + (b * 16.0) as usize] += 1.0;
             }
         }
-        counts.iter().map(|count| (count - 1024.0).powi(2) / 1024.0).sum()
+        let statistic: f64 = counts.iter().map(|count| (count - 1024.0).powi(2) / 1024.0).sum();
+        assert!((165.0..345.0).contains(&statistic), "χ² = {statistic}");
     }
 
     #[test]
     fn neighbouring_columns_rows_and_steps_are_independent() {
         let draw = Key::new(1).rows_from(0);
         let at = |row, column| draw.row(row).uniform(column);
-        for statistic in [
-            chi_squared(|r, c| (at(r, 2 * c), at(r, 2 * c + 1))),
-            chi_squared(|r, c| (at(r, c), at(r, c + 512))),
-            chi_squared(|r, c| (at(2 * r, c), at(2 * r + 1, c))),
-            chi_squared(|r, c| (draw.child(0).row(r).uniform(c), draw.child(1).row(r).uniform(c))),
-        ] {
-            assert!((165.0..345.0).contains(&statistic), "χ² = {statistic}");
-        }
+        assert_independent(|r, c| (at(r, 2 * c), at(r, 2 * c + 1)));
+        assert_independent(|r, c| (at(r, c), at(r, c + 512)));
+        assert_independent(|r, c| (at(2 * r, c), at(2 * r + 1, c)));
+        assert_independent(|r, c| (draw.child(0).row(r).uniform(c), draw.child(1).row(r).uniform(c)));
     }
 }

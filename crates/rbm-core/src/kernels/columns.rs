@@ -1,6 +1,7 @@
 //! Work on sixteen rows at once, with a column in each vector.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use fearless_simd::{dispatch, prelude::*};
 
@@ -24,32 +25,20 @@ thread_local! {
 }
 
 impl Kernels {
-    /// Lets `job` rewrite the first `width` columns of each group of rows, given the number of its top row.
+    /// Lets `job` rewrite some `places` of up to a vector of rows.
     #[inline]
-    pub(super) fn by_columns<'a>(
-        self,
-        mut rows: impl Iterator<Item = &'a mut [f32]>,
-        width: usize,
-        job: impl Fn(usize, &mut [Column]),
-    ) {
+    pub(super) fn by_columns(self, rows: &mut [&mut [f32]], places: Range<usize>, job: impl FnOnce(&mut [Column])) {
         let mut columns = COLUMNS.take();
-        columns.resize(width.next_multiple_of(LANES), Column::default());
-        for top in (0..).step_by(LANES) {
-            let mut group: [&mut [f32]; LANES] = std::array::from_fn(|_| rows.next().unwrap_or_default());
-            let group = match group.iter().take_while(|row| !row.is_empty()).count() {
-                0 => break,
-                count => &mut group[..count],
-            };
-            self.read_columns(group, columns.as_chunks_mut().0);
-            job(top, &mut columns[..width]);
-            self.write_columns(columns.as_chunks().0, group);
-        }
+        columns.resize(places.len().next_multiple_of(LANES), Column::default());
+        self.read_columns(rows, places.start, columns.as_chunks_mut().0);
+        job(&mut columns[..places.len()]);
+        self.write_columns(columns.as_chunks().0, rows, places.start);
         COLUMNS.set(columns);
     }
 
-    fn read_columns(self, rows: &[&mut [f32]], squares: &mut [[Column; LANES]]) {
+    fn read_columns(self, rows: &[&mut [f32]], start: usize, squares: &mut [[Column; LANES]]) {
         let length = rows[0].len();
-        dispatch!(self.0, simd => for (at, columns) in (0..).step_by(LANES).zip(squares) {
+        dispatch!(self.0, simd => for (at, columns) in (start..).step_by(LANES).zip(squares) {
             let mut square = [splat(simd, 0.0); LANES];
             // Only with a fixed number of whole rows does the square stay in registers.
             let whole = rows.first_chunk::<LANES>().filter(|_| at + LANES <= length);
@@ -71,8 +60,8 @@ impl Kernels {
         });
     }
 
-    fn write_columns(self, squares: &[[Column; LANES]], rows: &mut [&mut [f32]]) {
-        dispatch!(self.0, simd => for (at, columns) in (0..).step_by(LANES).zip(squares) {
+    fn write_columns(self, squares: &[[Column; LANES]], rows: &mut [&mut [f32]], start: usize) {
+        dispatch!(self.0, simd => for (at, columns) in (start..).step_by(LANES).zip(squares) {
             let square = transposed(load_square(simd, columns));
             match rows.first_chunk_mut::<LANES>().filter(|rows| at + LANES <= rows[0].len()) {
                 Some(rows) => {

@@ -73,3 +73,24 @@ pub(super) fn keys_of_rows<S: Simd>(simd: S, draw: Draw) -> [u32x16<S>; 2] {
 pub fn draw_binary<S: Simd>(means: Vector<S>, key: RowKey, column: usize) -> mask32x16<S> {
     Cells::of_row(means.token(), key, column).uniform().simd_lt(means)
 }
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::dispatch;
+
+    use super::*;
+    use crate::Key;
+    use crate::kernels::Kernels;
+    use crate::random::tests::assert_independent;
+
+    #[test]
+    fn the_two_streams_behind_a_normal_number_are_independent() {
+        let draw = Key::new(1).rows_from(0);
+        assert_independent(|row, column| {
+            dispatch!(Kernels::widest().0, simd => {
+                let cells = Cells::of_row(simd, draw.row(row), column);
+                (cells.uniform().to_array()[0], cells.twin().uniform().to_array()[0])
+            })
+        });
+    }
+}

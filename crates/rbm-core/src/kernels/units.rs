@@ -20,13 +20,12 @@ pub struct Conversion {
     pub draw: Option<Draw>,
 }
 
-/// The type of the units in `columns`, if each row can be taken by itself, in whole vectors.
+/// Whether a block is best taken a row at a time.
 ///
-/// Otherwise, as in most tables, the blocks are too narrow to fill a vector, and a softmax would wait on sums across
-/// its lanes. So those take a vector of rows at a time.
-fn one_wide_block(layer: &Layer, columns: &Range<usize>) -> Option<Unit> {
-    let Block { unit, columns: own } = layer.within(columns.clone()).next()?;
-    (unit != Unit::Categorical && own.len() == columns.len() && own.len() >= LANES).then_some(unit)
+/// In most tables the blocks are too narrow to fill a vector, and a softmax would wait on sums across its lanes.
+/// So those take a vector of rows at a time.
+fn is_wide(block: &Block) -> bool {
+    block.unit != Unit::Categorical && block.columns.len() >= LANES
 }
 
 impl Kernels {
@@ -39,7 +38,7 @@ impl Kernels {
     /// A row may go on past the last, which is faster, and is left as it is there.
     pub fn convert<'a>(
         self,
-        rows: impl Iterator<Item = &'a mut [f32]>,
+        mut rows: impl Iterator<Item = &'a mut [f32]>,
         layer: &Layer,
         columns: Range<usize>,
         Conversion { activate, draw }: Conversion,
@@ -55,21 +54,52 @@ impl Kernels {
                 short_softmax(simd, row, columns.len());
             });
         }
-        if let Some(unit) = one_wide_block(layer, &columns) {
-            for (index, row) in rows.map(|row| &mut row[..columns.len()]).enumerate() {
-                if activate {
-                    self.sigmoid(row);
-                }
-                if let Some(draw) = draw {
-                    self.sample_row(row, unit, columns.start, draw.row(index));
-                }
+        for top in (0..).step_by(LANES) {
+            let mut group: [&mut [f32]; LANES] = std::array::from_fn(|_| rows.next().unwrap_or_default());
+            let group = match group.iter().take_while(|row| !row.is_empty()).count() {
+                0 => break,
+                count => &mut group[..count],
+            };
+            let conversion = Conversion { activate, draw: draw.map(|draw| draw.below(top)) };
+            let mut done = 0;
+            for block in blocks().filter(is_wide) {
+                self.convert_narrow(group, layer, columns.start, done..block.columns.start, conversion);
+                self.convert_wide(group, &block, columns.start, conversion);
+                done = block.columns.end;
             }
+            self.convert_narrow(group, layer, columns.start, done..columns.len(), conversion);
+        }
+    }
+
+    /// Converts one block, in rows that start at the column `first` of their layer.
+    fn convert_wide(self, rows: &mut [&mut [f32]], block: &Block, first: usize, conversion: Conversion) {
+        for (index, row) in rows.iter_mut().map(|row| &mut row[block.columns.clone()]).enumerate() {
+            if conversion.activate && block.unit == Unit::Binary {
+                self.sigmoid(row);
+            }
+            if let Some(draw) = conversion.draw {
+                self.sample_row(row, block.unit, first + block.columns.start, draw.row(index));
+            }
+        }
+    }
+
+    /// Converts the blocks in some `places` of up to a vector of rows, which start at the column `first` of `layer`.
+    fn convert_narrow(
+        self,
+        rows: &mut [&mut [f32]],
+        layer: &Layer,
+        first: usize,
+        places: Range<usize>,
+        Conversion { activate, draw }: Conversion,
+    ) {
+        if places.is_empty() {
             return;
         }
-        self.by_columns(rows, columns.len(), |top, values| {
+        let columns = first + places.start..first + places.end;
+        self.by_columns(rows, places, |values| {
             dispatch!(self.0, simd => {
-                let keys = draw.map(#[inline(always)] |draw| keys_of_rows(simd, draw.below(top)));
-                for Block { unit, columns: own } in blocks() {
+                let keys = draw.map(#[inline(always)] |draw| keys_of_rows(simd, draw));
+                for Block { unit, columns: own } in layer.within(columns.clone()) {
                     let (first, values) = (columns.start + own.start, &mut values[own]);
                     if activate {
                         activate_columns(simd, unit, values);
