@@ -94,13 +94,19 @@ fn ais_and_its_reverse_come_within_a_tenth_of_a_nat_of_the_exact_value() {
                 0.1,
             );
             assert_close(&[annealed.log_z], &[exact.log_z], annealed.log_z_margin.unwrap());
-            assert!(!annealed.is_in_doubt());
+            assert!(!annealed.in_doubt);
         }
         let hasty = LikelihoodOptions { always_anneal: true, steps: 1, ..LikelihoodOptions::default() };
         let hasty = model.likelihood(&data, hasty).unwrap();
-        doubted |= hasty.is_in_doubt();
-        assert!(hasty.is_in_doubt() || (hasty.log_z - exact.log_z).abs() < hasty.log_z_margin.unwrap());
-        assert!(!exact.is_in_doubt());
+        doubted |= hasty.in_doubt;
+        assert!(hasty.in_doubt || (hasty.log_z - exact.log_z).abs() < hasty.log_z_margin.unwrap());
+        assert!(!exact.in_doubt);
+        for (runs, in_doubt) in [(3, true), (20, false)] {
+            let options = LikelihoodOptions { always_anneal: true, runs, steps: 3000, ..LikelihoodOptions::default() };
+            assert_eq!(model.likelihood(&data, options).unwrap().in_doubt, in_doubt, "{runs} runs");
+            let notes = model.log_likelihoods(&data.features, options).unwrap().notes;
+            assert_eq!(notes.iter().any(|note| note.contains("not settled")), in_doubt, "{runs} runs");
+        }
     }
     assert!(doubted, "a single temperature was never doubted");
 }

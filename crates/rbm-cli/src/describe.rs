@@ -79,8 +79,10 @@ pub fn evaluate(Evaluate { inputs, labels, format, likelihood }: &Evaluate) -> R
     if evaluation.classification.is_none() && model.parameters().classes() > 0 && !inputs.model.compute.quiet {
         note("the data has no labels, so there is no error to measure: give them with --label or --labels");
     }
-    if likelihood.as_ref().is_some_and(Likelihood::is_in_doubt) && !inputs.model.compute.quiet {
-        note("annealing has not settled, so the likelihood may be off by more than its margin: raise --steps");
+    if likelihood.is_some_and(|likelihood| likelihood.in_doubt) && !inputs.model.compute.quiet {
+        note(
+            "annealing has not settled, so the likelihood may be off by more than its margin: raise --steps or --runs",
+        );
     }
     if format.json {
         return print_json(&Figures { evaluation, likelihood });

@@ -76,6 +76,12 @@ def test_the_likelihood_is_that_of_enumeration(digits):
     np.testing.assert_allclose(model.log_likelihood(X), wanted, atol=1e-4)
 
 
+def test_a_likelihood_from_too_few_runs_warns(digits):
+    model = RBM(30, n_iter=2, random_state=0).fit(digits[0])
+    with pytest.warns(UserWarning, match="annealing has not settled"):
+        model.log_likelihood(digits[0], n_runs=2, n_steps=10)
+
+
 def test_partial_fit_learns_from_batches_of_any_size_and_survives_pickling(digits):
     X, model = digits[0], RBM(30, learning_rate=0.1, batch_size=20, random_state=0)
     start = model.partial_fit(X[:100]).score(X)

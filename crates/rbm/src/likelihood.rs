@@ -65,19 +65,14 @@ pub struct Likelihood {
     /// Σᵢ log p(xᵢ | the rest), where there are no Gaussian units.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pseudo_log_likelihood: Option<f64>,
+    /// Whether annealing had too few runs or steps for its margins to hold.
+    pub in_doubt: bool,
 }
 
-impl Likelihood {
-    /// Whether annealing was too short for its margins to hold: the two directions disagree by more than them, or the
-    /// forward margin nears the 3 that it has when one run carries all the weight.
-    pub fn is_in_doubt(&self) -> bool {
-        let (Some(margin), Some(reverse), Some(reverse_margin)) =
-            (self.log_z_margin, self.reverse_log_likelihood, self.reverse_margin)
-        else {
-            return false;
-        };
-        margin > 2.0 || (self.log_likelihood - reverse).abs() > margin + reverse_margin
-    }
+/// Whether the margin of a forward estimate says little. A few runs may agree by chance, and the margin is never over
+/// the 3 that it has when one run carries all the weight.
+fn is_unsettled(forward: Estimate, annealing: &Annealing) -> bool {
+    annealing.runs < 10 || forward.margin > 2.0
 }
 
 /// A figure for each row of a table.
@@ -85,7 +80,7 @@ impl Likelihood {
 pub struct ByRow {
     /// NaN for a row with missing cells.
     pub values: Vec<f64>,
-    /// What the user should know of how the table was fitted to the model.
+    /// What the user should know of how the table was fitted to the model, and of the figures.
     pub notes: Vec<String>,
 }
 
@@ -160,12 +155,20 @@ impl Model {
         self.measure(table, options, |Measured { network, states, rows, annealing, log_volume, notes }| {
             let find = || {
                 let exact = if options.always_anneal { None } else { network.exact_log_z() };
-                exact.unwrap_or_else(|| network.ais(&annealing).value)
+                exact.map(|log_z| (log_z, false)).unwrap_or_else(|| {
+                    let forward = network.ais(&annealing);
+                    (forward.value, is_unsettled(forward, &annealing))
+                })
             };
             let usual = options == LikelihoodOptions { binarize: options.binarize, ..LikelihoodOptions::default() };
-            let log_z = if usual { *self.log_z.get_or_init(find) } else { find() };
+            let (log_z, in_doubt) = if usual { *self.log_z.get_or_init(find) } else { find() };
             let energies = network.scores(&states, rows).free_energies();
-            Ok(ByRow::new(table.rows(), rows, energies.into_iter().map(|energy| -energy - log_z - log_volume), notes))
+            let values = energies.into_iter().map(|energy| -energy - log_z - log_volume);
+            let mut found = ByRow::new(table.rows(), rows, values, notes);
+            if in_doubt {
+                found.notes.push("annealing has not settled, so log Z may be far off: use more steps or runs".into());
+            }
+            Ok(found)
         })
     }
 
@@ -232,6 +235,10 @@ impl Model {
             reverse_margin: reverse.map(|estimate| estimate.margin),
             joint_log_likelihood: joint_log_weight.map(|log_weight| log_density(log_weight, log_z)),
             pseudo_log_likelihood: network.pseudo_log_likelihoods(&states, rows).and_then(mean),
+            in_doubt: annealed.is_some_and(|[forward, reverse]| {
+                is_unsettled(forward, &annealing)
+                    || (forward.value - reverse.value).abs() > forward.margin + reverse.margin
+            }),
         })
     }
 

@@ -25,8 +25,8 @@ pub struct Model {
     engine: Option<Engine>,
     /// The parameters on the engine's backend, from their first use on.
     loaded: OnceLock<Box<dyn Loaded>>,
-    /// From its first use with the default options on.
-    pub(crate) log_z: OnceLock<f64>,
+    /// With whether it is in doubt, from its first use with the default options on.
+    pub(crate) log_z: OnceLock<(f64, bool)>,
 }
 
 impl Clone for Model {
