@@ -3,7 +3,7 @@ use std::path::Path;
 
 use rbm::{Checkpoint, Data, FitOptions, Model, Observer};
 
-use crate::fixtures::{assert_fails, digits, fit, penguins, recipe};
+use crate::fixtures::{assert_fails, digits, fit, penguins, recipe, with_a_rare_mode};
 
 /// Interrupts at the first report of progress after this many.
 struct After(usize);
@@ -37,6 +37,7 @@ fn a_run_that_is_interrupted_again_and_again_ends_on_the_same_bits() {
         (&partly_labelled, "hidden = 70; objective = 'generative'; sampler = 'pcd'; chains = 17"),
         (&digits(0..100), "hidden = 200; objective = 'discriminative'; batch-size = 1; learning-rate = 0.01"),
         (&digits(0..100), "hidden = 200; batch-size = 20; sampler = 'pcd'; steps = 4"),
+        (&with_a_rare_mode(), "hidden = 70; batch-size = 10; chains = 100; sampler = 'pcd'"),
         (&penguins(), "sampler = 'pt'; temperatures = 4; average = 5; validation = 40; patience = 9"),
     ] {
         let (folder, settings) = (tempfile::tempdir().unwrap(), format!("{settings}; epochs = 8"));

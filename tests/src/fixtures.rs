@@ -119,6 +119,12 @@ pub fn digits(rows: std::ops::Range<usize>) -> Data<'static> {
     ALL.select(&rows.collect::<Vec<_>>())
 }
 
+/// 1,000 rows of 48 bits. A tenth of the bits are on, but all of those in the first two rows.
+pub fn with_a_rare_mode() -> Data<'static> {
+    let bits = random(48_000, 1.0, 1).into_iter().zip(0..).map(|(value, at)| u8::from(at < 96 || value > 0.8));
+    rbm::Table::from_bytes(Vec::from_iter(bits), 48).unwrap().into()
+}
+
 pub fn fit_on(engine: &Engine, data: &Data, settings: &str) -> Result<Model, rbm::Error> {
     Model::fit_with(data, &recipe(settings), FitOptions { engine: Some(engine), ..FitOptions::default() })
 }

@@ -2,11 +2,12 @@
 
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::{Barrier, Mutex};
+use std::sync::{Arc, Barrier, Mutex};
 
 use rbm::{Checkpoint, Data, Engine, FitOptions, Model, Observer, Workers};
 
 use crate::fixtures::{assert_close, assert_fails, digits, fit_on, penguins, recipe};
+use crate::samplers::chains_on_a_rare_row;
 
 struct Worker<'a> {
     rank: usize,
@@ -42,6 +43,15 @@ impl Observer for &Worker<'_> {
     }
 }
 
+fn on_each_worker<R: Send>(count: usize, work: impl Fn(Worker) -> R + Sync) -> Vec<R> {
+    let (barrier, offers) = (Barrier::new(count), Vec::from_iter((0..count).map(|_| Mutex::default())));
+    let work = |rank| work(Worker { rank, barrier: &barrier, offers: &offers, interrupts: false });
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..count).map(|rank| scope.spawn(move || work(rank))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
+}
+
 #[derive(Clone, Copy)]
 struct Run<'a> {
     backend: Option<&'a str>,
@@ -57,9 +67,8 @@ impl<'a> Run<'a> {
 
     /// Trains with a worker for each of the data sets, all of which must end alike.
     fn by(self, data: &[&Data]) -> Result<Model, rbm::Error> {
-        let (barrier, offers) = (Barrier::new(data.len()), Vec::from_iter(data.iter().map(|_| Mutex::default())));
-        let work = |rank: usize| {
-            let worker = Worker { rank, barrier: &barrier, offers: &offers, interrupts: self.interrupted && rank == 1 };
+        let mut results = on_each_worker(data.len(), |mut worker| {
+            worker.interrupts = self.interrupted && worker.rank == 1;
             let options = FitOptions {
                 engine: Some(&Engine::new(self.backend, 1)?),
                 checkpoint: self.checkpoint,
@@ -67,11 +76,7 @@ impl<'a> Run<'a> {
                 workers: Some(&worker),
                 ..FitOptions::default()
             };
-            Model::fit_with(data[rank], &recipe(self.settings), options)
-        };
-        let mut results: Vec<_> = std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..data.len()).map(|rank| scope.spawn(move || work(rank))).collect();
-            threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+            Model::fit_with(data[worker.rank], &recipe(self.settings), options)
         });
         let outcome =
             |result: &Result<Model, rbm::Error>| result.as_ref().map(Model::to_bytes).map_err(ToString::to_string);
@@ -113,6 +118,15 @@ fn a_team_takes_the_steps_that_one_worker_takes() {
             let error = |model: &Model| [model.history().epochs[0].reconstruction_error.unwrap_or(0.0)];
             assert_close(&error(&together), &error(&alone), 1e-3);
         }
+    }
+}
+
+#[test]
+fn a_team_weighs_a_row_against_all_its_chains_and_sends_one() {
+    // e⁴ is more than the weight of one worker's chains.
+    for (log_odds, chains) in [(15.0, 1.0), (4.0, 0.0)] {
+        let work = |worker: Worker| chains_on_a_rare_row(&Arc::new(backend_minimal::Minimal), log_odds, Some(&worker));
+        assert_close(&on_each_worker(3, work), &[chains; 3], 0.05);
     }
 }
 

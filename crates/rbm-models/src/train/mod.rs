@@ -13,6 +13,7 @@ mod memory;
 mod monitor;
 mod noise;
 mod objectives;
+mod overlooked;
 mod samplers;
 mod split;
 mod start;

@@ -149,6 +149,22 @@ impl<B: Backend> Persistent<B> {
         });
     }
 
+    /// The features of this worker's chains at β = 1, row after row.
+    pub(super) fn features(&self, network: &Network<B>) -> Vec<f32> {
+        network.backend.download(self.replicas[0].state.chains.visible[FEATURES].plain())
+    }
+
+    /// Gives one of the team's chains at β = 1 the hidden state nearest to some `means`.
+    pub(super) fn place(&mut self, network: &Network<B>, chain: usize, means: &[f32]) {
+        let own = &self.share.own;
+        if own.contains(&chain) {
+            network.backend.write(self.replicas[0].state.chains.hidden.plain_mut(), |states| {
+                let row = states.rows_mut().nth(chain - own.start).expect("it is in the share");
+                row.iter_mut().zip(means).for_each(|(state, mean)| *state = mean.round());
+            });
+        }
+    }
+
     /// All that one update hands to the next.
     pub(super) fn memory(&mut self) -> impl Iterator<Item = Slot<'_, B>> {
         self.replicas.iter_mut().map(|replica| Slot::Chains(&mut replica.state.chains.hidden, self.share.clone()))

@@ -51,7 +51,7 @@ pub struct Trainer<'a, B: Backend> {
     halting: bool,
     pub(super) halted: bool,
     feed: Feed<'a, B>,
-    order: Order,
+    pub(super) order: Order,
     unlabelled_order: Order,
     full_batch: Batch<B>,
     short_batch: Option<Batch<B>>,
@@ -148,6 +148,7 @@ impl<'a, B: Backend> Trainer<'a, B> {
         self.run_phases(rows, is_short);
         self.ascend(is_short);
         self.updates += 1;
+        self.visit_overlooked_row();
     }
 
     /// Passes the batches up, and runs the chains.
