@@ -86,6 +86,12 @@ fn a_missing_cell_is_never_zero_and_a_missing_label_is_an_unlabelled_row() {
 }
 
 #[test]
+fn a_small_table_of_measurements_starts_with_about_four_hidden_units_on() {
+    let model = fit(&parse(CLEAN).unwrap(), "hidden = 32; epochs = 1").unwrap();
+    assert_eq!(model.settings().initial_hidden_bias, Some(-2.1));
+}
+
+#[test]
 fn two_values_make_one_binary_column_that_is_written_back_in_their_spelling() {
     for (off, on) in [("false", "true"), ("No", "Yes"), ("FALSE", "TRUE"), ("-1", "1"), ("off", "on")] {
         let text = format!("a,b\n{}x,NA\ny,\n", format!("x, {off}\ny,{on} \n").repeat(20));
