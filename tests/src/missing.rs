@@ -148,7 +148,7 @@ fn learned_noise_goes_with_early_stopping_averaging_and_a_restart() {
     let likelihood = |model: &rbm::Model| model.likelihood(&data, LikelihoodOptions::default()).unwrap().log_likelihood;
     let train = |settings: &str| fit(&data, &format!("labels = false; hidden = 12; epochs = 300; {settings}")).unwrap();
     let (plain, averaged) = (train(""), train("average = 300"));
-    assert!(train("patience = 30").history().kept_epoch > 100);
+    assert!(train("patience = 30; initial-hidden-bias = 0.0").history().kept_epoch > 100);
     assert!(averaged.schema().noise().iter().zip(plain.schema().noise()).any(|(mean, last)| *mean > 1.05 * last));
     assert!(likelihood(&train("sampler = 'cd'")) > likelihood(&train("sampler = 'cd'; noise-floor = 1.0")));
 

@@ -86,9 +86,11 @@ fn a_missing_cell_is_never_zero_and_a_missing_label_is_an_unlabelled_row() {
 }
 
 #[test]
-fn a_small_table_of_measurements_starts_with_about_four_hidden_units_on() {
-    let model = fit(&parse(CLEAN).unwrap(), "hidden = 32; epochs = 1").unwrap();
-    assert_eq!(model.settings().initial_hidden_bias, Some(-2.1));
+fn a_small_table_of_measurements_starts_with_about_four_hidden_units_on_unless_it_has_labels() {
+    for (labels, bias) in [(false, -2.1), (true, 0.0)] {
+        let model = fit(&parse(CLEAN).unwrap(), &format!("hidden = 32; epochs = 1; labels = {labels}")).unwrap();
+        assert_eq!(model.settings().initial_hidden_bias, Some(bias));
+    }
 }
 
 #[test]

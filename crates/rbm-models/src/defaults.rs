@@ -68,8 +68,8 @@ pub(crate) fn complete(mut settings: Settings, shape: &Shape) -> Settings {
         // Only the stored values of a sparse row reach the hidden units.
         let inputs = if shape.is_wide_and_sparse() { 9.0 * shape.nonzeros.max(1.0) } else { shape.visible as f32 };
         settings.initial_scale.get_or_insert(tidy(0.3 / inputs.sqrt()));
-        // A code that is nearly a mixture suits measurements, and many rows of few columns can afford one.
-        let active = if shape.gaussian || shape.rows >= 500 * shape.units {
+        // A code that is nearly a mixture suits unlabelled measurements, and many rows of few columns can afford one.
+        let active = if (shape.gaussian && shape.classes == 0) || shape.rows >= 500 * shape.units {
             (shape.units as f32 / 3.0).clamp(4.0, ACTIVE_UNITS)
         } else {
             ACTIVE_UNITS
