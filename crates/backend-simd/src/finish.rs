@@ -60,12 +60,7 @@ impl Finish<'_> {
             }
         };
         let convert = |segments: &mut [&mut [f32]], activate, draw| {
-            kernels.convert(
-                segments.iter_mut().map(|row| &mut **row),
-                layer,
-                columns.clone(),
-                Conversion { activate, draw },
-            )
+            kernels.convert(segments, layer, columns.clone(), Conversion { activate, draw })
         };
         let has_copy = copy.is_some();
         // A vector of rows at a time stays in a near cache.

@@ -37,8 +37,12 @@ fn map_bands<B: Backend>(
 
 pub(crate) fn convert<B: Backend>(backend: &B, matrix: &mut B::Matrix, layer: &Layer, conversion: Conversion) {
     map_bands(backend, matrix, 8, |kernels, top, band| {
-        let draw = conversion.draw.map(|draw| draw.below(top));
-        kernels.convert(band.padded_rows(), layer, 0..layer.width(), Conversion { draw, ..conversion })
+        let (count, mut rows) = (band.shape().0, band.padded_rows());
+        for first in (0..count).step_by(LANES) {
+            let mut group: [&mut [f32]; LANES] = std::array::from_fn(|_| rows.next().unwrap_or_default());
+            let conversion = Conversion { draw: conversion.draw.map(|draw| draw.below(top + first)), ..conversion };
+            kernels.convert(&mut group[..LANES.min(count - first)], layer, 0..layer.width(), conversion);
+        }
     });
 }
 

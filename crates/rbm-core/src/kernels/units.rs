@@ -34,15 +34,16 @@ impl Kernels {
         dispatch!(self.0, simd => map(simd, values, #[inline(always)] |_, input| sigmoid(input)));
     }
 
-    /// Rewrites some `columns` of `layer`, in rows that start at the first of them.
+    /// Rewrites some `columns` of `layer`, in up to [`LANES`] rows that start at the first of them.
     /// A row may go on past the last, which is faster, and is left as it is there.
-    pub fn convert<'a>(
+    pub fn convert(
         self,
-        mut rows: impl Iterator<Item = &'a mut [f32]>,
+        rows: &mut [&mut [f32]],
         layer: &Layer,
         columns: Range<usize>,
         Conversion { activate, draw }: Conversion,
     ) {
+        assert!(rows.len() <= LANES, "more rows than a vector has lanes");
         let blocks = || layer.within(columns.clone());
         let activate = activate && blocks().any(|block| block.unit != Unit::Gaussian);
         if !activate && draw.is_none() {
@@ -54,21 +55,13 @@ impl Kernels {
                 short_softmax(simd, row, columns.len());
             });
         }
-        for top in (0..).step_by(LANES) {
-            let mut group: [&mut [f32]; LANES] = std::array::from_fn(|_| rows.next().unwrap_or_default());
-            let group = match group.iter().take_while(|row| !row.is_empty()).count() {
-                0 => break,
-                count => &mut group[..count],
-            };
-            let conversion = Conversion { activate, draw: draw.map(|draw| draw.below(top)) };
-            let mut done = 0;
-            for block in blocks().filter(is_wide) {
-                self.convert_narrow(group, layer, columns.start, done..block.columns.start, conversion);
-                self.convert_wide(group, &block, columns.start, conversion);
-                done = block.columns.end;
-            }
-            self.convert_narrow(group, layer, columns.start, done..columns.len(), conversion);
+        let (conversion, mut done) = (Conversion { activate, draw }, 0);
+        for block in blocks().filter(is_wide) {
+            self.convert_narrow(rows, layer, columns.start, done..block.columns.start, conversion);
+            self.convert_wide(rows, &block, columns.start, conversion);
+            done = block.columns.end;
         }
+        self.convert_narrow(rows, layer, columns.start, done..columns.len(), conversion);
     }
 
     /// Converts one block, in rows that start at the column `first` of their layer.
