@@ -18,5 +18,5 @@ jobs:
         with:
           python-version: "3.11"
       # A newer clippy has new lints, and warnings are denied.
-      - run: rustup default 1.95.0
+      - run: rustup default 1.100.1
       - run: scripts/test

@@ -29,7 +29,7 @@ impl<'a> Archive<'a> {
         let zip = ZipArchive::new(Cursor::new(bytes))
             .map_err(|cause| format!("the NPZ file is cut short or damaged ({cause})"))?;
         let names: Vec<String> =
-            zip.file_names().filter_map(|name| name.strip_suffix(".npy")).map(str::to_owned).collect();
+            zip.file_names().flatten().filter_map(|name| name.strip_suffix(".npy").map(str::to_owned)).collect();
         match names.is_empty() {
             true => Err("this is a zip archive or a workbook, not NPZ: unpack it, or save the sheet as CSV".into()),
             false => Ok(Self { zip, size: bytes.len() as u64, names }),

@@ -8,7 +8,7 @@ use crate::text::{is_missing, is_number, quoted, unescape};
 use crate::{MAX_COLUMNS, ReadOptions};
 
 /// In order of preference: commas may be decimal marks. Spaces serve only if none of these does.
-const SEPARATORS: [u8; 4] = [b'\t', b';', b',', b'|'];
+const SEPARATORS: [u8; 4] = *b"\t;,|";
 /// Rows that the outline is judged by.
 const SAMPLE: usize = 200;
 
