@@ -7,5 +7,6 @@ mod failures;
 mod interruption;
 #[cfg(feature = "mpi")]
 mod mpi;
+mod released;
 mod shell;
 mod tables;
