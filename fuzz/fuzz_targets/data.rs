@@ -1,14 +1,19 @@
 //! Any bytes are refused, or go through the schema and back out. The part after a form feed is a second
-//! file, read for the first one's model.
+//! file, read for the first one's model. `fuzz/seeds` and `tests/inputs` lead into each reader.
 #![no_main]
 
 use rbm::{Data, Format, Model, ReadOptions, Settings};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (first, second) = bytes.split_at(bytes.iter().position(|&byte| byte == 0x0c).unwrap_or(bytes.len()));
-    let read = |bytes: &[u8], schema| {
-        Data::parse(bytes.to_vec(), &ReadOptions { schema, keep_source: true, ..ReadOptions::default() })
+    // The length chooses the options, so that every byte stays a part of a file.
+    let options = ReadOptions {
+        missing: Vec::from_iter((bytes.len() % 3 == 0).then(|| ["-999".into(), "x".into()]).into_iter().flatten()),
+        encoding: (bytes.len() % 5 == 0).then(|| "windows-1252".into()),
+        keep_source: true,
+        ..ReadOptions::default()
     };
+    let read = |bytes: &[u8], schema| Data::parse(bytes.to_vec(), &ReadOptions { schema, ..options.clone() });
     // A sparse file may be large at no cost in bytes.
     let is_small = |data: &Data| data.features.rows() * data.features.columns() < 20_000;
     let Some(training) = read(first, None).ok().filter(is_small) else { return };
@@ -20,8 +25,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let Ok(encoded) = schema.encode(&data.features) else { continue };
         let states = (0..data.features.rows()).map(|row| (row, vec![0.0; schema.layer().width()]));
         let filled = data.refilled(schema.fill(&data.features, &encoded, states), data.labels.clone());
-        for format in [data.origin.format.unwrap_or(Format::Npy), Format::CSV, Format::Json] {
-            filled.write_filled(format, &mut std::io::sink()).unwrap();
+        for format in [data.origin.format.unwrap_or(Format::CSV), Format::CSV, Format::Json, Format::Npy] {
+            let written = filled.write_filled(format, &mut std::io::sink());
+            // An array cannot hold every cell, nor an encoding every letter.
+            assert!(written.is_ok() || format == Format::Npy || options.encoding.is_some(), "{written:?}");
         }
     }
 });

@@ -18,11 +18,14 @@ macro_rules! on_every_backend {
     }};
 }
 
+mod arff;
 mod checkpoints;
 #[cfg(feature = "candle")]
 mod device;
 mod exact;
+mod filled;
 mod fixtures;
+mod forms;
 mod gradients;
 mod inference;
 mod likelihood;

@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use rbm::{Data, Format, Model, ReadOptions, Settings, Table};
 
 use crate::fixtures::{fit, parse, parse_for};
-use crate::readers::{gzip, idx, npy};
+use crate::readers::{gzip, idx, input, npy};
 use crate::sparse::scipy;
 
 const WORDS: [&str; 9] =
@@ -48,6 +48,7 @@ fn sample_files() -> Vec<Vec<u8>> {
     [idx(0x0b, &[2, 1, 2], &[1; 8]), npy("<f4", "True", "(2, 2)", &[63; 16]), gzip(csv), sparse]
         .into_iter()
         .chain(texts)
+        .chain(["trees.arff", "trees.arff.bz2", "trees.arff.xz", "trees.arff.zst"].map(input))
         .collect()
 }
 

@@ -19,7 +19,7 @@ pub fn npz(arrays: &[(&str, Vec<u8>)]) -> Vec<u8> {
     zip.finish().unwrap().into_inner()
 }
 
-fn integers(values: &[i32]) -> Vec<u8> {
+pub fn integers(values: &[i32]) -> Vec<u8> {
     npy(
         "<i4",
         "False",

@@ -68,6 +68,12 @@ pub struct Dialect {
     /// The index of the first feature in svmlight
     #[arg(long, value_name = "0|1", value_parser = clap::value_parser!(u32).range(..=1), help_heading = "Reading")]
     first_index: Option<u32>,
+    /// Further marks of a missing cell, such as -999. The model remembers them
+    #[arg(long, value_name = "MARK", num_args = 1.., value_delimiter = ',', allow_negative_numbers = true, help_heading = "Reading")]
+    missing: Vec<String>,
+    /// The encoding of text, such as windows-1252, if not UTF-8. The model remembers it
+    #[arg(long, value_name = "NAME", help_heading = "Reading")]
+    encoding: Option<String>,
 }
 
 fn delimiter(text: &str) -> Result<u8, &'static str> {
@@ -87,6 +93,8 @@ impl Dialect {
             decimal,
             header: self.header,
             first_index: self.first_index,
+            missing: self.missing.clone(),
+            encoding: self.encoding.clone(),
             ..options
         }
     }

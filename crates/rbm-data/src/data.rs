@@ -32,6 +32,12 @@ pub struct Origin {
     pub label: Option<Place>,
     /// The columns that were neither features nor the label.
     pub skipped: Vec<Place>,
+    /// The marks of a missing cell that were declared for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<String>,
+    /// The encoding that was named for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<String>,
 }
 
 /// Rows of features, with their labels if they have any.
@@ -50,7 +56,7 @@ pub struct Data<'a> {
     /// Whether the rows are known to be in random order, so that the last ones may validate.
     pub shuffled: bool,
     /// The file itself, if [`ReadOptions::keep_source`] was set.
-    pub(crate) source: Option<Arc<read::Source>>,
+    pub(crate) source: Option<Arc<read::source::Source>>,
 }
 
 impl<'a> From<Table<'a>> for Data<'a> {
@@ -73,7 +79,7 @@ impl<'a> Data<'a> {
         Self::open_with(path, split, &ReadOptions::default())
     }
 
-    /// The same, with a say in how the file is read.
+    /// Reads a file or a folder as the options say.
     pub fn open_with(path: impl AsRef<Path>, split: Split, options: &ReadOptions) -> Result<Self, Error> {
         read::open(path.as_ref(), split, options)
     }
@@ -100,7 +106,7 @@ impl<'a> Data<'a> {
     /// The same rows with the labels in a file. IDs that both have must be in the same order.
     pub fn with_labels_from(self, path: impl AsRef<Path>) -> Result<Self, Error> {
         let (path, rows, source) = (path.as_ref(), self.features.rows(), &self.features.source);
-        let (labels, ids) = read::labels(path, Some(rows))?;
+        let (labels, ids) = read::labels(path, Some(&self))?;
         if labels.codes().len() != rows {
             return Err(Error::in_file(
                 path,
@@ -132,15 +138,20 @@ impl<'a> Data<'a> {
         }
     }
 
+    /// The place of the labels in [`Self::joined`].
+    pub(crate) fn label_column(&self) -> Option<usize> {
+        let place = self.origin.label.as_ref().filter(|_| self.labels.is_some())?;
+        let skipped_before = self.origin.skipped.iter().filter(|other| other.position < place.position).count();
+        Some(place.position.saturating_sub(skipped_before).min(self.features.columns))
+    }
+
     /// The features, with the labels as a column where the file had them as one.
     pub fn joined(&self) -> Table<'static> {
         let features = &self.features;
-        let (Some(labels), Some(place)) = (&self.labels, &self.origin.label) else {
+        let (Some(labels), Some(place), Some(at)) = (&self.labels, &self.origin.label, self.label_column()) else {
             return features.select(&(0..features.rows).collect::<Vec<_>>());
         };
-        let skipped_before = self.origin.skipped.iter().filter(|other| other.position < place.position).count();
-        let (at, mut codes) =
-            (place.position.saturating_sub(skipped_before).min(features.columns), labels.codes().iter());
+        let mut codes = labels.codes().iter();
         let storage = features.copy(0..features.rows, |values, copy| {
             let code = codes.next().copied().flatten().map_or(f32::NAN, |code| code as f32);
             [&values[..at], &[code], &values[at..]].into_iter().for_each(|values| copy.extend(values));

@@ -1,5 +1,6 @@
 //! Files as people bring them: readers, writers, and the schema that turns columns into units.
 
+mod cell;
 mod data;
 mod error;
 mod labels;

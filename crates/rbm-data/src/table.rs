@@ -170,6 +170,24 @@ impl<'a> Table<'a> {
         self.with_storage(rows.len(), storage)
     }
 
+    /// A copy with other numbers. There is none if the zeros of a sparse table would change.
+    pub(crate) fn map(&self, change: impl Fn(f32) -> f32) -> Option<Table<'static>> {
+        let change_all = |values: &mut [f32]| values.iter_mut().for_each(|value| *value = change(*value));
+        let storage = match &self.storage {
+            Storage::Sparse(_) if change(0.0) != 0.0 => return None,
+            Storage::Sparse(csr) => {
+                let mut csr = Csr::clone(csr);
+                change_all(&mut csr.values);
+                Storage::Sparse(csr.into())
+            }
+            _ => self.copy(0..self.rows, |values, copy| {
+                change_all(values);
+                copy.extend(values);
+            }),
+        };
+        Some(self.with_storage(self.rows, storage))
+    }
+
     /// The same columns with other rows.
     pub(crate) fn with_storage<'b>(&self, rows: usize, storage: Storage<'b>) -> Table<'b> {
         let (words, names, source) = (self.words.clone(), self.names.clone(), self.source.clone());

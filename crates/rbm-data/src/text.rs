@@ -4,17 +4,12 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
-const MISSING: [&str; 13] = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL", "Null", "?"];
 /// Words for off and for on.
 const TRUTHS: [[&str; 2]; 6] = [["false", "true"], ["no", "yes"], ["n", "y"], ["f", "t"], ["off", "on"], ["0", "1"]];
 /// A spreadsheet runs a cell that starts with one of these.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
-/// Takes trimmed text, as do the others.
-pub(crate) fn is_missing(text: &str) -> bool {
-    MISSING.contains(&text)
-}
-
+/// Takes trimmed text, as do the other functions here.
 pub(crate) fn truth(text: &str) -> Option<bool> {
     TRUTHS.iter().find_map(|pair| pair.iter().position(|word| word.eq_ignore_ascii_case(text))).map(|place| place == 1)
 }
@@ -27,10 +22,16 @@ pub(crate) fn plain_number(text: &str) -> Option<f64> {
 
 /// A number whose decimal mark is `decimal`. Its thousands may be grouped by the other mark, or by spaces.
 pub(crate) fn number(text: &str, decimal: char) -> Option<f64> {
+    plain_number(&ungrouped(text, decimal)?)
+}
+
+/// The text of such a number, with a decimal point and without the marks between its thousands.
+#[inline]
+pub(crate) fn ungrouped(text: &str, decimal: char) -> Option<Cow<'_, str>> {
     let is_separator =
         |mark: char| mark != decimal && matches!(mark, '.' | ',' | ' ' | '\u{a0}' | '\u{202f}' | '\'' | '’');
     if decimal == '.' && !text.contains(is_separator) {
-        return plain_number(text);
+        return Some(text.into());
     }
     let (whole, fraction) = text.split_once(decimal).map_or((text, None), |(whole, fraction)| (whole, Some(fraction)));
     let mut groups = whole.trim_start_matches(['-', '+', '−']).split(is_separator);
@@ -40,7 +41,7 @@ pub(crate) fn number(text: &str, decimal: char) -> Option<f64> {
         return None;
     }
     let whole = whole.replace(is_separator, "");
-    plain_number(&fraction.map_or_else(|| whole.clone(), |fraction| format!("{whole}.{fraction}")))
+    Some(fraction.map_or_else(|| whole.clone(), |fraction| format!("{whole}.{fraction}")).into())
 }
 
 /// A number under either decimal mark, for use before a file's own is known.

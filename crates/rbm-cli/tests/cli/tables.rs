@@ -74,3 +74,25 @@ fn training_refuses_choices_that_would_have_no_effect_or_lose_the_model() {
     shell.run("train p.csv --label species --recipe last.toml --epochs 1 -o n --report n.html");
     assert!(String::from_utf8(shell.read("n.html")).unwrap().contains("error on the training and validation rows"));
 }
+
+#[test]
+fn marks_and_an_encoding_given_to_train_hold_in_later_commands() {
+    let shell = Shell::new();
+    let file = |first: &str, second: &str| {
+        [
+            &b"town,x,label\n"[..],
+            b"K\xf6ln,",
+            first.as_bytes(),
+            b",a\nBern,",
+            second.as_bytes(),
+            b",b\nBern,2,b\nK\xf6ln,3,a\nBern,1,b\n",
+        ]
+        .concat()
+    };
+    shell.write("marked.csv", file("-999", "-99.0"));
+    shell.write("empty.csv", file("", ""));
+    shell.fails("train marked.csv -o m", "name its --encoding");
+    shell.run("train marked.csv --missing -999 -99 --encoding windows-1252 --epochs 20 -o m");
+    assert_eq!(shell.run("predict m marked.csv --probabilities"), shell.run("predict m empty.csv --probabilities"));
+    assert!(shell.run("impute m marked.csv --json").contains("Köln"));
+}

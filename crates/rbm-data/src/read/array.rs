@@ -5,7 +5,8 @@ use std::sync::Arc;
 use num_traits::AsPrimitive;
 use rbm_core::Decoder;
 
-use super::{ReadOptions, Source};
+use super::{Contents, Marks, ReadOptions};
+use crate::cell::Cell;
 use crate::error::Fault;
 use crate::storage::{Buffer, Storage};
 use crate::table::whole_rows;
@@ -13,6 +14,7 @@ use crate::{Data, Labels, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Number {
+    Boolean,
     Unsigned,
     Signed,
     Float,
@@ -29,6 +31,11 @@ pub(crate) struct Element {
 type Widen = fn(&[u8]) -> f64;
 
 impl Element {
+    /// Whether single precision holds every such number.
+    pub(super) fn fits_single(self) -> bool {
+        self.size < 4 || self.size == 4 && self.number == Number::Float
+    }
+
     fn readers(self) -> Result<(Decoder, Widen), Fault> {
         macro_rules! readers {
             ($kind:ty) => {
@@ -48,7 +55,7 @@ impl Element {
             }};
         }
         Ok(match (self.number, self.size) {
-            (Number::Unsigned, 1) => readers!(u8),
+            (Number::Boolean | Number::Unsigned, 1) => readers!(u8),
             (Number::Unsigned, 2) => readers!(u16),
             (Number::Unsigned, 4) => readers!(u32),
             (Number::Unsigned, 8) => readers!(u64),
@@ -104,6 +111,20 @@ impl Array {
         self.buffer[self.start..].chunks_exact(self.element.size).map(self.readers.1)
     }
 
+    /// Every value in row-major order, with all of its digits.
+    pub(crate) fn cells(&self) -> impl Iterator<Item = Cell<'static>> {
+        let Element { number, size, big_endian } = self.element;
+        self.buffer[self.start..].chunks_exact(size).zip(self.values()).map(move |(bytes, value)| match number {
+            Number::Float if size < 8 => Cell::Single(value as f32),
+            Number::Float => Cell::Double(value),
+            _ if let Ok(bytes) = bytes.try_into() => {
+                let bits = if big_endian { u64::from_be_bytes(bytes) } else { u64::from_le_bytes(bytes) };
+                Cell::Integer(if number == Number::Signed { bits.cast_signed().into() } else { bits.into() })
+            }
+            _ => Cell::Integer((value as i64).into()),
+        })
+    }
+
     fn require_rows(&self) -> Result<(), Fault> {
         match self.shape.is_empty() || self.shape.contains(&0) {
             true => Err(format!("the array of shape {:?} has no rows of values", self.shape).into()),
@@ -113,20 +134,21 @@ impl Array {
 
     /// An array that is just one of the model's rows needs no axis for the rows.
     pub(super) fn into_data(mut self, options: &ReadOptions) -> Result<Data<'static>, Fault> {
-        let source = options.keep_source.then(|| Source::Array(self.clone()).into());
+        let contents = options.keep_source.then(|| Contents::Array(self.clone()));
         if options.schema.is_some_and(|schema| schema.columns.len() == self.values().len())
             && self.shape.first() > Some(&1)
         {
             self.shape.insert(0, 1);
         }
-        Ok(Data { source, ..self.to_table()?.into() })
+        let data = Data::from(Marks::new(&options.missing).blank(self.to_table()?)?);
+        Ok(data.with_source(contents))
     }
 
     /// The first axis gives the rows, and the others are flattened. The values stay where they are.
     fn to_table(&self) -> Result<Table<'static>, Fault> {
         self.require_rows()?;
         let (Element { number, size, .. }, columns) = (self.element, self.shape[1..].iter().product());
-        let decode = ((number, size) != (Number::Unsigned, 1)).then_some(self.readers.0);
+        let decode = (!matches!((number, size), (Number::Boolean | Number::Unsigned, 1))).then_some(self.readers.0);
         let storage =
             Storage::InFile { buffer: Arc::clone(&self.buffer), range: self.start..self.buffer.len(), size, decode };
         let mut table = Table::new(whole_rows(self.values().len(), columns)?, columns, storage);
@@ -136,15 +158,22 @@ impl Array {
         Ok(table)
     }
 
-    pub(super) fn to_labels(&self) -> Result<Labels, Fault> {
+    pub(super) fn to_labels(&self, options: &ReadOptions) -> Result<Labels, Fault> {
         self.require_rows()?;
-        if self.shape[1..].iter().any(|&side| side != 1) {
-            return Err(
-                format!("labels are one value for each row, but this array has the shape {:?}", self.shape).into()
-            );
-        }
-        // Adding zero turns −0 into 0.
-        Ok(Labels::partial(self.values().map(|value| (!value.is_nan()).then_some(value + 0.0))))
+        require_one_column(&self.shape)?;
+        let written = Labels::new(self.cells().map(|cell| match cell {
+            Cell::Integer(number) => number.to_string(),
+            // Adding zero turns −0 into 0.
+            _ => (cell.to_f64() + 0.0).to_string(),
+        }));
+        Ok(Marks::new(&options.missing).labels(&written))
+    }
+}
+
+pub(super) fn require_one_column(shape: &[usize]) -> Result<(), Fault> {
+    match shape {
+        [_, others @ ..] if others.iter().all(|&side| side == 1) => Ok(()),
+        _ => Err(format!("labels are one value for each row, but this array has the shape {shape:?}").into()),
     }
 }
 

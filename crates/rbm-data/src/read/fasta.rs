@@ -5,6 +5,7 @@ use std::sync::Arc;
 use noodles_fasta::io::Reader;
 use noodles_fasta::record::Definition;
 
+use super::{Contents, Marks, ReadOptions};
 use crate::error::Fault;
 use crate::storage::Storage;
 use crate::table::whole_rows;
@@ -25,8 +26,8 @@ pub(super) fn recognise(text: &str) -> bool {
     without_comments(text).starts_with('>')
 }
 
-pub(super) fn parse(text: &str) -> Result<Data<'static>, Fault> {
-    let text = text.replace('\r', "\n");
+pub(super) fn parse(original: &str, options: &ReadOptions) -> Result<Data<'static>, Fault> {
+    let text = original.replace('\r', "\n");
     let (mut reader, mut definition, mut sequence) =
         (Reader::new(without_comments(&text).as_bytes()), Definition::default(), Vec::new());
     let (mut names, mut letters, mut length) = (Vec::<String>::new(), Vec::new(), 0);
@@ -62,7 +63,11 @@ pub(super) fn parse(text: &str) -> Result<Data<'static>, Fault> {
     // One alphabet for all positions, so that a letter unseen at one is improbable there, not unknown.
     let mut codes = [f32::NAN; 128];
     letters.iter().filter(|&&letter| letter != MISSING).for_each(|&letter| codes[usize::from(letter)] = 0.0);
-    let alphabet: Vec<u8> = (0..128).filter(|&letter| codes[usize::from(letter)] == 0.0).collect();
+    let marks = Marks::new(&options.missing);
+    let is_declared = |letter: u8| marks.declares(&char::from(letter).to_string(), '.');
+    let alphabet: Vec<u8> =
+        (0..128).filter(|&letter| codes[usize::from(letter)] == 0.0 && !is_declared(letter)).collect();
+    codes.fill(f32::NAN);
     alphabet.iter().zip(0_u8..).for_each(|(&letter, code)| codes[usize::from(letter)] = f32::from(code));
     let (rows, mut storage) = (whole_rows(letters.len(), length)?, Storage::growing());
     letters
@@ -72,5 +77,6 @@ pub(super) fn parse(text: &str) -> Result<Data<'static>, Fault> {
     let table = (0..length)
         .fold(Table::new(rows, length, storage), |table, column| table.with_words(column, Arc::clone(&words)));
     let origin = Origin { format: Some(Format::Fasta), ..Origin::default() };
-    Ok(Data { ids: vec![Ids { name: "sequence".into(), values: names }], origin, ..table.into() })
+    let data = Data { ids: vec![Ids { name: "sequence".into(), values: names }], origin, ..table.into() };
+    Ok(data.with_source(options.keep_source.then(|| Contents::Fasta(original.to_owned()))))
 }

@@ -42,10 +42,13 @@ fn is_shuffled(labels: &Labels) -> bool {
 const IMAGES: (&str, u8) = ("images", 3);
 const LABELS: (&str, u8) = ("labels", 1);
 
-fn names(split: Split, (kind, dimensions): (&str, u8)) -> [String; 4] {
+fn names(split: Split, (kind, dimensions): (&str, u8)) -> Vec<String> {
     let half = if split == Split::Train { "train" } else { "t10k" };
-    [('-', ""), ('-', ".gz"), ('.', ""), ('.', ".gz")]
-        .map(|(joint, ending)| format!("{half}-{kind}{joint}idx{dimensions}-ubyte{ending}"))
+    let name = |joint, ending| format!("{half}-{kind}{joint}idx{dimensions}-ubyte{ending}");
+    ['-', '.']
+        .into_iter()
+        .flat_map(|joint| ["", ".gz", ".bz2", ".xz", ".zst"].map(|ending| name(joint, ending)))
+        .collect()
 }
 
 fn member(folder: &Path, split: Split, kind: (&str, u8)) -> Option<PathBuf> {

@@ -1,14 +1,17 @@
 //! Tells a file's format from its contents, and reads it.
 
 mod array;
+mod compression;
+pub(crate) mod contents;
 pub(crate) mod delimited;
 mod fasta;
 mod folder;
 mod idx;
+mod missing;
 mod npy;
 mod npz;
+pub(crate) mod source;
 pub(crate) mod svmlight;
-mod unpack;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -18,8 +21,10 @@ pub(crate) use folder::has_test_split;
 
 use crate::error::Fault;
 use crate::storage::Buffer;
-use crate::{Data, Error, Format, Ids, Labels, Schema};
+use crate::{Data, Error, Format, Ids, Labels, Origin, Schema};
 pub(crate) use array::Array;
+use missing::Marks;
+use source::Contents;
 
 /// Which column of a text table holds the labels.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -52,19 +57,14 @@ pub struct ReadOptions<'a> {
     pub header: Option<bool>,
     /// The index of the first feature in svmlight: 0 or 1.
     pub first_index: Option<u32>,
+    /// Marks of a missing cell besides the usual ones and the model's, such as `-999`.
+    pub missing: Vec<String>,
+    /// The encoding of text, such as `windows-1252`. By default it is the model's, or UTF-8.
+    pub encoding: Option<String>,
     /// The schema of the model that the data is for.
     pub schema: Option<&'a Schema>,
     /// Keep the file's contents, so that [`Data::write_filled`] can leave its other cells as they were.
     pub keep_source: bool,
-}
-
-/// A file as it was, with what is needed to find a cell in it.
-#[derive(Debug)]
-pub(crate) enum Source {
-    Delimited(delimited::Source),
-    Array(Array),
-    Fasta(String),
-    Svmlight(String),
 }
 
 pub(crate) fn open(path: &Path, split: Split, options: &ReadOptions) -> Result<Data<'static>, Error> {
@@ -72,7 +72,7 @@ pub(crate) fn open(path: &Path, split: Split, options: &ReadOptions) -> Result<D
         options.refuse_choices_for(None).map_err(|fault| Error::in_file(path, fault))?;
         return folder::open(path, split, options);
     }
-    let mut data = unpack::contents(path)
+    let mut data = contents::load(path)
         .and_then(|buffer| parse(buffer, split, options))
         .map_err(|fault| Error::about(name(path), fault))?;
     data.features.source = name(path);
@@ -84,6 +84,16 @@ fn name(path: &Path) -> String {
 }
 
 impl ReadOptions<'_> {
+    /// The same choices, with the marks and the encoding of the model's training file.
+    fn inheriting(&self) -> Self {
+        let mut options = self.clone();
+        if let Some(Schema { origin, .. }) = self.schema {
+            options.missing.extend(origin.missing.iter().filter(|mark| !self.missing.contains(mark)).cloned());
+            options.encoding = options.encoding.or_else(|| origin.encoding.clone());
+        }
+        options
+    }
+
     /// Refuses the choices that mean nothing for a format: one of text, or `None` for a binary one.
     fn refuse_choices_for(&self, format: Option<Format>) -> Result<(), Fault> {
         let columns = matches!(self.label, LabelColumn::Named(_))
@@ -103,23 +113,35 @@ impl ReadOptions<'_> {
     }
 }
 
-pub(crate) fn parse(buffer: Buffer, split: Split, options: &ReadOptions) -> Result<Data<'static>, Fault> {
-    let buffer = Arc::new(unpack::gunzip(buffer)?);
-    let keep = |kind: fn(String) -> Source, text: &str| options.keep_source.then(|| kind(text.to_owned()).into());
-    let is_table = options.delimiter.is_some() || options.header.is_some();
-    let data = match binary_array(&buffer)? {
+pub(crate) fn parse(buffer: Buffer, split: Split, given: &ReadOptions) -> Result<Data<'static>, Fault> {
+    let options = &given.inheriting();
+    let encoding = contents::encoding(options.encoding.as_deref())?;
+    let buffer = Arc::new(compression::unpack(buffer)?);
+    let mut data = match binary_array(&buffer)? {
         Some(array) => array.into_data(options)?,
         None if buffer.starts_with(npz::MAGIC) => npz::parse(&buffer, split, options)?,
-        None => match &*unpack::text(&buffer)? {
-            text if fasta::recognise(text) => Data { source: keep(Source::Fasta, text), ..fasta::parse(text)? },
-            text if !is_table && svmlight::recognise(text) => {
-                Data { source: keep(Source::Svmlight, text), ..svmlight::parse(text, options)? }
+        None => {
+            if given.encoding.is_none() {
+                contents::check_inherited(&buffer, encoding)?;
             }
-            text => delimited::parse(text, options)?,
-        },
+            parse_text(&contents::text(&buffer, encoding)?, options)?
+        }
     };
     options.refuse_choices_for(data.origin.format)?;
+    data.origin.missing.clone_from(&options.missing);
+    data.origin.encoding.clone_from(&options.encoding);
     Ok(data)
+}
+
+fn parse_text(text: &str, options: &ReadOptions) -> Result<Data<'static>, Fault> {
+    let is_table = options.delimiter.is_some() || options.header.is_some();
+    if fasta::recognise(text) {
+        fasta::parse(text, options)
+    } else if !is_table && !delimited::arff::recognise(text) && svmlight::recognise(text, options) {
+        svmlight::parse(text, options)
+    } else {
+        delimited::parse(text, options)
+    }
 }
 
 fn binary_array(buffer: &Arc<Buffer>) -> Result<Option<Array>, Fault> {
@@ -131,15 +153,21 @@ fn binary_array(buffer: &Arc<Buffer>) -> Result<Option<Array>, Fault> {
     }
 }
 
-/// The labels in a file, and any IDs beside them. `rows` is how many there should be.
-pub(crate) fn labels(path: &Path, rows: Option<usize>) -> Result<(Labels, Vec<Ids>), Error> {
+/// The labels in a file, and any IDs beside them. It is read like the data, if that is given.
+pub(crate) fn labels(path: &Path, data: Option<&Data>) -> Result<(Labels, Vec<Ids>), Error> {
     let read = || {
-        let buffer = Arc::new(unpack::gunzip(unpack::contents(path)?)?);
+        let Origin { missing, encoding, .. } = data.map(|data| data.origin.clone()).unwrap_or_default();
+        let options = ReadOptions { missing, encoding, ..ReadOptions::default() };
+        let buffer = Arc::new(compression::unpack(contents::load(path)?)?);
         match &buffer[..] {
-            bytes if bytes.starts_with(npy::MAGIC) => Ok((npy::labels(&buffer)?, Vec::new())),
-            bytes if bytes.starts_with(npz::MAGIC) => Ok((npz::labels(bytes)?, Vec::new())),
-            bytes if bytes.starts_with(idx::MAGIC) => Ok((idx::parse(&buffer)?.to_labels()?, Vec::new())),
-            bytes => delimited::labels(&unpack::text(bytes)?, rows),
+            bytes if bytes.starts_with(npy::MAGIC) => Ok((npy::labels(&buffer, &options)?, Vec::new())),
+            bytes if bytes.starts_with(npz::MAGIC) => Ok((npz::labels(bytes, &options)?, Vec::new())),
+            bytes if bytes.starts_with(idx::MAGIC) => Ok((idx::parse(&buffer)?.to_labels(&options)?, Vec::new())),
+            bytes => {
+                let encoding = contents::encoding(options.encoding.as_deref())?;
+                contents::check_inherited(bytes, encoding)?;
+                delimited::labels(&contents::text(bytes, encoding)?, data.map(|data| data.features.rows()), &options)
+            }
         }
     };
     read().map_err(|fault: Fault| Error::about(name(path), fault))

@@ -1,11 +1,14 @@
 //! Zip archives of NumPy arrays, as `numpy.savez` and `scipy.sparse.save_npz` write them.
 
+use std::collections::BTreeMap;
 use std::io::{Cursor, Read};
 
 use zip::ZipArchive;
 
-use super::unpack::check_growth;
-use super::{Array, LabelColumn, ReadOptions, Split, npy};
+use super::array::Number;
+use super::compression::check_growth;
+use super::{Array, Contents, LabelColumn, Marks, ReadOptions, Split, npy};
+use crate::cell::Cell;
 use crate::error::Fault;
 use crate::storage::Buffer;
 use crate::{Data, Labels, Table};
@@ -55,11 +58,12 @@ impl<'a> Archive<'a> {
     }
 
     fn array(&mut self, name: &str) -> Result<Array, Fault> {
-        npy::parse(&Buffer::Read(self.bytes(name)?).into())
+        npy::parse(&Buffer::Read(self.bytes(name)?).into()).map_err(|cause| format!("`{name}`: {cause}").into())
     }
 
-    fn labels(&mut self, name: &str) -> Result<Labels, Fault> {
-        npy::labels(&Buffer::Read(self.bytes(name)?).into())
+    fn labels(&mut self, name: &str, options: &ReadOptions) -> Result<Labels, Fault> {
+        npy::labels(&Buffer::Read(self.bytes(name)?).into(), options)
+            .map_err(|cause| format!("`{name}`: {cause}").into())
     }
 
     /// The names of the features and of the labels.
@@ -85,14 +89,15 @@ impl<'a> Archive<'a> {
             .ok_or_else(|| format!("its array `{name}` holds an impossible index"))?)
     }
 
-    fn sparse(&mut self) -> Result<Table<'static>, Fault> {
+    fn sparse(&mut self, options: &ReadOptions) -> Result<Data<'static>, Fault> {
         // The name of the layout is the end of a tiny array, in bytes or in UTF-32.
         let layout: Vec<u8> = self.bytes("format")?.into_iter().filter(|&byte| byte != 0).collect();
         let &[rows, columns] = &self.indices("shape")?[..] else {
             return Err("the sparse array is not two-dimensional".into());
         };
-        let (rows, values): (_, Vec<f32>) =
-            (rows as usize, self.array("data")?.values().map(|value| value as f32).collect());
+        let rows = rows as usize;
+        let array = self.array("data")?;
+        let values: Vec<f32> = array.values().map(|value| value as f32).collect();
         if rows == 0 || rows > values.len() + MAX_EMPTY_ROWS {
             return Err(format!("the sparse array claims {rows} rows, and has {} values", values.len()).into());
         }
@@ -109,12 +114,30 @@ impl<'a> Archive<'a> {
         if [row_of.len(), column_of.len()] != [values.len(); 2] {
             return Err("the sparse array has other numbers of indices than of values".into());
         }
-        Ok(Table::from_entries(
-            rows,
-            columns as usize,
-            (0..values.len()).map(|at| (row_of[at] as usize, column_of[at], values[at])),
-        )?)
+        let entries = (0..values.len()).map(|at| (row_of[at] as usize, column_of[at], values[at]));
+        let mut table = Table::from_entries(rows, columns as usize, entries)?;
+        if array.element.number == Number::Boolean {
+            // Repeated entries add up, and SciPy's sum of two truths is true.
+            table = table.map(|sum| sum.min(1.0)).expect("zero stays zero");
+        }
+        let contents =
+            options.keep_source.then(|| Contents::Sparse(exact_sums(&array, row_of.into_iter().zip(column_of))));
+        Ok(Data::from(Marks::new(&options.missing).blank(table)?).with_source(contents))
     }
+}
+
+/// The value of each cell, where single precision would lose digits.
+fn exact_sums(values: &Array, places: impl Iterator<Item = (u32, u32)>) -> BTreeMap<(u32, u32), Cell<'static>> {
+    let mut sums = BTreeMap::new();
+    for (place, cell) in places.zip(values.cells()).filter(|_| !values.element.fits_single()) {
+        let sum = match (sums.remove(&place), cell) {
+            (None, cell) => cell,
+            (Some(Cell::Integer(sum)), Cell::Integer(number)) => Cell::Integer(sum + number),
+            (Some(sum), cell) => Cell::Double(sum.to_f64() + cell.to_f64()),
+        };
+        sums.insert(place, sum);
+    }
+    sums
 }
 
 /// The row or column of each entry, from where each starts.
@@ -128,7 +151,7 @@ fn expand(starts: &[u32], entries: usize) -> Result<Vec<u32>, Fault> {
 pub(super) fn parse(bytes: &[u8], split: Split, options: &ReadOptions) -> Result<Data<'static>, Fault> {
     let mut archive = Archive::new(bytes)?;
     if archive.find("format").is_some() && archive.find("shape").is_some() {
-        return Ok(archive.sparse()?.into());
+        return archive.sparse(options);
     }
     let (features, labels) = archive.roles(split)?;
     let mut data = archive.array(&features)?.into_data(options)?;
@@ -137,13 +160,13 @@ pub(super) fn parse(bytes: &[u8], split: Split, options: &ReadOptions) -> Result
     data.notes
         .extend((!unused.is_empty()).then(|| format!("reading the array `{features}`, and not {}", unused.join(", "))));
     match labels.filter(|_| options.label != LabelColumn::Absent) {
-        Some(labels) => Ok(data.with_labels(archive.labels(&labels)?)?),
+        Some(labels) => Ok(data.with_labels(archive.labels(&labels, options)?)?),
         None => Ok(data),
     }
 }
 
-pub(super) fn labels(bytes: &[u8]) -> Result<Labels, Fault> {
+pub(super) fn labels(bytes: &[u8], options: &ReadOptions) -> Result<Labels, Fault> {
     let mut archive = Archive::new(bytes)?;
     let (only, labels) = archive.roles(Split::Train)?;
-    archive.labels(&labels.unwrap_or(only))
+    archive.labels(&labels.unwrap_or(only), options)
 }

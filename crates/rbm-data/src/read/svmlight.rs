@@ -1,9 +1,9 @@
 //! Sparse rows as `label index:value index:value … # comment`.
 
-use super::{LabelColumn, ReadOptions};
+use super::{Contents, LabelColumn, Marks, ReadOptions};
 use crate::error::Fault;
 use crate::storage::{Csr, Storage};
-use crate::text::{category, is_missing, plain_number, quoted};
+use crate::text::{category, plain_number, quoted};
 use crate::{Data, Format, Labels, MAX_COLUMNS, Origin, Place, Table};
 
 /// Each line that has something before its comment, with its number.
@@ -21,18 +21,20 @@ pub(crate) fn tokens(line: &str) -> (Option<&str>, impl Iterator<Item = &str>) {
     (tokens.next_if(|token| !token.contains(':')), tokens.filter(|token| !token.starts_with("qid:")))
 }
 
-pub(crate) fn pair(token: &str) -> Option<(u64, f32)> {
-    let (index, value) = token.split_once(':')?;
-    Some((
-        index.parse().ok()?,
-        plain_number(value)
-            .map(|value| value as f32)
-            .or(is_missing(value).then_some(f32::NAN))
-            .filter(|_| !value.is_empty())?,
-    ))
+/// The index and the value of `index:value`, with NaN for a missing one.
+fn pair(token: &str, marks: &Marks) -> Option<(u64, f32)> {
+    let (index, text) = token.split_once(':')?;
+    let missing = || (!text.is_empty() && marks.is_missing_number(text)).then_some(f32::NAN);
+    Some((index.parse().ok()?, plain_number(text).map(|value| value as f32).or_else(missing)?))
 }
 
-pub(super) fn recognise(text: &str) -> bool {
+/// The column from 0, and the text of the value, of `index:value`.
+pub(crate) fn column_and_value(token: &str, first_index: u32) -> Option<(usize, &str)> {
+    let (index, value) = token.split_once(':')?;
+    Some((index.parse::<usize>().ok()?.checked_sub(first_index as usize)?, value))
+}
+
+pub(super) fn recognise(text: &str, options: &ReadOptions) -> bool {
     // Times of day look like pairs, but for the zero in `9:05`.
     let is_time = |token: &str| {
         token.split_once(':').is_some_and(|(_, minutes)| matches!(minutes.as_bytes(), [b'0', b'0'..=b'9']))
@@ -40,14 +42,16 @@ pub(super) fn recognise(text: &str) -> bool {
     if lines(text).take(100).flat_map(|(_, line)| tokens(line).1.take(3)).any(is_time) {
         return false;
     }
+    let marks = Marks::new(&options.missing);
     let mut firsts = lines(text).take(100).map(|(_, line)| tokens(line));
     firsts.find_map(|(label, mut pairs)| {
-        Some(pair(pairs.next()?).is_some() && !label.is_some_and(|label| label.contains([';', '/'])))
+        Some(pair(pairs.next()?, &marks).is_some() && !label.is_some_and(|label| label.contains([';', '/'])))
     }) == Some(true)
 }
 
 pub(super) fn parse(text: &str, options: &ReadOptions) -> Result<Data<'static>, Fault> {
     let (mut csr, mut labels, mut entries) = (Csr::with_capacity(0), Vec::new(), Vec::new());
+    let marks = Marks::new(&options.missing);
     for (number, line) in lines(text) {
         let (label, pairs) = tokens(line);
         if label.is_some_and(|label| label.contains(',')) {
@@ -56,7 +60,7 @@ pub(super) fn parse(text: &str, options: &ReadOptions) -> Result<Data<'static>, 
         entries.clear();
         for token in pairs {
             let (index, value) =
-                pair(token).ok_or_else(|| format!("line {number}: {} is not index:value", quoted(token)))?;
+                pair(token, &marks).ok_or_else(|| format!("line {number}: {} is not index:value", quoted(token)))?;
             if index >= MAX_COLUMNS as u64 {
                 return Err(
                     format!("line {number}: the index {index} is past the limit of {MAX_COLUMNS} columns").into()
@@ -68,30 +72,45 @@ pub(super) fn parse(text: &str, options: &ReadOptions) -> Result<Data<'static>, 
         if let Some([(index, _), _]) = entries.array_windows().find(|[a, b]| a.0 == b.0) {
             return Err(format!("line {number} has the index {index} twice").into());
         }
-        labels.push(label.filter(|label| !is_missing(label)).map(category));
+        labels.push(label.map(category));
     }
     let (lowest, highest) =
         csr.columns.iter().fold((u32::MAX, 0), |(lowest, highest), &index| (index.min(lowest), index.max(highest)));
-    let first_index = first_index(options, lowest, highest)?;
+    let first_index = first_index(text, options, lowest, highest)?;
     let columns =
         options.schema.map_or((highest + 1).saturating_sub(first_index).max(1) as usize, |schema| schema.columns.len());
     let unknown = renumber(&mut csr, first_index, columns);
-    let (table, labels) = (Table::new(labels.len(), columns, Storage::Sparse(csr.into())), Labels::partial(labels));
+    let table = marks.blank(Table::new(labels.len(), columns, Storage::Sparse(csr.into())))?;
+    let labels = marks.labels(&Labels::partial(labels));
     let labels = Some(labels).filter(|labels| !labels.classes().is_empty() && options.label != LabelColumn::Absent);
     let origin = Origin {
         format: Some(Format::Svmlight { first_index }),
         label: labels.as_ref().map(|_| Place { position: 0, name: None }),
-        skipped: Vec::new(),
+        ..Origin::default()
     };
     let notes = Vec::from_iter(
         (unknown > 0).then(|| format!("left out {unknown} values of features that the model does not have")),
     );
-    Ok(Data { labels, origin, notes, ..table.into() })
+    let contents = options.keep_source.then(|| Contents::Svmlight { text: text.to_owned(), first_index });
+    Ok(Data { labels, origin, notes, ..table.into() }.with_source(contents))
 }
 
-fn first_index(options: &ReadOptions, lowest: u32, highest: u32) -> Result<u32, Fault> {
-    match (options.first_index, options.schema.map(|schema| (schema.origin.format, schema.columns.len()))) {
-        (Some(1), None) if lowest == 0 => Err("it has an index of 0, so its first index is not 1".into()),
+/// The first index, as scikit-learn states it in the comments at the top.
+fn stated_first_index(text: &str) -> Option<u32> {
+    let lines = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
+    lines.map_while(|line| line.strip_prefix('#')).find_map(|comment| {
+        match comment.split_whitespace().collect::<Vec<_>>()[..] {
+            ["Column", "indices", "are", "zero-based"] => Some(0),
+            ["Column", "indices", "are", "one-based"] => Some(1),
+            _ => None,
+        }
+    })
+}
+
+fn first_index(text: &str, options: &ReadOptions, lowest: u32, highest: u32) -> Result<u32, Fault> {
+    let stated = options.first_index.or_else(|| stated_first_index(text));
+    match (stated, options.schema.map(|schema| (schema.origin.format, schema.columns.len()))) {
+        (Some(1), _) if lowest == 0 => Err("it has an index of 0, so its first index is not 1".into()),
         (Some(first_index), _) | (None, Some((Some(Format::Svmlight { first_index }), _))) => Ok(first_index),
         (None, Some((_, columns))) if lowest > 0 && (highest as usize) < columns => {
             Err("its indices may count from 0 or from 1: say which with --first-index".into())

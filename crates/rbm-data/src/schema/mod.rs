@@ -67,6 +67,11 @@ impl Schema {
         self.columns.iter().map(Column::block).collect::<Vec<_>>().into()
     }
 
+    /// Every category and class.
+    pub(crate) fn words(&self) -> impl Iterator<Item = &String> {
+        self.columns.iter().flat_map(|column| column.words().unwrap_or_default()).chain(&self.classes)
+    }
+
     /// The column of each state of the visible layer.
     fn by_state(&self) -> impl Iterator<Item = &Column> {
         self.columns.iter().flat_map(|column| std::iter::repeat_n(column, column.block().1))

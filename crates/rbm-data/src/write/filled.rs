@@ -1,77 +1,123 @@
 //! Writes a file again with its missing cells filled, and every other cell as it was.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 
-use super::rows::{delimited, push_number, write_cell, write_npy_header};
-use super::{Document, Format, RowWriter};
+use super::rows::{delimited, write_cell};
+use super::{Document, Format, RowWriter, exact_npy};
+use crate::cell::Cell;
 use crate::read::delimited::sheet::Row;
-use crate::read::{Array, Source, delimited, svmlight};
-use crate::text::is_missing;
-use crate::{Data, Value};
+use crate::read::source::{Contents, Source, TextTable};
+use crate::read::{contents, svmlight};
+use crate::text::quoted;
+use crate::{Data, Table, Value};
 
 impl Data<'_> {
     /// The same file with other features and labels, of the same shape.
-    pub fn refilled(&self, features: crate::Table<'static>, labels: Option<crate::Labels>) -> Data<'static> {
+    pub fn refilled(&self, features: Table<'static>, labels: Option<crate::Labels>) -> Data<'static> {
         let (ids, origin, source) = (self.ids.clone(), self.origin.clone(), self.source.clone());
         Data { labels, ids, origin, source, ..features.into() }
     }
 
     /// Writes the data. If its source was kept, only the cells that were missing there are written anew.
     pub fn write_filled(&self, format: Format, to: &mut dyn Write) -> io::Result<()> {
-        match (self.source.as_deref(), format, self.origin.format) {
-            (
-                Some(Source::Delimited(source)),
-                Format::Delimited { separator, .. },
-                Some(Format::Delimited { decimal, .. }),
-            ) => self.patch_text(source, separator, decimal, to),
-            (Some(Source::Array(array)), Format::Npy | Format::Delimited { .. }, _)
-                if array.element.size > 4 || format == Format::Npy =>
+        let Some(source) = self.source.as_deref() else { return self.write_rows(None, format, to) };
+        match (&source.contents, format) {
+            (Contents::Delimited(table), Format::Delimited { separator, .. }) => {
+                self.in_own_encoding(to, |to| self.patch_text(source, table, separator, to))
+            }
+            (Contents::Fasta(text), Format::Fasta) => self.in_own_encoding(to, |to| self.patch_fasta(source, text, to)),
+            (Contents::Svmlight { text, first_index }, Format::Svmlight { first_index: wanted })
+                if *first_index == wanted =>
             {
-                self.patch_array(array, format, to)
+                self.in_own_encoding(to, |to| self.patch_svmlight(source, text, wanted, to))
             }
-            (Some(Source::Fasta(text)), Format::Fasta, _) => self.patch_fasta(text, to),
-            (Some(Source::Svmlight(text)), Format::Svmlight { first_index }, _) => {
-                self.patch_svmlight(text, first_index, to)
-            }
-            _ => {
-                let labelled = self.labels.is_some() && self.origin.label.is_some();
-                let document =
-                    Document { key: "rows", rows: self.features.rows(), flat: false, labelled, ids: &self.ids };
-                let mut writer = RowWriter::new(format, document, to);
-                writer.write(&self.joined())?;
-                writer.finish()
-            }
+            _ => self.write_rows(Some(source), format, to),
         }
     }
 
-    /// With the same separator, rows that are complete are copied byte for byte.
-    fn patch_text(
+    /// Writes the features and the label in another format than their file's.
+    fn write_rows(&self, source: Option<&Source>, format: Format, to: &mut dyn Write) -> io::Result<()> {
+        let table = self.joined();
+        if let (Some(source), Format::Npy) = (source, format) {
+            let (shape, wide) = match &source.contents {
+                Contents::Array(array) => (array.shape.clone(), array.element.size > 4),
+                _ => (vec![table.rows(), table.columns()], !table.words.is_empty()),
+            };
+            return exact_npy::write(|| self.exact_rows(source, &table), &shape, wide, to);
+        }
+        let labelled = self.label_column().is_some();
+        let document = Document { key: "rows", rows: table.rows(), flat: false, labelled, ids: &self.ids };
+        let mut writer = RowWriter::new(format, document, to);
+        match source {
+            Some(source) => writer.write_cells(&table, self.exact_rows(source, &table).map(Vec::into_iter))?,
+            None => writer.write(&table)?,
+        }
+        writer.finish()
+    }
+
+    /// The rows of the `joined` table, with the cells that were present as their file had them.
+    fn exact_rows<'a>(&self, source: &'a Source, joined: &'a Table) -> impl Iterator<Item = Vec<Cell<'a>>> {
+        let label = self.label_column();
+        source.originals().enumerate().map(move |(row, originals)| {
+            let mut cells: Vec<Cell> = joined.values(row).into_iter().map(Cell::from).collect();
+            let shifted = |(column, cell)| (column + usize::from(label.is_some_and(|label| label <= column)), cell);
+            for (column, cell) in originals.features.into_iter().map(shifted).chain(label.zip(originals.label)) {
+                cells[column] = cell;
+            }
+            cells
+        })
+    }
+
+    /// Lets `write` give UTF-8, and passes it on in the encoding that was named for the file.
+    fn in_own_encoding(
         &self,
-        source: &delimited::Source,
-        separator: u8,
-        decimal: char,
         to: &mut dyn Write,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> io::Result<()> {
-        let (text, same_separator) = (&source.text, separator == source.sheet.separator);
-        let mut copied = if same_separator { 0 } else { source.sheet.start };
-        if let Some(names) = source.sheet.names.as_ref().filter(|_| !same_separator) {
+        let Some(name) = self.origin.encoding.as_deref() else { return write(to) };
+        let mut bytes = Vec::new();
+        write(&mut bytes)?;
+        let text = str::from_utf8(&bytes).map_err(io::Error::other)?;
+        match contents::encoding(Some(name)).map_err(io::Error::other)?.encode(text) {
+            (_, _, true) => Err(io::Error::other(format!("a filled cell cannot be written in {}", quoted(name)))),
+            (bytes, ..) => to.write_all(&bytes).and_then(|()| to.flush()),
+        }
+    }
+
+    /// The label that a row was given, if it had none.
+    fn filled_label(&self, source: &Source, row: usize) -> Option<&str> {
+        let labels = self.labels.as_ref().filter(|_| !source.had_label(row))?;
+        Some(&labels.classes()[labels.codes()[row]? as usize])
+    }
+
+    /// The column and the new value of each feature of a row that was missing and is no longer.
+    fn fillings(&self, source: &Source, row: usize) -> Vec<(usize, Value<'_>)> {
+        let before = source.features.row(row);
+        if !before.iter().any(|value| value.is_nan()) {
+            return Vec::new();
+        }
+        let cells = self.features.values(row).into_iter().enumerate();
+        cells.filter(|&(column, value)| before[column].is_nan() && value != Value::Missing).collect()
+    }
+
+    /// With the same separator, rows that are complete are copied byte for byte.
+    fn patch_text(&self, source: &Source, table: &TextTable, separator: u8, to: &mut dyn Write) -> io::Result<()> {
+        let TextTable { text, sheet, decimal, .. } = table;
+        let same_separator = separator == sheet.separator && sheet.attributes.is_none();
+        let mut copied = if same_separator { 0 } else { sheet.start };
+        if let Some(names) = sheet.names.as_ref().filter(|_| !same_separator) {
             let mut writer = delimited(separator, &mut *to);
             writer.write_record(names.iter().map(|name| crate::text::escape(name).into_owned()))?;
             writer.flush()?;
         }
-        let (mut rows, mut row, mut cell) = (source.sheet.rows(text), Row::default(), Vec::new());
+        let (mut rows, mut row, mut cell) = (sheet.rows(text), Row::default(), Vec::new());
         for index in 0..self.features.rows() {
             rows.read(&mut row);
-            let label = self
-                .labels
-                .as_ref()
-                .and_then(|labels| Some(Value::Word(&labels.classes()[labels.codes()[index]? as usize])));
-            let label = self.origin.label.as_ref().map(|place| place.position).zip(label);
+            let label = table.label.zip(self.filled_label(source, index).map(Value::Word));
+            let features = self.fillings(source, index).into_iter();
             let mut fillings: Vec<_> =
-                source.features.iter().copied().zip(self.features.values(index)).chain(label).collect();
-            fillings.retain(|&(column, value)| {
-                value != Value::Missing && is_missing(row.record.get(column).unwrap_or_default().trim())
-            });
+                features.map(|(column, value)| (table.features[column], value)).chain(label).collect();
             if same_separator && fillings.is_empty() {
                 continue;
             }
@@ -79,7 +125,7 @@ impl Data<'_> {
             let mut writer = delimited(separator, Vec::new());
             for (column, original) in row.record.iter().enumerate() {
                 match fillings.binary_search_by_key(&column, |&(column, _)| column) {
-                    Ok(at) => write_cell(&mut writer, fillings[at].1, decimal, &mut cell)?,
+                    Ok(at) => write_cell(&mut writer, &fillings[at].1.into(), *decimal, &mut cell)?,
                     Err(_) => writer.write_field(original)?,
                 }
             }
@@ -96,18 +142,21 @@ impl Data<'_> {
         to.flush()
     }
 
-    fn patch_fasta(&self, text: &str, to: &mut dyn Write) -> io::Result<()> {
-        let (mut rows, mut letters) = (0..self.features.rows(), Vec::new().into_iter());
+    fn patch_fasta(&self, source: &Source, text: &str, to: &mut dyn Write) -> io::Result<()> {
+        let mut rows = 0..self.features.rows();
+        let mut fillings = Vec::new().into_iter().peekable();
+        let mut position = 0;
         for line in text.split_inclusive(['\n', '\r']) {
             let mut bytes = line.as_bytes().to_vec();
             if line.trim_start().starts_with('>') {
-                letters = rows.next().map_or(Vec::new(), |row| self.features.values(row)).into_iter();
+                fillings = rows.next().map_or(Vec::new(), |row| self.fillings(source, row)).into_iter().peekable();
+                position = 0;
             } else {
-                for (byte, filling) in bytes.iter_mut().filter(|byte| !byte.is_ascii_whitespace()).zip(letters.by_ref())
-                {
-                    if let (b'?', Value::Word(letter)) = (*byte, filling) {
-                        *byte = letter.bytes().next().unwrap_or(b'?');
+                for byte in bytes.iter_mut().filter(|byte| !byte.is_ascii_whitespace()) {
+                    if let Some((_, Value::Word(letter))) = fillings.next_if(|&(column, _)| column == position) {
+                        *byte = letter.bytes().next().unwrap_or(*byte);
                     }
+                    position += 1;
                 }
             }
             to.write_all(&bytes)?;
@@ -115,49 +164,29 @@ impl Data<'_> {
         to.flush()
     }
 
-    fn patch_svmlight(&self, text: &str, first_index: u32, to: &mut dyn Write) -> io::Result<()> {
+    fn patch_svmlight(&self, source: &Source, text: &str, first_index: u32, to: &mut dyn Write) -> io::Result<()> {
         let mut copied = 0;
+        let mut replace = |old: &str, new: &dyn Display| {
+            let span = text.substr_range(old).expect("it is a part of the text");
+            write!(to, "{}{new}", &text[std::mem::replace(&mut copied, span.end)..span.start])
+        };
         for (row, (_, line)) in svmlight::lines(text).enumerate() {
-            for token in svmlight::tokens(line).1 {
-                let gap = svmlight::pair(token).filter(|(_, value)| value.is_nan()).map(|(index, _)| index);
-                let filling =
-                    |index: u64| self.features.row(row).get(index.checked_sub(first_index.into())? as usize).copied();
-                if let Some((index, filling)) = gap.zip(gap.and_then(filling)) {
-                    let start = token.as_ptr() as usize - text.as_ptr() as usize;
-                    write!(to, "{}{index}:{filling}", &text[copied..start])?;
-                    copied = start + token.len();
+            let (label, pairs) = svmlight::tokens(line);
+            match (label, self.filled_label(source, row)) {
+                (Some(mark), Some(label)) => replace(mark, &label)?,
+                (None, Some(label)) => replace(&line[..0], &format!("{label} "))?,
+                (_, None) => {}
+            }
+            let fillings = self.fillings(source, row);
+            for (column, mark) in pairs.filter_map(|pair| svmlight::column_and_value(pair, first_index)) {
+                if let Ok(at) = fillings.binary_search_by_key(&column, |&(column, _)| column)
+                    && let Value::Number(number) = fillings[at].1
+                {
+                    replace(mark, &number)?;
                 }
             }
         }
         to.write_all(&text.as_bytes()[copied..])?;
-        to.flush()
-    }
-
-    /// Keeps the array's shape, and its precision.
-    fn patch_array(&self, array: &Array, format: Format, to: &mut dyn Write) -> io::Result<()> {
-        let double =
-            array.element.size > 4 || array.values().any(|value| !value.is_nan() && f64::from(value as f32) != value);
-        if format == Format::Npy {
-            write_npy_header(to, if double { "<f8" } else { "<f4" }, &array.shape)?;
-        }
-        let (mut originals, mut line) = (array.values(), Vec::new());
-        for row in 0..self.features.rows() {
-            line.clear();
-            for (filling, original) in self.features.row(row).into_iter().zip(originals.by_ref()) {
-                // Through text, so that 5.48 does not become 5.480000019.
-                let value = if original.is_nan() { filling.to_string().parse().unwrap_or(f64::NAN) } else { original };
-                match format {
-                    Format::Delimited { separator, decimal } => {
-                        line.extend((!line.is_empty()).then_some(separator));
-                        push_number(&mut line, value, decimal);
-                    }
-                    _ if double => line.extend(value.to_le_bytes()),
-                    _ => line.extend((value as f32).to_le_bytes()),
-                }
-            }
-            line.extend((format != Format::Npy).then_some(b'\n'));
-            to.write_all(&line)?;
-        }
         to.flush()
     }
 }

@@ -1,5 +1,6 @@
 //! Writes results, and never leaves half a file.
 
+mod exact_npy;
 mod file;
 mod filled;
 mod rows;

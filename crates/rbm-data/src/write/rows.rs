@@ -6,8 +6,11 @@ use npyz::WriterBuilder;
 use serde_json::json;
 
 use super::Format;
+use crate::cell::Cell;
 use crate::text::{escape, plain_number};
 use crate::{Ids, Table, Value};
+
+pub(super) const WORDS_NEED_TEXT: &str = "the results hold words, so they need a text file such as .csv";
 
 /// What is known of some results before their first row.
 #[derive(Clone, Copy, Debug)]
@@ -35,12 +38,25 @@ pub struct RowWriter<'a> {
 }
 
 /// Appends the shortest text that reads back as this number.
-pub(super) fn push_number(to: &mut Vec<u8>, number: impl zmij::Float, decimal: char) {
+fn push_number(to: &mut Vec<u8>, number: impl zmij::Float, decimal: char) {
     let (mut buffer, start) = (zmij::Buffer::new(), to.len());
     let text = buffer.format(number);
     to.extend(text.strip_suffix(".0").unwrap_or(text).bytes());
     if decimal != '.' {
         to[start..].iter_mut().filter(|byte| **byte == b'.').for_each(|byte| *byte = decimal as u8);
+    }
+}
+
+/// Appends a cell's text. A word stays one in a spreadsheet.
+#[inline]
+fn push_cell(to: &mut Vec<u8>, cell: &Cell, decimal: char) {
+    match *cell {
+        // An empty cell would vanish between spaces, or alone on its line.
+        Cell::Missing => to.extend(b"NA"),
+        Cell::Single(number) => push_number(to, number, decimal),
+        Cell::Double(number) => push_number(to, number, decimal),
+        Cell::Integer(number) => to.extend(number.to_string().bytes()),
+        Cell::Word(ref word) => to.extend(escape(word).bytes()),
     }
 }
 
@@ -51,17 +67,12 @@ pub(super) fn delimited<W: Write>(separator: u8, to: W) -> csv::Writer<W> {
 /// Writes one cell of a text table. `buffer` is scratch.
 pub(super) fn write_cell(
     writer: &mut csv::Writer<impl Write>,
-    value: Value,
+    cell: &Cell,
     decimal: char,
     buffer: &mut Vec<u8>,
 ) -> csv::Result<()> {
     buffer.clear();
-    match value {
-        // An empty cell would vanish between spaces, or alone on its line.
-        Value::Missing => buffer.extend(b"NA"),
-        Value::Number(number) => push_number(buffer, number, decimal),
-        Value::Word(word) => buffer.extend(escape(word).bytes()),
-    }
+    push_cell(buffer, cell, decimal);
     writer.write_field(buffer)
 }
 
@@ -84,13 +95,22 @@ impl<'a> RowWriter<'a> {
 
     /// Writes the next rows. Every table must have the columns of the first.
     pub fn write(&mut self, table: &Table) -> io::Result<()> {
+        self.write_cells(table, (0..table.rows()).map(|row| table.values(row).into_iter().map(Cell::from)))
+    }
+
+    /// Writes `rows` in place of the table's own. FASTA and NPY are always written from the table.
+    pub(super) fn write_cells<'c>(
+        &mut self,
+        table: &Table,
+        rows: impl Iterator<Item = impl Iterator<Item = Cell<'c>>>,
+    ) -> io::Result<()> {
         self.buffer.clear();
         match self.format {
-            Format::Delimited { separator, decimal } => self.push_delimited(table, separator, decimal)?,
-            Format::Svmlight { first_index } => self.push_svmlight(table, first_index),
+            Format::Delimited { separator, decimal } => self.push_delimited(table, rows, separator, decimal)?,
+            Format::Svmlight { first_index } => self.push_svmlight(rows, first_index),
             Format::Fasta => self.push_fasta(table),
             Format::Npy => self.push_npy(table)?,
-            Format::Json => self.push_json(table)?,
+            Format::Json => self.push_json(table, rows)?,
         }
         (self.started, self.written) = (true, self.written + table.rows());
         self.to.write_all(&self.buffer)
@@ -104,28 +124,34 @@ impl<'a> RowWriter<'a> {
         self.to.flush()
     }
 
-    fn push_delimited(&mut self, table: &Table, separator: u8, decimal: char) -> io::Result<()> {
-        let (mut writer, mut cell, ids) = (delimited(separator, &mut self.buffer), Vec::new(), self.document.ids);
+    fn push_delimited<'c>(
+        &mut self,
+        table: &Table,
+        rows: impl Iterator<Item = impl Iterator<Item = Cell<'c>>>,
+        separator: u8,
+        decimal: char,
+    ) -> io::Result<()> {
+        let (mut writer, mut scratch, ids) = (delimited(separator, &mut self.buffer), Vec::new(), self.document.ids);
         if let Some(names) = table.names.as_ref().filter(|_| !self.started) {
             writer.write_record(ids.iter().map(|ids| &ids.name).chain(names).map(|name| escape(name).into_owned()))?;
         }
-        for row in 0..table.rows() {
-            let names = ids.iter().map(|ids| Value::Word(&ids.values[self.written + row]));
-            names.chain(table.values(row)).try_for_each(|value| write_cell(&mut writer, value, decimal, &mut cell))?;
+        for (row, mut cells) in (self.written..).zip(rows) {
+            let mut write = |cell: Cell<'_>| write_cell(&mut writer, &cell, decimal, &mut scratch);
+            ids.iter().try_for_each(|ids| write(Cell::Word(ids.values[row].as_str().into())))?;
+            cells.try_for_each(write)?;
             writer.write_record(None::<&[u8]>)?;
         }
         writer.flush()
     }
 
-    fn push_svmlight(&mut self, table: &Table, first_index: u32) {
-        for row in 0..table.rows() {
-            let mut values = table.values(row).into_iter();
-            if let Some(Value::Word(label)) = self.document.labelled.then(|| values.next()).flatten() {
+    fn push_svmlight<'c>(&mut self, rows: impl Iterator<Item = impl Iterator<Item = Cell<'c>>>, first_index: u32) {
+        for mut cells in rows {
+            if let Some(Cell::Word(label)) = self.document.labelled.then(|| cells.next()).flatten() {
                 self.buffer.extend(label.bytes());
             }
-            for (index, value) in (first_index..).zip(values).filter(|(_, value)| *value != Value::Number(0.0)) {
+            for (index, cell) in (first_index..).zip(cells).filter(|(_, cell)| cell.to_f64() != 0.0) {
                 self.buffer.extend(format!(" {index}:").bytes());
-                push_number(&mut self.buffer, if let Value::Number(number) = value { number } else { f32::NAN }, '.');
+                push_cell(&mut self.buffer, if cell.to_f64().is_nan() { &Cell::Single(f32::NAN) } else { &cell }, '.');
             }
             self.buffer.push(b'\n');
         }
@@ -152,7 +178,7 @@ impl<'a> RowWriter<'a> {
         let mut words = table.words.values().flat_map(|words| words.iter());
         let integers = flat && !table.words.is_empty() && words.clone().all(|word| word.parse::<i64>().is_ok());
         if words.any(|word| plain_number(word).is_none()) {
-            return Err(io::Error::other("the results hold words, so they need a text file such as .csv"));
+            return Err(io::Error::other(WORDS_NEED_TEXT));
         }
         if !self.started {
             let kind = if integers {
@@ -179,7 +205,11 @@ impl<'a> RowWriter<'a> {
         Ok(())
     }
 
-    fn push_json(&mut self, table: &Table) -> io::Result<()> {
+    fn push_json<'c>(
+        &mut self,
+        table: &Table,
+        rows: impl Iterator<Item = impl Iterator<Item = Cell<'c>>>,
+    ) -> io::Result<()> {
         let (Document { key, flat, ids, .. }, to) = (self.document, &mut self.buffer);
         if !self.started {
             let ids: serde_json::Map<_, _> = ids.iter().map(|ids| (ids.name.clone(), json!(ids.values))).collect();
@@ -187,13 +217,13 @@ impl<'a> RowWriter<'a> {
             let columns = table.names.as_ref().filter(|_| !flat).map(|names| format!("\"columns\":{},", json!(names)));
             write!(to, "{{{}{}{}:[", ids.unwrap_or_default(), columns.unwrap_or_default(), json!(key))?;
         }
-        for row in 0..table.rows() {
+        for (row, cells) in rows.enumerate() {
             to.extend((self.written + row > 0).then_some(b',').into_iter().chain((!flat).then_some(b'[')));
-            for (column, value) in table.values(row).into_iter().enumerate() {
+            for (column, cell) in cells.enumerate() {
                 to.extend((column > 0).then_some(b','));
-                match value {
-                    Value::Number(number) if number.is_finite() => push_number(to, number, '.'),
-                    Value::Word(word) => serde_json::to_writer(&mut *to, word)?,
+                match cell {
+                    Cell::Word(word) => serde_json::to_writer(&mut *to, &word)?,
+                    number if number.to_f64().is_finite() => push_cell(to, &number, '.'),
                     _ => to.extend(b"null"),
                 }
             }

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use super::sheet::Row;
-use crate::text::{any_number, category, is_missing, is_number, quoted, truth};
+use crate::read::Marks;
+use crate::read::missing::is_missing;
+use crate::text::{any_number, category, is_number, quoted, truth};
 use crate::{ReadOptions, Schema};
 
 /// Fewer columns than this may count 0, 1, 2, … by chance.
@@ -33,23 +35,24 @@ fn oddities(top: &str, below: &[&str]) -> [bool; 2] {
 }
 
 impl<'a> Evidence<'a> {
-    fn new(first: &'a [String], body: &[Row]) -> Self {
+    fn new(first: &'a [String], body: &[Row], marks: &Marks) -> Self {
         let mut evidence = Self::default();
-        for (column, top) in first.iter().enumerate().filter(|(_, top)| !is_missing(top)) {
+        let is_present = |cell: &str| !is_missing(cell) && !marks.declares(cell, '.');
+        for (column, top) in first.iter().enumerate().filter(|(_, top)| is_present(top)) {
             let below: Vec<_> = body
                 .iter()
                 .filter_map(|row| row.record.get(column))
                 .map(str::trim)
-                .filter(|cell| !is_missing(cell))
+                .filter(|cell| is_present(cell))
                 .collect();
-            let some = &below[..below.len().min(20)];
+            let some: Vec<_> = below.iter().copied().filter(|cell| !marks.is_missing_number(cell)).take(20).collect();
             if let Some(number) = any_number(top) {
                 evidence.numbers.push(number);
-                let [far, whole] = oddities(top, some);
+                let [far, whole] = oddities(top, &some);
                 evidence.far_numbers += usize::from(far);
                 evidence.odd_numbers += usize::from(far || whole);
             } else if 2 * some.iter().filter(|cell| is_number(cell)).count() > some.len() {
-                evidence.words_over_numbers.push(top);
+                evidence.words_over_numbers.extend((!marks.is_missing_number(top)).then_some(top.as_str()));
             } else if below.iter().any(|cell| cell == top || truth(cell).and(truth(top)).is_some() && top.len() > 1) {
                 evidence.recurring += 1;
             } else {
@@ -71,13 +74,7 @@ pub(super) fn by_schema(first: &[String], schema: &Schema) -> Option<bool> {
         return Some(true);
     }
     let cells: HashSet<_> = first.iter().filter(|cell| !is_number(cell)).map(|cell| category(cell)).collect();
-    schema
-        .columns
-        .iter()
-        .flat_map(|column| column.words().unwrap_or_default())
-        .chain(&schema.classes)
-        .any(|word| cells.contains(word.as_str()))
-        .then_some(false)
+    schema.words().any(|word| cells.contains(word.as_str())).then_some(false)
 }
 
 /// Whether `first` names the columns of `body`; or the doubt, if that cannot be told.
@@ -86,7 +83,7 @@ pub(super) fn is_header(first: &[String], body: &[Row], options: &ReadOptions) -
         return Ok(answer);
     }
     let Evidence { words_over_numbers, recurring, fresh, numbers, far_numbers, odd_numbers } =
-        Evidence::new(first, body);
+        Evidence::new(first, body, &Marks::new(&options.missing));
     // pandas names its columns 0, 1, 2, …, and tables by year or wavelength rise likewise.
     let counts = numbers.array_windows().all(|[a, b]| *b == a + 1.0);
     let even = counts || numbers.len() > 2 && numbers.array_windows().all(|[a, b, c]| c - b == b - a);

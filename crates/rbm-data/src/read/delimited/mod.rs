@@ -1,18 +1,23 @@
-//! CSV, TSV and their relatives.
+//! CSV, TSV, ARFF and their relatives.
 
+pub(super) mod arff;
 mod header;
 mod roles;
 mod scan;
 pub(crate) mod sheet;
+mod totals;
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{LabelColumn, ReadOptions};
+use super::missing::{are_numbers, is_missing, is_missing_only_among_numbers};
+use super::source::{Contents, TextTable};
+use super::{LabelColumn, Marks, ReadOptions};
 use crate::error::Fault;
 use crate::labels::Interner;
 use crate::table::{check_categories, column_name};
-use crate::text::{category, folded, is_missing, is_number, quoted, truth, unescape};
+use crate::text::{category, folded, is_number, quoted, truth, unescape};
 use crate::{Data, Format, Ids, Labels, Origin, Place, Table};
+use arff::Attribute;
 use roles::Role;
 use scan::Scan;
 use sheet::{Row, Sheet};
@@ -20,19 +25,14 @@ use sheet::{Row, Sheet};
 /// Numbers with a unit are taken for categories, such as `2 doors`, only if there are this few.
 const FEW_MEASUREMENTS: usize = 8;
 
-/// A file as it was, and which of its columns became what.
-#[derive(Debug)]
-pub(crate) struct Source {
-    pub text: String,
-    pub sheet: Sheet,
-    pub features: Vec<usize>,
-}
-
 struct Reading<'a> {
     text: &'a str,
     sheet: Sheet,
     scan: Scan,
     roles: Vec<Role>,
+    marks: Marks,
+    /// The words that the model has for each column. Empty without a model.
+    known: Vec<Option<&'a [String]>>,
     notes: Vec<String>,
 }
 
@@ -63,19 +63,20 @@ pub(super) fn parse(text: &str, options: &ReadOptions) -> Result<Data<'static>, 
         format: Some(Format::Delimited { separator: sheet.separator, decimal: scan.decimal }),
         label: label.map(place),
         skipped: of_role(&[Role::Id, Role::Ignored]).into_iter().map(place).collect(),
+        ..Origin::default()
     };
-    let source = options
-        .keep_source
-        .then(|| super::Source::Delimited(Source { text: text.to_owned(), sheet, features: kept }).into());
-    Ok(Data { labels: label.map(|column| words[&column].clone()), ids, notes, origin, source, ..features.into() })
+    let decimal = scan.decimal;
+    let table = || Contents::Delimited(TextTable { text: text.to_owned(), sheet, decimal, features: kept, label });
+    let data = Data { labels: label.map(|column| words[&column].clone()), ids, notes, origin, ..features.into() };
+    Ok(data.with_source(options.keep_source.then(table)))
 }
 
 /// A file of labels alone, or with the IDs of their rows beside them.
-pub(super) fn labels(text: &str, rows: Option<usize>) -> Result<(Labels, Vec<Ids>), Fault> {
+pub(super) fn labels(text: &str, rows: Option<usize>, options: &ReadOptions) -> Result<(Labels, Vec<Ids>), Fault> {
     let read = |delimiter, header| {
         let mut reading = Reading::new(
             text,
-            &ReadOptions { label: LabelColumn::Named("last".into()), delimiter, header, ..ReadOptions::default() },
+            &ReadOptions { label: LabelColumn::Named("last".into()), delimiter, header, ..options.clone() },
         )?;
         let (mut words, ids) = reading.settle()?;
         match reading.roles.iter().all(|role| matches!(role, Role::Id | Role::Label)) {
@@ -87,7 +88,7 @@ pub(super) fn labels(text: &str, rows: Option<usize>) -> Result<(Labels, Vec<Ids
         }
     };
     // A label may be several words.
-    let delimiter = (!text.contains([';', '\t'])).then_some(b',');
+    let delimiter = (!text.contains([';', '\t']) && !arff::recognise(text)).then_some(b',');
     let (guessed, fits) = (read(delimiter, None), |(labels, _): &(Labels, _)| Some(labels.codes().len()) == rows);
     if guessed.as_ref().is_ok_and(fits) {
         return guessed;
@@ -119,13 +120,19 @@ fn select_columns(numbers: Table<'static>, kept: &[usize], words: &BTreeMap<usiz
 }
 
 impl<'a> Reading<'a> {
-    fn new(text: &'a str, options: &ReadOptions) -> Result<Self, Fault> {
-        let sheet = Sheet::new(text, options)?;
-        let (scan, mut notes) = (Scan::new(text, &sheet, options)?, Vec::new());
+    fn new(text: &'a str, options: &ReadOptions<'a>) -> Result<Self, Fault> {
+        let mut sheet = Sheet::new(text, options)?;
+        let mut scan = Scan::new(text, &sheet, options)?;
+        let mut notes = Vec::new();
+        if sheet.attributes.is_none() && totals::skip(text, &mut sheet, &scan, options.schema, &mut notes)? {
+            drop(scan);
+            scan = Scan::new(text, &sheet, options)?;
+        }
         let names = sheet.names.iter().flatten().filter(|name| !name.is_empty());
         if options.header.is_none()
             && options.schema.is_none()
             && sheet.names.is_some()
+            && sheet.attributes.is_none()
             && names.clone().all(|name| is_number(name))
         {
             notes.push(
@@ -134,7 +141,41 @@ impl<'a> Reading<'a> {
             );
         }
         let roles = roles::assign(&sheet, &scan, options, &mut notes)?;
-        Ok(Self { text, sheet, scan, roles, notes })
+        let known = options.schema.map_or(Vec::new(), |schema| roles::words_of_model(&sheet, &scan, schema));
+        Ok(Self { text, sheet, scan, roles, marks: Marks::new(&options.missing), known, notes })
+    }
+
+    fn known(&self, column: usize) -> Option<&'a [String]> {
+        self.known.get(column).copied().flatten()
+    }
+
+    /// Whether a column holds numbers, so that a cell such as `None` is missing there and no word.
+    fn holds_numbers(&self, column: usize) -> bool {
+        let profile = &self.scan.profiles[column];
+        match (self.roles[column], self.known(column), self.sheet.attribute(column)) {
+            (Role::Numeric, ..) => true,
+            (_, Some(known), _) => are_numbers(known),
+            (_, _, Some(attribute)) => attribute.holds_numbers(),
+            (Role::Categorical, ..) => false,
+            _ => profile.words == 0 && profile.missing + profile.undecided < self.scan.numbers.rows(),
+        }
+    }
+
+    /// A column's cells as categories. What the file declares or the model knows as one is no usual mark.
+    fn categories(&self, column: usize, cells: &Labels) -> Labels {
+        let declared = self.sheet.attribute(column).and_then(Attribute::categories);
+        let among_numbers = self.holds_numbers(column);
+        let is_known = |text: &String| {
+            declared.is_some_and(|declared| declared.contains(text))
+                || !text.is_empty() && self.known(column).is_some_and(|known| known.contains(text))
+        };
+        let is_present = |text: &&String| {
+            let is_usual_mark = is_missing(text) || among_numbers && is_missing_only_among_numbers(text);
+            (!is_usual_mark || is_known(text)) && !self.marks.declares(text, self.scan.decimal)
+        };
+        // Declared categories follow the cells' own, so that they count even if no cell has them.
+        let texts = cells.classes().iter().chain(declared.into_iter().flatten());
+        cells.regrouped(Labels::partial(texts.map(|text| Some(text).filter(is_present).map(|text| category(text)))))
     }
 
     fn name(&self, column: usize) -> String {
@@ -152,7 +193,10 @@ impl<'a> Reading<'a> {
         }
         let needs_text = |&column: &usize| match self.roles[column] {
             Role::Ignored => false,
-            Role::Open | Role::Numeric | Role::Extra => self.scan.profiles[column].words > 0,
+            Role::Open | Role::Numeric | Role::Extra => {
+                let profile = &self.scan.profiles[column];
+                profile.words > 0 || !self.holds_numbers(column) && profile.missing < self.scan.numbers.rows()
+            }
             _ => true,
         };
         let wanted: Vec<usize> = columns.clone().filter(needs_text).collect();
@@ -164,10 +208,9 @@ impl<'a> Reading<'a> {
                 ids.push(Ids { name, values: cells.iter().flatten().map(|cell| unescape(cell).to_owned()).collect() });
                 self.notes.push(format!("{} names the rows, so it is no feature", self.name(column)));
             } else if role != Role::Ignored {
-                let labels = cells.regrouped(Labels::partial(
-                    cells.classes().iter().map(|cell| (!is_missing(cell)).then(|| category(cell))),
-                ));
-                let as_written = matches!(self.roles[column], Role::Categorical | Role::Either);
+                let labels = self.categories(column, &cells);
+                let as_written = matches!(self.roles[column], Role::Categorical | Role::Either)
+                    || self.sheet.attribute(column).and_then(Attribute::categories).is_some();
                 let merged = if as_written { labels.clone() } else { merge_spellings(&labels) };
                 if merged.classes().len() < labels.classes().len() {
                     self.notes
@@ -192,10 +235,7 @@ impl<'a> Reading<'a> {
         let (mut rows, mut row) = (self.sheet.rows(self.text), Row::default());
         let mut cells: Vec<_> = columns.iter().map(|_| Interner::default()).collect();
         while !columns.is_empty() && rows.read(&mut row) {
-            cells
-                .iter_mut()
-                .zip(columns)
-                .for_each(|(cells, &column)| cells.push(Some(row.record.get(column).unwrap_or_default().trim())));
+            cells.iter_mut().zip(columns).for_each(|(cells, &column)| cells.push(Some(row.cell(column))));
         }
         cells.into_iter().map(Interner::finish).collect()
     }
@@ -203,11 +243,19 @@ impl<'a> Reading<'a> {
     /// The final role of a column whose text has been read.
     fn role_of_words(&self, column: usize, cells: &Labels) -> Result<Role, Fault> {
         let (profile, role, rows) = (&self.scan.profiles[column], self.roles[column], self.scan.numbers.rows());
-        let texts = || cells.classes().iter().filter(|text| !is_missing(text));
+        let among_numbers = self.holds_numbers(column);
+        let is_mark = |text: &str| {
+            is_missing(text)
+                || among_numbers && is_missing_only_among_numbers(text)
+                || self.marks.declares(text, self.scan.decimal)
+        };
+        let texts = || cells.classes().iter().filter(|text| !is_mark(text));
         let (count, name, filled) = (texts().count(), self.name(column), rows - profile.missing);
+        let words = profile.words + profile.undecided;
         let are_truths = texts().all(|word| truth(word).is_some());
-        let numbers = if profile.words < filled { texts().filter(|word| is_number(word)).count() } else { 0 };
-        let are_measurements = 2 * profile.words <= filled
+        let numbers = if words < filled { texts().filter(|word| is_number(word)).count() } else { 0 };
+        let are_measurements = 2 * words <= filled
+            || among_numbers
             || numbers > FEW_MEASUREMENTS.max(count / 2)
             || count > FEW_MEASUREMENTS && 2 * profile.decorated > profile.words;
         let all_differ = count == rows && rows > 2 && self.sheet.width > 1;

@@ -105,6 +105,11 @@ pub(super) fn assign(
         }
         (_, None) => {}
     }
+    for (role, attribute) in roles.iter_mut().zip(sheet.attributes.iter().flatten()) {
+        if *role == Role::Open && attribute.categories().is_some() {
+            *role = Role::Categorical;
+        }
+    }
     let rows = scan.numbers.rows();
     for column in (0..sheet.width).filter(|&column| scan.profiles[column].missing == rows) {
         if roles[column] == Role::Open {
@@ -159,6 +164,19 @@ fn of_model(sheet: &Sheet, scan: &Scan, schema: &Schema) -> Vec<Role> {
     roles
 }
 
+/// The words that the model has for each column: its categories, its classes, or none.
+pub(super) fn words_of_model<'a>(sheet: &Sheet, scan: &Scan, schema: &'a Schema) -> Vec<Option<&'a [String]>> {
+    let named: Option<HashMap<_, _>> = schema.names.as_ref().map(|names| names.iter().zip(&schema.columns).collect());
+    let mut in_order = schema.columns.iter();
+    let words = |(column, role): (usize, Role)| match (role, sheet.names.as_ref().zip(named.as_ref())) {
+        (Role::Label, _) => Some(&schema.classes[..]).filter(|classes| !classes.is_empty()),
+        (Role::Either, Some((names, named))) => named[&names[column]].words(),
+        (Role::Either | Role::Numeric, None) => in_order.next()?.words(),
+        _ => None,
+    };
+    of_model(sheet, scan, schema).into_iter().enumerate().map(words).collect()
+}
+
 /// A column with a usual name; or, without a header, the first column beside a square image.
 fn usual_label(sheet: &Sheet, scan: &Scan, roles: &[Role]) -> Option<usize> {
     if roles.contains(&Role::Label) {
@@ -187,7 +205,7 @@ pub(super) fn is_row_number(sheet: &Sheet, scan: &Scan, column: usize) -> bool {
             || column == 0 && FIRST_ROW_NAMES.contains(&&*name)
             || column == 0 && (names[0].ends_with("Id") || names[0].ends_with("ID") || name.ends_with("_id"))
     });
-    if profile.missing + profile.words > 0 || !named && (column > 0 || rows < 5) {
+    if profile.missing + profile.words + profile.undecided > 0 || !named && (column > 0 || rows < 5) {
         return false;
     }
     let values = || (0..rows).map(|row| scan.numbers.row(row)[column]);

@@ -1,10 +1,16 @@
 //! A pass over every cell of a text table, reading numbers and noting what else each column holds.
 
-use super::sheet::{Row, Sheet};
+use std::collections::VecDeque;
+
+use super::arff::Attribute;
+use super::sheet::{Row, Sheet, line_number};
+use super::totals;
 use crate::error::Fault;
+use crate::read::Marks;
+use crate::read::missing::{is_missing, is_missing_only_among_numbers};
 use crate::storage::Storage;
 use crate::table::column_name;
-use crate::text::{is_decorated_number, is_missing, number, plain_number, quoted};
+use crate::text::{is_decorated_number, number, plain_number, quoted};
 use crate::{Format, ReadOptions, Table};
 
 /// A cell, and the row that it is in.
@@ -16,7 +22,7 @@ pub(super) struct Example {
 
 impl Example {
     pub(super) fn line(&self, text: &str) -> usize {
-        Row { start: self.start, ..Row::default() }.line(text)
+        line_number(text, self.start)
     }
 }
 
@@ -25,6 +31,8 @@ impl Example {
 pub(super) struct Profile {
     pub missing: usize,
     pub words: usize,
+    /// Cells such as `None`, which count as neither until it is known whether the column holds numbers.
+    pub undecided: usize,
     /// Words that are numbers but for a unit.
     pub decorated: usize,
     /// Whether a whole number has more digits than single precision keeps.
@@ -41,6 +49,8 @@ pub(super) struct Scan {
     pub decimal: char,
     /// Rows of nothing but separators, which were skipped.
     pub blanks: usize,
+    /// Where each of the last few rows starts.
+    pub last_starts: VecDeque<usize>,
 }
 
 /// A whole number of a few digits, as most cells of large files are.
@@ -59,6 +69,10 @@ impl Profile {
         }
         if is_missing(cell) {
             self.missing += 1;
+            return f32::NAN;
+        }
+        if is_missing_only_among_numbers(cell) {
+            self.undecided += 1;
             return f32::NAN;
         }
         let starts_as_word = cell.starts_with(char::is_alphabetic);
@@ -87,7 +101,12 @@ impl Profile {
 impl Scan {
     /// Reads with decimal points, and again with decimal commas if the cells call for that.
     pub(super) fn new(text: &str, sheet: &Sheet, options: &ReadOptions) -> Result<Self, Fault> {
-        let scan = Self::with_decimal(text, sheet, options.decimal.unwrap_or('.'))?;
+        let marks = Marks::new(&options.missing);
+        let with_decimal = |decimal| Self::with_decimal(text, sheet, decimal, &marks);
+        let scan = with_decimal(options.decimal.unwrap_or('.'))?;
+        if sheet.attributes.is_some() {
+            return Ok(scan);
+        }
         // A column of words may hold the odd `1,2` or `3.1` that says nothing of the numbers.
         let numeric = || scan.profiles.iter().enumerate().filter(|(_, profile)| profile.words == profile.decorated);
         let [point, comma, either] =
@@ -99,8 +118,8 @@ impl Scan {
             _ => None,
         };
         match (options.decimal, point, comma, either) {
-            (None, None, Some(_), _) => Self::with_decimal(text, sheet, ','),
-            (None, None, None, Some(_)) if let Some(decimal) = of_model => Self::with_decimal(text, sheet, decimal),
+            (None, None, Some(_), _) => with_decimal(','),
+            (None, None, None, Some(_)) if let Some(decimal) = of_model => with_decimal(decimal),
             // A file with semicolons often has decimal commas, and so points between its thousands.
             (None, None, None, Some((column, cell))) if cell.text.contains(',') || sheet.separator == b';' && options.schema.is_none() => Err(format!(
                 "line {}, {}: the mark in {} may be for decimals or thousands: give the decimal mark with --decimal , or --decimal .",
@@ -113,21 +132,54 @@ impl Scan {
         }
     }
 
-    fn with_decimal(text: &str, sheet: &Sheet, decimal: char) -> Result<Self, Fault> {
+    fn with_decimal(text: &str, sheet: &Sheet, decimal: char, marks: &Marks) -> Result<Self, Fault> {
         let (mut rows, mut row, mut count) = (sheet.rows(text), Row::default(), 0);
         let (mut storage, mut values, mut profiles) =
             (Storage::growing(), vec![0.0; sheet.width], vec![Profile::default(); sheet.width]);
+        let mut last_starts = VecDeque::new();
         while rows.read(&mut row) {
             sheet.check(&row, text)?;
+            if !marks.is_empty() {
+                row.record = row
+                    .record
+                    .iter()
+                    .map(|cell| if marks.declares(cell.trim(), decimal) { "" } else { cell })
+                    .collect();
+            }
+            check_categories(sheet, &row, text)?;
             for ((value, profile), cell) in values.iter_mut().zip(&mut profiles).zip(row.record.iter().chain([""])) {
                 *value = small_integer(cell.as_bytes()).unwrap_or_else(|| profile.read(cell, decimal, row.start));
             }
             storage.extend(&values);
             count += 1;
+            if last_starts.len() == totals::MOST_ROWS {
+                last_starts.pop_front();
+            }
+            last_starts.push_back(row.start);
         }
         match count {
             0 => Err("the file has no rows of data".into()),
-            _ => Ok(Self { numbers: Table::new(count, sheet.width, storage), profiles, decimal, blanks: rows.blanks }),
+            _ => Ok(Self {
+                numbers: Table::new(count, sheet.width, storage),
+                profiles,
+                decimal,
+                blanks: rows.blanks,
+                last_starts,
+            }),
         }
     }
+}
+
+/// Refuses a cell that is not among the categories that ARFF declares for it.
+fn check_categories(sheet: &Sheet, row: &Row, text: &str) -> Result<(), Fault> {
+    for (column, (attribute, cell)) in sheet.attributes.iter().flatten().zip(&row.record).enumerate() {
+        if let Attribute::Nominal { categories, .. } = attribute
+            && !categories.contains(cell)
+            && !is_missing(cell)
+        {
+            let name = column_name(sheet.names.as_deref(), column);
+            return Err(format!("line {}, {name}: {} is not a declared category", row.line(text), quoted(cell)).into());
+        }
+    }
+    Ok(())
 }

@@ -1,10 +1,14 @@
 //! The outline of a text table: its separator, where it starts, and its header.
 
+use std::io::{self, Read};
+
 use csv::{Reader, ReaderBuilder, StringRecord};
 
+use super::arff::{self, Attribute};
 use super::header::{by_schema, is_header};
 use crate::error::Fault;
-use crate::text::{is_missing, is_number, quoted, unescape};
+use crate::read::Marks;
+use crate::text::{is_number, quoted, unescape};
 use crate::{MAX_COLUMNS, ReadOptions};
 
 /// In order of preference: commas may be decimal marks. Spaces serve only if none of these does.
@@ -19,10 +23,35 @@ pub(crate) struct Row {
     /// Where it starts and ends in the text.
     pub start: usize,
     pub end: usize,
+    /// Why its cells could not be told apart.
+    pub fault: Option<String>,
+}
+
+/// Text in which tabs outside quotes read as spaces.
+struct TabsAsSpaces<'a> {
+    rest: &'a [u8],
+    in_quotes: bool,
+}
+
+impl Read for TabsAsSpaces<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.rest.read(buffer)?;
+        for byte in &mut buffer[..count] {
+            match byte {
+                b'"' => self.in_quotes = !self.in_quotes,
+                b'\n' => self.in_quotes = false,
+                b'\t' if !self.in_quotes => *byte = b' ',
+                _ => {}
+            }
+        }
+        Ok(count)
+    }
 }
 
 pub(crate) struct Rows<'a> {
-    reader: Reader<&'a [u8]>,
+    reader: Reader<Box<dyn Read + 'a>>,
+    /// The text and its columns, if it is ARFF, which `reader` cannot read.
+    arff: Option<(&'a str, &'a [Attribute])>,
     separator: u8,
     offset: usize,
     /// Whether `""` alone on a line is a missing cell, as it is in a table of one column.
@@ -33,16 +62,20 @@ pub(crate) struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     fn new(text: &'a str, offset: usize, separator: u8) -> Self {
-        let reader = ReaderBuilder::new()
-            .delimiter(separator)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(&text.as_bytes()[offset..]);
-        Self { reader, separator, offset, keeps_empty: false, blanks: 0 }
+        let rest = &text.as_bytes()[offset..];
+        let input: Box<dyn Read> =
+            if separator == b' ' { Box::new(TabsAsSpaces { rest, in_quotes: false }) } else { Box::new(rest) };
+        let reader = ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(input);
+        Self { reader, arff: None, separator, offset, keeps_empty: false, blanks: 0 }
     }
 
     /// Reads the next row that is neither blank nor a comment.
     pub(crate) fn read(&mut self, row: &mut Row) -> bool {
+        if let Some((text, attributes)) = self.arff {
+            let found = arff::read_row(text, self.offset, attributes, row);
+            self.offset = if found { row.end } else { text.len() };
+            return found;
+        }
         let mut blanks = 0;
         loop {
             row.start = self.offset + self.reader.position().byte() as usize;
@@ -72,28 +105,41 @@ impl<'a> Rows<'a> {
 }
 
 impl Row {
-    fn cells(&self) -> impl Iterator<Item = &str> {
+    /// The trimmed text of a cell. A last one may be absent.
+    pub(crate) fn cell(&self, column: usize) -> &str {
+        self.record.get(column).unwrap_or_default().trim()
+    }
+
+    pub(super) fn cells(&self) -> impl Iterator<Item = &str> {
         self.record.iter().map(str::trim)
     }
 
-    fn filled(&self) -> usize {
+    pub(super) fn filled(&self) -> usize {
         self.cells().filter(|cell| !cell.is_empty()).count()
     }
 
     /// Its line's number, from 1.
     pub(crate) fn line(&self, text: &str) -> usize {
-        let before = &text[..text.len() - text[self.start..].trim_start_matches(['\r', '\n']).len()];
-        1 + before.matches('\n').count().max(before.matches('\r').count())
+        line_number(text, self.start)
     }
+}
+
+/// The number, from 1, of the first line from `start` on that is not empty.
+pub(super) fn line_number(text: &str, start: usize) -> usize {
+    let before = &text[..text.len() - text[start..].trim_start_matches(['\r', '\n']).len()];
+    1 + before.matches('\n').count().max(before.matches('\r').count())
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Sheet {
     pub separator: u8,
-    /// Where the first row of data starts.
+    /// Where the rows of data start and end.
     pub start: usize,
+    pub end: usize,
     pub width: usize,
     pub names: Option<Vec<String>>,
+    /// The declared type of each column, in ARFF.
+    pub attributes: Option<Vec<Attribute>>,
 }
 
 /// The most usual number of cells in a row, and how many rows have it.
@@ -108,38 +154,77 @@ fn usual_width(rows: &[Row]) -> (usize, usize) {
 /// The separator that gives the most rows one width.
 fn separator(text: &str) -> u8 {
     let start = &text.as_bytes()[..text.len().min(1 << 20)];
-    let sample =
-        |separator| if start.contains(&separator) { Rows::new(text, 0, separator).sample() } else { Vec::new() };
+    let sample = |separator| Rows::new(text, 0, separator).sample();
     let splits = SEPARATORS
         .into_iter()
+        .filter(|separator| start.contains(separator))
         .map(|separator| (separator, usual_width(&sample(separator))))
         .filter(|(_, (width, _))| *width > 1);
-    let by_spaces = || {
-        let rows = sample(b' ');
-        let (width, count) = usual_width(&rows);
-        // A lone column of names, some of two words, is not two columns.
-        width > 1 && rows.len() - count <= 3.min(count / 2) && rows.last().is_some_and(|row| row.record.len() == width)
-    };
-    splits
-        .rev()
-        .max_by_key(|(_, (_, count))| *count)
-        .map_or_else(|| if by_spaces() { b' ' } else { b',' }, |(separator, _)| separator)
+    match splits.rev().max_by_key(|(_, (_, count))| *count) {
+        Some((b'\t', (_, count)))
+            if (start.contains(&b' ') || count < SAMPLE) && tabs_are_spaces(&sample(b'\t'), &sample(b' ')) =>
+        {
+            b' '
+        }
+        Some((separator, _)) => separator,
+        None if start.iter().any(|byte| b" \t".contains(byte)) && are_columns(&sample(b' ')) => b' ',
+        None => b',',
+    }
+}
+
+/// Whether rows that were split at spaces make a table. A lone column of names, some of two words, does not.
+fn are_columns(rows: &[Row]) -> bool {
+    let (width, count) = usual_width(rows);
+    width > 1 && rows.len() - count <= 3.min(count / 2) && rows.last().is_some_and(|row| row.record.len() == width)
+}
+
+/// Whether tabs only stand in for spaces here and there, given the rows as each of the two splits them.
+fn tabs_are_spaces(by_tabs: &[Row], by_spaces: &[Row]) -> bool {
+    let (tab_width, tab_count) = usual_width(by_tabs);
+    let (width, count) = usual_width(by_spaces);
+    let is_run = |cell: &str| cell.contains(' ') && !is_number(cell) && cell.split_whitespace().all(is_number);
+    let runs = by_tabs.iter().filter(|row| row.cells().any(is_run)).count();
+    // Either several numbers share a cell, or some rows are aligned with further tabs or with spaces.
+    count >= tab_count && 2 * runs > by_tabs.len()
+        || count > tab_count && count == by_spaces.len() && width == tab_width
 }
 
 impl Sheet {
     pub(crate) fn new(text: &str, options: &ReadOptions) -> Result<Self, Fault> {
+        let sheet = if arff::recognise(text) { Self::of_arff(text, options)? } else { Self::of_csv(text, options)? };
+        if sheet.width > MAX_COLUMNS {
+            return Err(format!("there are {} columns, and the limit is {MAX_COLUMNS}", sheet.width).into());
+        }
+        let mut sorted: Vec<_> = sheet.names.iter().flatten().filter(|name| !name.is_empty()).collect();
+        sorted.sort();
+        match sorted.array_windows().find(|[a, b]| a == b) {
+            Some([name, _]) => Err(format!("two columns are named {}", quoted(name)).into()),
+            None => Ok(sheet),
+        }
+    }
+
+    fn of_arff(text: &str, options: &ReadOptions) -> Result<Self, Fault> {
+        if options.delimiter.is_some() || options.header.is_some() || options.decimal == Some(',') {
+            return Err("--delimiter, --decimal and --header are for CSV files, and this is ARFF".into());
+        }
+        let arff::Header { names, attributes, end: start } = arff::Header::parse(text)?;
+        let width = names.len();
+        Ok(Self { separator: b',', start, end: text.len(), width, names: Some(names), attributes: Some(attributes) })
+    }
+
+    fn of_csv(text: &str, options: &ReadOptions) -> Result<Self, Fault> {
+        let marks = Marks::new(&options.missing);
         let separator = options.delimiter.unwrap_or_else(|| separator(text));
         let sample = Rows::new(text, 0, separator).sample();
         let width = usual_width(&sample).0;
-        if width > MAX_COLUMNS {
-            return Err(format!("there are {width} columns, and the limit is {MAX_COLUMNS}").into());
-        }
         let is_data = |row: &Row| {
             row.record.len() == width
                 && options.schema.is_some_and(|schema| by_schema(&names_from(row, &[], width), schema) == Some(false))
         };
-        let titles =
-            sample.array_windows().take_while(|[row, next]| is_title(row, next, width) && !is_data(row)).count();
+        let titles = sample
+            .array_windows()
+            .take_while(|[row, next]| is_title(row, next, width, &marks) && !is_data(row))
+            .count();
         let [first, body @ ..] = &sample[titles..] else { return Err("the file has no rows".into()) };
         let names = names_from(first, body, width);
         let has_header = match options.header {
@@ -157,23 +242,46 @@ impl Sheet {
             {
                 return Err("it may be one column with decimal commas, or a title over two columns: say which with --delimiter ';' or --header false".into());
             }
-            return Ok(Self { separator, start: first.start, width: first.record.len(), names: None });
+            let width = first.record.len();
+            return Ok(Self { separator, start: first.start, end: text.len(), width, names: None, attributes: None });
         }
-        let mut sorted: Vec<_> = names.iter().filter(|name| !name.is_empty()).collect();
-        sorted.sort();
-        if let Some([name, _]) = sorted.array_windows().find(|[a, b]| a == b) {
-            return Err(format!("line {}: two columns are named {}", first.line(text), quoted(name)).into());
-        }
-        Ok(Self { separator, start: first.end, width: names.len(), names: Some(names) })
+        Ok(Self {
+            separator,
+            start: first.end,
+            end: text.len(),
+            width: names.len(),
+            names: Some(names),
+            attributes: None,
+        })
     }
 
     /// The rows of data.
-    pub(crate) fn rows<'a>(&self, text: &'a str) -> Rows<'a> {
-        Rows { keeps_empty: self.width == 1, ..Rows::new(text, self.start, self.separator) }
+    pub(crate) fn rows<'a>(&'a self, text: &'a str) -> Rows<'a> {
+        self.rows_from(text, self.start)
+    }
+
+    fn rows_from<'a>(&'a self, text: &'a str, start: usize) -> Rows<'a> {
+        let text = &text[..self.end];
+        let arff = self.attributes.as_deref().map(|attributes| (text, attributes));
+        Rows { keeps_empty: self.width == 1, arff, ..Rows::new(text, start, self.separator) }
+    }
+
+    /// The row that starts here.
+    pub(super) fn row_at(&self, text: &str, start: usize) -> Row {
+        let mut row = Row::default();
+        self.rows_from(text, start).read(&mut row);
+        row
+    }
+
+    pub(super) fn attribute(&self, column: usize) -> Option<&Attribute> {
+        self.attributes.as_ref().map(|attributes| &attributes[column])
     }
 
     /// Refuses a row that has too few or too many cells, a trailing separator aside.
     pub(crate) fn check(&self, row: &Row, text: &str) -> Result<(), Fault> {
+        if let Some(fault) = &row.fault {
+            return Err(format!("line {}: {fault}", row.line(text)).into());
+        }
         let (count, unnamed_last) =
             (row.record.len(), self.names.as_ref().is_some_and(|names| names.last().is_some_and(String::is_empty)));
         if count == self.width
@@ -181,6 +289,9 @@ impl Sheet {
             || count > self.width && row.cells().skip(self.width).all(str::is_empty)
         {
             return Ok(());
+        }
+        if self.attributes.is_some() {
+            return Err(format!("line {} has {count} cells, for {} attributes", row.line(text), self.width).into());
         }
         let separator = char::from(self.separator).escape_debug();
         Err(format!(
@@ -193,14 +304,16 @@ impl Sheet {
 }
 
 /// A title is a few words on a row that is otherwise empty, or too short, above a fuller row.
-fn is_title(row: &Row, next: &Row, width: usize) -> bool {
-    let has_words = row.cells().any(|cell| !is_missing(cell) && !is_number(cell));
+fn is_title(row: &Row, next: &Row, width: usize, marks: &Marks) -> bool {
+    let has_words = row.cells().any(|cell| !marks.is_missing_number(cell) && !is_number(cell));
     let only_first = row.filled() == 1 && !row.record[0].trim().is_empty();
     let above_words = next.cells().all(|cell| !is_number(cell)) || width > 2;
     let short = row.record.len() + 1 < width
         || row.record.len() == 1 && width == 2 && next.record.len() <= 2 && !is_row_name(next);
+    let names_separator = row.filled() == 1 && row.cell(0) == "sep=";
     has_words
         && (short
+            || names_separator
             || row.record.len() > width + 1
             || only_first && width > 1 && row.record.len() >= width && above_words)
 }
