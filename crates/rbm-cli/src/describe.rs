@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use rbm::{Classification, Engine, Evaluation, Likelihood, LikelihoodMethod, LikelihoodOptions, Model, ReadOptions};
+use rbm::{
+    Classification, ConfusedPair, Engine, Evaluation, Likelihood, LikelihoodMethod, LikelihoodOptions, Model,
+    ReadOptions,
+};
 use serde::Serialize;
 use serde_json::json;
 
@@ -116,8 +119,25 @@ fn print_likelihood(likelihood: &Likelihood) -> Result<()> {
     })
 }
 
-fn print_classification(Classification { error, classes, confusion }: &Classification) -> Result<()> {
-    print(format_args!("error: {}\n\nconfusion matrix (a row for each true class):", percent(*error)))?;
+fn print_classification(classification: &Classification) -> Result<()> {
+    print(format_args!("error: {}", percent(classification.error)))?;
+    match classification.readable_matrix() {
+        Some(matrix) => print_confusion_matrix(&classification.classes, matrix),
+        None => print_confusion_list(classification.commonest_confusions()),
+    }
+}
+
+fn print_confusion_list(pairs: &[ConfusedPair]) -> Result<()> {
+    let Some(commonest) = pairs.first() else { return Ok(()) };
+    let width = commonest.rows.to_string().len();
+    print("\ncommonest confusions (rows, true class → prediction):")?;
+    pairs.iter().try_for_each(|ConfusedPair { actual, predicted, rows }| {
+        print(format_args!("{rows:>width$} {actual} → {predicted}"))
+    })
+}
+
+fn print_confusion_matrix(classes: &[String], confusion: &[Vec<usize>]) -> Result<()> {
+    print("\nconfusion matrix (a row for each true class):")?;
     let counts = confusion.iter().map(|row| row.iter().map(usize::to_string).collect());
     let rows: Vec<Vec<String>> = std::iter::once(classes[..confusion[0].len()].to_vec()).chain(counts).collect();
     let width = rows.iter().flatten().chain(classes).map(|cell| cell.chars().count()).max().unwrap_or(0);

@@ -5,11 +5,13 @@ mod arguments;
 mod command;
 mod describe;
 mod import;
+mod memory;
 mod output;
 mod plot;
 mod progress;
 mod ranks;
 mod reading;
+mod signals;
 mod train;
 
 use std::io;
@@ -41,6 +43,7 @@ fn main() -> ExitCode {
         Ok(ranks) => ManuallyDrop::new(ranks),
         Err(error) => return fail(&error.to_string(), 1),
     };
+    signals::listen(ranks.workers().is_some());
     let command = match Command::try_parse() {
         Ok(command) => command,
         Err(error) if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
@@ -61,7 +64,7 @@ fn main() -> ExitCode {
     };
     match run(command, &ranks) {
         Err(error) if !is_closed_pipe(&error) => {
-            fail(&ranks.attribute(format!("{error:#}")), if progress::interrupted() { 130 } else { 1 })
+            fail(&ranks.attribute(format!("{error:#}")), if signals::interrupted() { 130 } else { 1 })
         }
         _ => {
             let _finished = ManuallyDrop::into_inner(ranks);

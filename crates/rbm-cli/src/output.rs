@@ -32,7 +32,8 @@ pub fn percent(share: f64) -> String {
 
 /// Checks a file to write, which must not be one of the command's inputs.
 pub fn output_file(path: &Path, inputs: &[&PathBuf]) -> Result<OutputFile> {
-    if path.exists() && inputs.iter().any(|input| are_one_file(input, path)) {
+    let is_at = |input: &Path, output: &Path| fs::canonicalize(input).is_ok_and(|input| input == output);
+    if fs::canonicalize(path).is_ok_and(|output| inputs.iter().any(|input| is_at(input, &output))) {
         bail!("{}: the output would overwrite an input", path.display());
     }
     Ok(OutputFile::new(path)?)
@@ -46,15 +47,6 @@ pub fn unused_name(stem: impl AsRef<OsStr>, ending: &str) -> PathBuf {
 
 pub fn with_ending(path: impl AsRef<OsStr>, ending: &str) -> PathBuf {
     [path.as_ref(), ending.as_ref()].into_iter().collect::<OsString>().into()
-}
-
-/// Whether two paths name one file, which need not exist yet.
-pub fn are_one_file(a: &Path, b: &Path) -> bool {
-    let real = |path: &Path| {
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok()?;
-        Some(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?))
-    };
-    real(a).is_some_and(|a| Some(a) == real(b))
 }
 
 pub fn has_extension(path: &Path, wanted: &str) -> bool {

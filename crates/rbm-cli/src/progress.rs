@@ -1,24 +1,14 @@
 use std::ops::ControlFlow;
-use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use rbm::{Epoch, Observer, Plan};
 
 use crate::output::{note, percent};
+use crate::signals;
 
 /// Short epochs get one line in this time, not one each.
 const LINE_INTERVAL: Duration = Duration::from_millis(250);
-
-/// `timeout` and job schedulers may send one request as several signals, within this time.
-const ECHO: Duration = Duration::from_secs(1);
-
-static INTERRUPTED: OnceLock<Instant> = OnceLock::new();
-
-/// Whether Ctrl-C or SIGTERM came during training.
-pub fn interrupted() -> bool {
-    INTERRUPTED.get().is_some()
-}
 
 /// Shows training on standard error: a line for each epoch, and a bar if that is a terminal.
 pub struct Progress {
@@ -42,29 +32,22 @@ impl Observer for Progress {
     }
 
     fn start(&mut self, plan: &Plan) {
-        // The first signal asks for a checkpoint, and a later one does not wait for it.
-        let handler = ctrlc::set_handler(|| {
-            if INTERRUPTED.get_or_init(Instant::now).elapsed() > ECHO {
-                std::process::exit(130);
-            }
-        });
-        if let Err(cause) = handler {
-            note(format_args!("Ctrl-C will not write a checkpoint: {cause}"));
-        }
         if self.quiet {
-            return;
+            return signals::defer(|_| ());
         }
-        let recipe = plan.settings().to_toml().replace(" = ", " ").replace('"', "");
-        note(format_args!("settings: {}", recipe.lines().collect::<Vec<_>>().join(", ")));
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {elapsed} gone, {eta} left")
             .expect("a valid template");
-        (self.bar, self.epochs) =
-            (ProgressBar::new(plan.updates()).with_style(style), plan.settings().epochs.unwrap_or(0));
+        self.bar = ProgressBar::new(plan.updates()).with_style(style);
+        self.epochs = plan.settings().epochs.unwrap_or(0);
+        let bar = self.bar.clone();
+        signals::defer(move |signal| bar.suspend(|| note(format_args!("received {signal}: stopping at a checkpoint"))));
+        let recipe = plan.settings().to_toml().replace(" = ", " ").replace('"', "");
+        note(format_args!("settings: {}", recipe.lines().collect::<Vec<_>>().join(", ")));
     }
 
     fn progress(&mut self, updates: u64) -> ControlFlow<()> {
         self.bar.set_position(updates);
-        if interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if signals::interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     fn epoch(&mut self, epoch: &Epoch) -> ControlFlow<()> {

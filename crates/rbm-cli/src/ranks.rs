@@ -2,11 +2,17 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rbm::Workers;
 
 /// How long another rank leaves rank 0 to report a failure that they share, which ends the job.
 const PATIENCE: Duration = Duration::from_secs(3);
+
+/// Where launchers say how many copies they started: Open MPI's `mpirun`, those of the MPICH family, and `srun`.
+///
+/// The first that is set counts, since `mpirun` may start its own daemons with `srun`. `SLURM_NTASKS` is not among
+/// them, for a batch script has it too and runs only once.
+const COUNT_VARIABLES: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"];
 
 /// The job that this process is part of, if any.
 pub struct Ranks {
@@ -32,9 +38,6 @@ impl Ranks {
 #[cfg(not(feature = "mpi"))]
 impl Ranks {
     pub fn join() -> Result<Self> {
-        if std::env::var("OMPI_COMM_WORLD_RANK").is_ok_and(|rank| rank == "1") {
-            crate::output::note("this build has no MPI, so each rank works alone: build with `--features mpi`");
-        }
         Ok(Self {})
     }
 
@@ -50,6 +53,24 @@ impl Ranks {
 impl Ranks {
     pub fn is_first(&self) -> bool {
         self.workers().is_none_or(|workers| workers.rank() == 0)
+    }
+
+    /// Fails if a launcher started several copies that are not one MPI job, since each would write the same files.
+    pub fn require_all_joined(&self) -> Result<()> {
+        let count_in = |name| Some((name, std::env::var(name).ok()?.parse::<usize>().ok()?));
+        let is_alone = self.workers().is_none_or(|workers| workers.count() == 1);
+        if is_alone && let Some((name, count @ 2..)) = COUNT_VARIABLES.into_iter().find_map(count_in) {
+            let remedy = if cfg!(feature = "mpi") {
+                "start them with `srun --mpi=pmix` or this MPI library's `mpirun`"
+            } else {
+                "build with `--features mpi`"
+            };
+            bail!(
+                "{count} copies were started without MPI, and would overwrite each other's files: {remedy}, \
+                 or unset {name} if each has its own output"
+            );
+        }
+        Ok(())
     }
 
     /// Waits for the turn to report a failure, and says whose it is.

@@ -33,7 +33,7 @@ pub use self::mpi::Mpi;
 pub use apply::{Gibbs, Query, Question};
 pub use engine::{BackendInfo, BackendVisitor, Engine};
 pub use error::Error;
-pub use evaluation::{Classification, Evaluation};
+pub use evaluation::{Classification, ConfusedPair, Evaluation};
 pub use fit::{Checkpoint, FitOptions};
 pub use impute::ImputeOptions;
 pub use likelihood::{ByRow, Likelihood, LikelihoodMethod, LikelihoodOptions};

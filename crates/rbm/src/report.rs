@@ -3,13 +3,12 @@
 use rbm_data::{Data, Table, Value};
 use rbm_report::{Cell, Figure, Section, Sheet};
 
-use crate::{Classification, Error, Gibbs, Model, SampleOptions};
+use crate::{ConfusedPair, Error, Gibbs, Model, SampleOptions};
 
 /// A page has room for only so much of a large table.
 const MOST_COLUMNS: usize = 40;
 const MOST_STATES: usize = 100;
 const MOST_UNITS: usize = 32;
-const MOST_CLASSES: usize = 50;
 const TABLE_ROWS: usize = 8;
 /// The model is measured on an even spread of at most this many rows.
 const MOST_MEASURED: usize = 10_000;
@@ -38,7 +37,7 @@ fn sheet(like: &Table, rows: impl Iterator<Item = (String, Vec<Cell>)>) -> Figur
     Figure::Sheet(Sheet { columns: (0..like.columns().min(MOST_COLUMNS)).map(name).collect(), rows: rows.collect() })
 }
 
-fn confusion(Classification { classes, confusion, .. }: &Classification) -> Figure {
+fn confusion_matrix(classes: &[String], confusion: &[Vec<usize>]) -> Figure {
     let row = |(class, counts): (usize, &Vec<usize>)| {
         let total = counts.iter().sum::<usize>().max(1) as f32;
         let cell = |(predicted, &count): (usize, &usize)| {
@@ -49,10 +48,17 @@ fn confusion(Classification { classes, confusion, .. }: &Classification) -> Figu
                 if predicted == class { -share } else { share.sqrt() },
             )
         };
-        (classes[class].clone(), counts.iter().enumerate().take(MOST_CLASSES).map(cell).collect())
+        (classes[class].clone(), counts.iter().enumerate().map(cell).collect())
     };
-    let columns = classes[..confusion[0].len().min(MOST_CLASSES)].to_vec();
-    Figure::Sheet(Sheet { columns, rows: confusion.iter().enumerate().take(MOST_CLASSES).map(row).collect() })
+    let columns = classes[..confusion[0].len()].to_vec();
+    Figure::Sheet(Sheet { columns, rows: confusion.iter().enumerate().map(row).collect() })
+}
+
+fn confusion_list(pairs: &[ConfusedPair]) -> Figure {
+    let row = |ConfusedPair { actual, predicted, rows }: &ConfusedPair| {
+        (actual.clone(), vec![Cell::plain(predicted.clone()), Cell::plain(rows.to_string())])
+    };
+    Figure::Sheet(Sheet { columns: vec!["predicted".into(), "rows".into()], rows: pairs.iter().map(row).collect() })
 }
 
 impl Model {
@@ -76,11 +82,19 @@ impl Model {
             add("Learning curves", "", Figure::Curves(curves));
         }
         if let Some(found) = &classification {
-            add(
-                "Confusion matrix",
-                &format!("On the {data_name}: a row for each true class, a column for each prediction."),
-                confusion(found),
-            );
+            if let Some(matrix) = found.readable_matrix() {
+                add(
+                    "Confusion matrix",
+                    &format!("On the {data_name}: a row for each true class, a column for each prediction."),
+                    confusion_matrix(&found.classes, matrix),
+                );
+            } else if !found.confused_pairs.is_empty() {
+                add(
+                    "Commonest confusions",
+                    &format!("On the {data_name}: a true class, what it was taken for, and how often."),
+                    confusion_list(found.commonest_confusions()),
+                );
+            }
         }
         add(
             "Filters",

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow};
+use rbm::OutputFile;
 
 use super::Train;
 use crate::output::{unused_name, with_ending};
@@ -13,7 +14,7 @@ pub fn beside(model: &Path) -> PathBuf {
 
 /// A run's use of the file.
 pub struct CheckpointFile {
-    /// There is none beside a device.
+    /// There is none beside a device, a pipe or a descriptor.
     pub path: Option<PathBuf>,
     /// Where an older one was set aside.
     older: Option<PathBuf>,
@@ -21,15 +22,15 @@ pub struct CheckpointFile {
 
 impl CheckpointFile {
     /// A fresh run sets an older checkpoint aside.
-    pub fn claim(arguments: &Train, model: &Path) -> Result<Self> {
-        let path = beside(model);
+    pub fn claim(arguments: &Train, model: &OutputFile) -> Result<Self> {
+        let path = beside(model.path());
         let older = (path.exists() && !arguments.resume).then(|| unused_name(&path, ".old"));
         if let Some(older) = &older {
             std::fs::rename(&path, older).with_context(|| path.display().to_string())?;
             let note = format!("starting afresh, without --resume: the older checkpoint is now {}", older.display());
             arguments.compute.tell(&[note]);
         }
-        Ok(Self { path: (arguments.resume || model.is_file() || !model.exists()).then_some(path), older })
+        Ok(Self { path: (arguments.resume || model.regular_file().is_some()).then_some(path), older })
     }
 
     /// What to report of a failed run. One that got nowhere gives the older checkpoint its name back.

@@ -11,10 +11,11 @@ use rbm::{Checkpoint, Data, Engine, Epoch, FitOptions, Model, OutputFile, Settin
 use serde::Serialize;
 
 use crate::arguments::{Compute, Format};
-use crate::output::{are_one_file, has_extension, model_path, output_file, percent, print, print_json, save_model};
+use crate::output::{has_extension, model_path, output_file, percent, print, print_json, save_model};
 use crate::progress::Progress;
 use crate::ranks::Ranks;
 use crate::reading::{ColumnChoices, Dialect, LabelSource};
+use crate::signals;
 use checkpoint::CheckpointFile;
 use inputs::Inputs;
 
@@ -73,6 +74,7 @@ struct Summary<'a> {
 }
 
 pub fn train(mut arguments: Train, ranks: &Ranks) -> Result<()> {
+    ranks.require_all_joined()?;
     arguments.compute.quiet |= !ranks.is_first();
     // A backend that cannot be had fails before the data is read.
     let engine = arguments.compute.engine(ranks.threads())?;
@@ -86,15 +88,16 @@ impl Train {
 
     fn lead(&self, engine: &Engine, ranks: &Ranks) -> Result<()> {
         let path = self.model_path();
-        let report = self.check_outputs(&path)?;
+        let (model_file, report) = self.check_outputs(&path)?;
         let inputs = self.read_inputs()?;
-        let checkpoint = CheckpointFile::claim(self, &path)?;
+        let checkpoint = CheckpointFile::claim(self, &model_file)?;
         let trained = self.fit(engine, ranks, &inputs, checkpoint.path.as_deref());
         let model = trained.map_err(|error| checkpoint.after_failure(self, error))?;
         // Named again, since another run may have taken the first free name meanwhile.
         let path = self.model_path();
         save_model(&model, &path, self.compute.quiet)?;
         checkpoint.remove();
+        signals::stop_deferring();
         report.map_or(Ok(()), |file| write_report(&file, &model, &path, &inputs))?;
         self.print_summary(&model, &path, inputs.test.as_ref())
     }
@@ -109,16 +112,18 @@ impl Train {
         }
     }
 
-    /// Fails unless the model and any report can be written, and returns the report's file.
-    fn check_outputs(&self, model: &Path) -> Result<Option<OutputFile>> {
+    /// Fails unless the model and any report can be written, and returns their files.
+    fn check_outputs(&self, model: &Path) -> Result<(OutputFile, Option<OutputFile>)> {
         let others = [&self.labels.labels, &self.recipe, &self.validation_file(), &self.validation_labels];
         let inputs: Vec<_> = others.into_iter().flatten().chain([&self.data]).collect();
-        output_file(model, &inputs)?;
-        let Some(report) = &self.report else { return Ok(None) };
-        if !has_extension(report, "html") && !has_extension(report, "htm") || are_one_file(report, model) {
+        let model = output_file(model, &inputs)?;
+        let Some(path) = &self.report else { return Ok((model, None)) };
+        let report = output_file(path, &inputs)?;
+        let is_the_model = report.regular_file().is_some_and(|file| Some(file) == model.regular_file());
+        if !has_extension(path, "html") && !has_extension(path, "htm") || is_the_model {
             bail!("--report needs a file of its own, with the extension .html");
         }
-        output_file(report, &inputs).map(Some)
+        Ok((model, Some(report)))
     }
 
     fn fit(

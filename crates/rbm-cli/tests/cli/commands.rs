@@ -33,6 +33,13 @@ fn train_predict_and_evaluate_agree() {
     assert_eq!(summary["test_error"], error);
     let evaluation = shell.json("evaluate m digits/t10k-images-idx3-ubyte --labels digits/t10k-labels-idx1-ubyte");
     assert_eq!(evaluation["error"], error);
+    let pairs = evaluation["confused_pairs"].as_array().unwrap();
+    for pair in pairs {
+        let [actual, predicted] =
+            ["actual", "predicted"].map(|key| pair[key].as_str().unwrap().parse::<usize>().unwrap());
+        assert_eq!(pair["rows"], evaluation["confusion"][actual][predicted]);
+    }
+    assert_eq!(evaluation["error"], pairs.iter().map(|pair| pair["rows"].as_f64().unwrap()).sum::<f64>() / 200.0);
     let right: f64 = (0..10).map(|class| evaluation["confusion"][class][class].as_f64().unwrap()).sum();
     assert_eq!(right, (200.0 * (1.0 - error)).round());
     assert!(shell.run("evaluate m digits").contains(&format!("error: {:.2}%", 100.0 * error)));

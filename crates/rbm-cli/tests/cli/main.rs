@@ -4,9 +4,14 @@ mod combinations;
 mod commands;
 mod docs;
 mod failures;
+mod files;
 mod interruption;
+mod launchers;
+mod limits;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod released;
+#[cfg(unix)]
+mod running;
 mod shell;
 mod tables;

@@ -5,20 +5,25 @@ use std::process::{Child, Command, Output, Stdio};
 
 use rbm::Model;
 
+use crate::running::{PAST_THE_ECHO, Running};
 use crate::shell::Shell;
 
 const ONE_MACHINE: &str = "--allow-run-as-root --oversubscribe --bind-to none --timeout 240 --mca plm isolated \
     --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1";
 const RBM: &str = env!("CARGO_BIN_EXE_rbm");
 
-/// Starts a rank for each command line.
-fn start(shell: &Shell, lines: &[&str]) -> Child {
+/// The launcher, with a rank for each command line.
+fn mpirun(shell: &Shell, lines: &[&str]) -> Command {
     let mut command = Command::new("mpirun");
     command.args(ONE_MACHINE.split_whitespace()).current_dir(shell.path("."));
     for (rank, line) in lines.iter().enumerate() {
         command.args((rank > 0).then_some(":")).args(["-np", "1", RBM]).args(line.split_whitespace());
     }
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    command
+}
+
+fn start(shell: &Shell, lines: &[&str]) -> Child {
+    mpirun(shell, lines).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
 /// Whether the job succeeded, then what it printed.
@@ -96,4 +101,35 @@ fn a_signalled_or_killed_rank_ends_the_job_and_leaves_a_checkpoint_to_resume() {
     }
     assert!(run(&shell, &[&*resumed; 2]).0);
     assert!(shell.read("m") == shell.read("unbroken"));
+}
+
+#[test]
+fn a_signal_to_mpirun_leaves_a_checkpoint_from_within_the_first_epoch() {
+    const TRAIN: &str =
+        "train digits --no-labels --hidden 50 --batch-size 1 --sampler pcd --steps 3000 --chains 2 -o m";
+    for signal in [libc::SIGINT, libc::SIGUSR1] {
+        let shell = Shell::with_digits();
+        let mut job = Running::start(mpirun(&shell, &[TRAIN; 2]));
+        job.wait_for("settings");
+        job.signal(signal);
+        let (status, messages) = job.finish();
+        assert!(!status.success(), "{messages}");
+        assert_eq!(shell.names(), ["digits", "m.checkpoint"], "{messages}");
+    }
+}
+
+#[test]
+fn a_signal_that_a_launcher_repeats_does_not_cut_a_write_short() {
+    let shell = Shell::with_digits();
+    shell.run_script("mkfifo pipe");
+    let job = Running::start(mpirun(&shell, &["train digits --hidden 500 --epochs 1 -o pipe"; 2]));
+    // This opens when saving begins, which then waits for us: the model is more than a pipe holds.
+    let pipe = std::fs::File::open(shell.path("pipe")).unwrap();
+    for _ in 0..2 {
+        shell.run_script(&format!("pkill -TERM -o -P {}", job.id()));
+        std::thread::sleep(PAST_THE_ECHO);
+    }
+    std::io::copy(&mut &pipe, &mut std::fs::File::create(shell.path("m")).unwrap()).unwrap();
+    assert_eq!(Model::load(shell.path("m")).unwrap().parameters().hidden(), 500);
+    assert!(!job.finish().0.success());
 }

@@ -9,6 +9,14 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
+#[track_caller]
+fn succeed(mut command: Command) -> (String, String) {
+    let Output { status, stdout, stderr } = command.output().unwrap();
+    let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(status.success(), "{command:?}: {status}: {stderr}");
+    (stdout, stderr)
+}
+
 /// An empty working folder to run commands in.
 pub struct Shell(TempDir);
 
@@ -36,6 +44,22 @@ impl Shell {
         shell
     }
 
+    /// With a few rows in `rows.csv`, and a model `m` of them.
+    pub fn with_small_model() -> Self {
+        let shell = Self::new();
+        shell.write("rows.csv", "a,b\n0,1\n1,0\n1,1\n0,0\n");
+        shell.run("train rows.csv --hidden 2 --epochs 2 -o m");
+        shell
+    }
+
+    /// What the folder holds, hidden files too, in order.
+    pub fn names(&self) -> Vec<String> {
+        let entries = std::fs::read_dir(self.0.path()).unwrap();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -54,13 +78,24 @@ impl Shell {
         command
     }
 
+    /// A line for `sh`, in which `$RBM` is the command.
+    pub fn script(&self, line: &str) -> Command {
+        let mut command = Command::new("sh");
+        command.arg("-c").arg(line.replace("$RBM", r#""$0""#)).arg(env!("CARGO_BIN_EXE_rbm"));
+        command.current_dir(self.0.path());
+        command
+    }
+
     /// Standard output and standard error, of a command that must succeed.
     #[track_caller]
     pub fn run_both(&self, line: &str) -> (String, String) {
-        let Output { status, stdout, stderr } = self.command(line).output().unwrap();
-        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert!(status.success(), "rbm {line}: {stderr}");
-        (stdout, stderr)
+        succeed(self.command(line))
+    }
+
+    /// Standard output, of a [script](Self::script) that must succeed.
+    #[track_caller]
+    pub fn run_script(&self, line: &str) -> String {
+        succeed(self.script(line)).0
     }
 
     #[track_caller]

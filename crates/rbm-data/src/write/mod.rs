@@ -4,6 +4,7 @@ mod exact_npy;
 mod file;
 mod filled;
 mod rows;
+mod temporary;
 
 use std::path::Path;
 
