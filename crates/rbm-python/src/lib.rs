@@ -12,7 +12,7 @@ mod _native {
     use super::{
         engine::Engine,
         model::Model,
-        training::{Memory, fit},
+        training::{Memory, fit, update},
     };
 
     #[pymodule_export]

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use numpy::PyArray1;
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
-use rbm::{ByRow, Data, Gibbs, ImputeOptions, LikelihoodOptions, Question, SampleOptions, Table};
+use rbm::{ByRow, Column, Data, Gibbs, ImputeOptions, LikelihoodOptions, Question, SampleOptions, Table, Unit};
 
 use crate::calls::{brief, long, value_error, warn};
 use crate::engine::Engine;
@@ -35,6 +35,11 @@ impl Model {
         let (result, notes) = if terms < BRIEF_TERMS { brief(python, job) } else { long(python, job) }?;
         warn(python, &notes)?;
         answer(python, result)
+    }
+
+    fn columns_where(&self, holds: impl Fn(&Column) -> bool) -> Vec<usize> {
+        let columns = self.0.schema().columns.iter().enumerate();
+        columns.filter(|(_, column)| holds(column)).map(|(place, _)| place).collect()
     }
 }
 
@@ -87,6 +92,39 @@ impl Model {
         self.0.schema().columns.iter().map(|column| column.words().is_some()).collect()
     }
 
+    /// The columns that had no value in training, if `fit` was told of them.
+    #[getter]
+    fn empty_columns(&self) -> Vec<usize> {
+        self.columns_where(|column| matches!(column.words(), Some([word]) if word.is_empty()))
+    }
+
+    /// The columns that take only the one word, or the one or two numbers besides 0 and 1, that training saw.
+    #[getter]
+    fn narrow_columns(&self) -> Vec<usize> {
+        self.columns_where(|column| match column {
+            Column::Constant(_) => true,
+            Column::Pair(ends) => *ends != [0.0, 1.0],
+            _ => matches!(column.words(), Some([_])),
+        })
+    }
+
+    /// The centre and the spread of each column, unless the model takes its numbers unscaled.
+    ///
+    /// The spread is infinite where no number is too far out, since any unknown one counts as missing.
+    fn scales<'py>(&self, python: Python<'py>) -> Option<[Vector<'py, f32>; 2]> {
+        let schema = self.0.schema();
+        let white = schema.white.unwrap_or(1.0);
+        let scales = schema.columns.iter().map(|column| match *column {
+            Column::Binary => (0.0, white),
+            Column::Range { low, high } => (low * white, (high - low) * white),
+            Column::Gaussian { mean, spread, .. } => (mean * white, spread * white),
+            _ => (0.0, f32::INFINITY),
+        });
+        let (centres, spreads) = scales.unzip();
+        let scaled = schema.is_standardized() || !schema.layer().has(Unit::Gaussian);
+        scaled.then(|| [centres, spreads].map(|values| PyArray1::from_vec(python, values)))
+    }
+
     /// The numbers of columns and of hidden units.
     #[getter]
     fn shape(&self) -> (usize, usize) {
@@ -97,7 +135,7 @@ impl Model {
     #[getter]
     fn is_binary(&self) -> bool {
         let schema = self.0.schema();
-        schema.white == Some(1.0) && schema.columns.iter().all(|column| *column == rbm::Column::Binary)
+        schema.white == Some(1.0) && schema.columns.iter().all(|column| *column == Column::Binary)
     }
 
     /// W, b and c.

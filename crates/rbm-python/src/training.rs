@@ -3,9 +3,9 @@ use std::ops::ControlFlow;
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use rbm::{Data, Epoch, FitOptions, Labels, Observer, Settings};
+use rbm::{Data, Epoch, FitOptions, Labels, Observer, Settings, VisibleUnits};
 
-use crate::calls::{long, value_error};
+use crate::calls::{brief, long, value_error, warn};
 use crate::engine::Engine;
 use crate::model::Model;
 use crate::tables::Cells;
@@ -57,30 +57,66 @@ impl Observer for Reporter {
     }
 }
 
+/// Makes these columns ones of no words, which is how a model and its file tell them from columns of 0.
+fn mark_empty<'a>(mut data: Data<'a>, columns: &[usize], settings: &mut Settings) -> Result<Data<'a>, rbm::Error> {
+    // Beside a column of words, intensities would be taken for measurements.
+    if rbm::Model::schema_for(&data, settings)?.white.is_some() {
+        settings.units.get_or_insert(VisibleUnits::Binary);
+    }
+    let no_words: &[String] = &[];
+    data.features = columns.iter().fold(data.features, |table, &column| table.with_words(column, no_words));
+    Ok(data)
+}
+
 /// Trains a model. `recipe` is a JSON object, and `labels` are the classes and each row's place in them, or −1.
 #[pyfunction]
-#[pyo3(signature = (cells, recipe, engine, *, labels = None, report = None, initial = None, memory = None))]
 pub fn fit(
+    python: Python,
     cells: Cells,
     recipe: &str,
-    engine: &Bound<Engine>,
+    engine: &Engine,
     labels: Option<(Vec<String>, PyReadonlyArray1<i64>)>,
+    empty_columns: Vec<usize>,
     report: Option<[Py<PyAny>; 2]>,
-    initial: Option<&Model>,
-    mut memory: Option<PyRefMut<Memory>>,
 ) -> PyResult<Model> {
-    let table = if initial.is_some() { cells.table() } else { cells.training_table() };
-    let (mut data, settings) = (Data::from(table?), Settings::from_json(recipe).map_err(value_error)?);
+    let mut data = Data::from(cells.training_table()?);
+    let mut settings = Settings::from_json(recipe).map_err(value_error)?;
+    if !empty_columns.is_empty() {
+        data = brief(python, || mark_empty(data, &empty_columns, &mut settings))?;
+    }
     if let Some((classes, codes)) = labels {
         let codes = codes.as_array().iter().map(|&code| u32::try_from(code).ok()).collect();
         data = data.with_labels(Labels::from_codes(classes, codes)).map_err(value_error)?;
     }
-    let (python, engine, mut reporter) = (engine.py(), &engine.get().0, Reporter { functions: report, failure: None });
-    let (initial, one_update) = (initial.map(|model| &model.0), memory.as_mut().map(|memory| &mut memory.0));
+    let mut reporter = Reporter { functions: report, failure: None };
     let model = long(python, || {
         let observer: Option<&mut dyn Observer> = Some(&mut reporter);
-        let options = FitOptions { engine: Some(engine), observer, initial, one_update, ..FitOptions::default() };
+        let options = FitOptions { engine: Some(&engine.0), observer, ..FitOptions::default() };
         rbm::Model::fit_with(&data, &settings, options)
     })?;
     reporter.failure.map_or(Ok(Model(model)), Err)
+}
+
+/// Makes one update with all the rows as its batch, and gives the new model.
+#[pyfunction]
+pub fn update(
+    python: Python,
+    cells: Cells,
+    recipe: &str,
+    engine: &Engine,
+    initial: Option<&Model>,
+    memory: &mut Memory,
+) -> PyResult<Model> {
+    let initial = initial.map(|model| &model.0);
+    let data = Data::from(if initial.is_some() { cells.table()? } else { cells.training_table()? });
+    let settings = Settings::from_json(recipe).map_err(value_error)?;
+    if let Some(initial) = initial {
+        // The warnings come first, so that one that is raised as an error leaves the estimator as it was.
+        warn(python, &brief(python, || Ok(initial.schema().encode(&data.features)?.notes))?)?;
+    }
+    long(python, || {
+        let one_update = Some(&mut memory.0);
+        let options = FitOptions { engine: Some(&engine.0), initial, one_update, ..FitOptions::default() };
+        rbm::Model::fit_with(&data, &settings, options).map(Model)
+    })
 }

@@ -1,4 +1,6 @@
+import sys
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -194,3 +196,54 @@ def test_columns_are_never_confused():
         assert np.isnan(
             RBM(4, n_iter=1).fit(frame.assign(w=["a", "b", "c"] * 20)).score_samples(frame.assign(w="d"))
         ).all()
+
+
+@pytest.mark.parametrize("form", [lambda rows: np.array(rows, object), list, pd.DataFrame, np.ma.array])
+@pytest.mark.parametrize("gap", [pd.NA, pd.NaT, None])
+def test_every_mark_of_a_missing_cell_is_nan(form, gap):
+    marked, plain = ([[0.5, cell], [1.5, 2.0], [4.0, 3.5], [2.5, 1.0]] for cell in (gap, np.nan))
+    found, wanted = (RBMImputer(3, n_iter=2, random_state=0).fit_transform(X) for X in (form(marked), plain))
+    np.testing.assert_array_equal(np.asarray(found, float), wanted)
+
+
+@pytest.mark.parametrize("draw", [False, True])
+def test_a_column_with_no_value_stays_missing_and_a_file_remembers_it(draw, tmp_path):
+    frame = pd.read_csv(Path(__file__).parent / "data/empty-column.csv")
+    model = RBMImputer(n_iter=5, random_state=0).fit(frame)
+    model.save(tmp_path / "model")
+    for imputer in (model, RBMImputer.load(tmp_path / "model")):
+        with pytest.warns(UserWarning, match="no value in column `lab`"):
+            filled = imputer.set_params(sample_posterior=draw).transform(frame)
+        pd.testing.assert_series_equal(filled.lab, frame.lab)
+        assert filled.drop(columns="lab").notna().all(axis=None)
+
+
+@pytest.mark.filterwarnings("ignore:.*not seen in training")
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_an_empty_column_of_an_array_keeps_what_it_is_given_later(digits, form):
+    X = digits[0].copy()
+    X[:, 3] = X[::4, 20] = np.nan
+    model = RBMImputer(8, n_iter=2, random_state=0).fit(form(X))
+    X[0, 3] = 7
+    with pytest.warns(UserWarning, match="no value in column 4"):
+        filled = sparse.csr_array(model.transform(form(X))).toarray()
+    np.testing.assert_array_equal(filled[:, 3], X[:, 3])
+    assert set(np.delete(filled, 3, axis=1).flat) == {0, 1}
+
+
+def test_intensities_beside_an_empty_column_are_filled_with_intensities():
+    X = np.random.default_rng(0).random((200, 20)) ** 4
+    X[:, 0] = X[::2, 1] = np.nan
+    with pytest.warns(UserWarning, match="no value in column 1"):
+        filled = RBMImputer(4, n_iter=2, random_state=0, sample_posterior=True).fit_transform(X)[:, 1]
+    assert ((filled >= 0) & (filled <= 1)).all()
+
+
+def test_samples_need_no_pandas(penguins, monkeypatch):
+    models = [RBM(4, n_iter=2).fit(frame) for frame in (penguins, penguins.select_dtypes("number"))]
+    frames = [model.sample(5, n_steps=3, random_state=0) for model in models]
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    arrays = [model.sample(5, n_steps=3, random_state=0) for model in models]
+    monkeypatch.undo()
+    assert [array.dtype for array in arrays] == [object, np.float32]
+    assert [array.tolist() for array in arrays] == [frame.to_numpy().tolist() for frame in frames]

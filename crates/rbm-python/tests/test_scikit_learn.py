@@ -4,7 +4,9 @@ import pickle
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.special import expit, logsumexp
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -120,3 +122,17 @@ def test_each_objective_classifies_on_each_backend(digits, objective, backend):
     model = RBMClassifier(50, objective=objective, backend=backend, n_iter=60, random_state=0).fit(X, y)
     assert model.score(X, y) > 0.8
     assert model.settings_["objective"] == objective
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array, pd.DataFrame])
+@pytest.mark.parametrize(("given", "wanted"), [("f4", "f4"), ("f8", "f8"), ("i8", "f8"), ("u1", "f4"), ("?", "f4")])
+def test_results_keep_the_float_type_of_the_input(digits, form, given, wanted):
+    X = form(digits[0].astype(given))
+    model, classifier = RBM(4, n_iter=1).fit(X), RBMClassifier(4, n_iter=1).fit(X, digits[1])
+    results = [model.transform(X), model.reconstruct(X), model.free_energy(X), classifier.transform(X)]
+    assert [np.asarray(result).dtype for result in results] == [wanted] * 4
+
+
+def test_a_score_far_outside_0_to_1_is_refused_by_its_cell(digits):
+    with pytest.raises(ValueError, match="row 1, column 2 is 100, but the model takes values from 0 to 1"):
+        RBM(4, n_iter=1).fit(digits[0]).score_samples([np.arange(64) * 100])

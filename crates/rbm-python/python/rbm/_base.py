@@ -1,5 +1,7 @@
 """What the estimators share: their parameters, and a trained model."""
 
+import contextlib
+import copy
 import dataclasses
 import functools
 import json
@@ -7,7 +9,8 @@ import math
 import numbers
 import os
 import re
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -19,7 +22,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state, check_scalar
 
 from rbm import _native
-from rbm._tables import Cells, Floats, Table, from_answer, is_frame, to_cells, word
+from rbm._tables import AnyFloats, Cells, Floats, Table, float_type, from_answer, is_frame, to_cells, word
 
 RandomState = int | np.random.RandomState | None
 # The parameters that have scikit-learn's name, and not that of the setting.
@@ -108,7 +111,16 @@ class BaseRBM(BaseEstimator):
         return "_model" in self.__dict__
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name not in ("_place", "_parameters")}
+        with self._lock():
+            items = super().__getstate__().items()
+            state = {name: value for name, value in items if name not in ("_locks", "_place", "_parameters")}
+            # `partial_fit` changes its memory in place.
+            return state | ({"_memory": copy.copy(state["_memory"])} if "_memory" in state else {})
+
+    def _lock(self) -> contextlib.AbstractContextManager[object]:
+        """Held by whatever replaces the model. A forked process gets its own, since the parent's may be held."""
+        locks: dict[int, threading.RLock] = self.__dict__.setdefault("_locks", {})
+        return locks.setdefault(os.getpid(), threading.RLock())
 
     def _threads(self) -> int:
         if self.n_jobs is not None:
@@ -132,10 +144,11 @@ class BaseRBM(BaseEstimator):
         usual = {} if self.patience is not None else {"validation": 0}
         return json.dumps(usual | chosen | {"seed": seed})
 
-    def _train(self, cells: Cells, seed: int, engine: _native.Engine, **options: Any) -> _native.Model:
+    @contextlib.contextmanager
+    def _naming_parameters(self) -> Iterator[None]:
         """A message that starts with a setting gets its parameter's name instead."""
         try:
-            return _native.fit(cells, self._recipe(seed), engine, **options)
+            yield
         except ValueError as cause:
             names = {_setting(field.name): field.name for field in dataclasses.fields(self)}
             raise ValueError(re.sub(r"^[a-z-]+", lambda word: names.get(word[0], word[0]), str(cause))) from None
@@ -149,36 +162,44 @@ class BaseRBM(BaseEstimator):
     def _print(self, line: str) -> None:
         print(f"[{type(self).__name__}] {line}")
 
-    def _fit(self, cells: Cells, labels: tuple[list[str], NDArray[np.int64]] | None = None) -> None:
+    def _fit(
+        self, cells: Cells, labels: tuple[list[str], NDArray[np.int64]] | None = None, empty_columns: Sequence[int] = ()
+    ) -> None:
         # Threads of its own, so that fits in several Python threads do not wait for each other.
         engine = _native.Engine(self.backend, self._threads())
         report = (self._print, self._print_epoch) if self.verbose else None
-        model = self._train(cells, seed_of(self.random_state), engine, labels=labels, report=report)
-        self.__dict__.pop("_memory", None)
-        self._adopt(model.on(self._engine()))
+        seed = seed_of(self.random_state)
+        with self._naming_parameters():
+            model = _native.fit(cells, self._recipe(seed), engine, labels, empty_columns, report)
+        with self._lock():
+            self.__dict__.pop("_memory", None)
+            self._adopt(model.on(self._engine()))
 
     def _engine(self) -> _native.Engine:
         return _shared_engine(self.backend, self._threads(), os.getpid())
 
-    def _adopt(self, model: _native.Model) -> None:
-        """Takes on a model that is on `_engine()`."""
-        self._model, self._place = model, (self.backend, self.n_jobs, os.getpid())
+    def _adopt(self, model: _native.Model, generator: np.random.Generator | None = None) -> None:
+        """Takes on a model that is on `_engine()`. It is set last, since other threads take it to mean fitted."""
         self.n_features_in_, self._n_features_out = model.shape
         self.settings_, self.history_ = json.loads(model.describe())
         self.n_iter_ = len(self.history_)
         self._names, self._worded = model.names, model.worded
-        self._parameters: list[Floats] = []
-        self._generator = np.random.default_rng(self.settings_.get("seed", 0))
-        self.__dict__.pop("feature_names_in_", None)
-        if self._names is not None:
+        self._generator = generator or np.random.default_rng(self.settings_.get("seed", 0))
+        if self._names is None:
+            self.__dict__.pop("feature_names_in_", None)
+        else:
             self.feature_names_in_ = np.array(self._names, object)
+        self._place = self.backend, self.n_jobs, os.getpid()
+        self._model = model
+        self.__dict__.pop("_parameters", None)
 
     def _trained(self) -> _native.Model:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
         place = self.backend, self.n_jobs, os.getpid()
         if self.__dict__.get("_place") != place:
-            self._model, self._place = self._model.on(self._engine()), place
+            with self._lock():
+                self._model, self._place = self._model.on(self._engine()), place
         return self._model
 
     def _needed_columns(self, X: Table) -> Table:
@@ -195,6 +216,9 @@ class BaseRBM(BaseEstimator):
                 "features as input."
             )
         return cells
+
+    def _hidden_means(self, X: Table) -> AnyFloats:
+        return self._trained().transform(self._cells(X))[0].astype(float_type(X), copy=False)
 
     def _next_seed(self, random_state: RandomState) -> int:
         return int(self._generator.integers(2**63)) if random_state is None else seed_of(random_state)
@@ -222,11 +246,13 @@ class BaseRBM(BaseEstimator):
 
     def _parameter(self, place: int) -> Floats:
         model = self._trained()
-        kept = self.__dict__.setdefault("_parameters", [])
-        if not kept:
-            kept.extend(model.parameters())
+        # They are kept with their model, which another thread may have replaced since.
+        owner, kept = self.__dict__.get("_parameters", (None, []))
+        if owner is not model:
+            kept = model.parameters()
             for values in kept:
                 values.setflags(write=False)
+            self._parameters = model, kept
         parameter: Floats = kept[place]
         return parameter
 
@@ -245,9 +271,9 @@ class BaseRBM(BaseEstimator):
         """The biases of the hidden units."""
         return self._parameter(2)
 
-    def free_energy(self, X: Table) -> Floats:
+    def free_energy(self, X: Table) -> AnyFloats:
         """The free energy of each row. The higher it is, the more unusual the row."""
-        return self._trained().free_energies(self._cells(X))[0][:, 0]
+        return self._trained().free_energies(self._cells(X))[0][:, 0].astype(float_type(X), copy=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a model file, which `load`, the `rbm` command and every later release can read."""

@@ -10,7 +10,7 @@ from sklearn.utils import Tags, assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from rbm._base import BaseRBM, RandomState
-from rbm._tables import Floats, Table, to_cells, word
+from rbm._tables import AnyFloats, Table, to_cells, word
 
 
 def _is_missing(label: Any) -> bool:
@@ -50,7 +50,7 @@ class RBMClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
     def _labelled_rows(self, y: NDArray[Any]) -> NDArray[np.bool_]:
@@ -76,8 +76,10 @@ class RBMClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         classes, places = np.unique(given, return_inverse=True)
         codes = np.full(len(labels), -1, np.int64)
         codes[known] = places
-        self._fit(cells, ([word(name) for name in classes], codes))
-        self.classes_ = classes.astype(object) if labels.dtype == object and classes.dtype.kind == "U" else classes
+        as_text = labels.dtype == object and classes.dtype.kind == "U"
+        with self._lock():
+            self._fit(cells, ([word(name) for name in classes], codes))
+            self.classes_ = classes.astype(object) if as_text else classes
         return self
 
     def predict(self, X: Table) -> NDArray[Any]:
@@ -92,9 +94,9 @@ class RBMClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transforme
         probabilities /= probabilities.sum(axis=1, keepdims=True)
         return probabilities
 
-    def transform(self, X: Table) -> Floats:
-        """P(h = 1 | x), of shape (n_samples, n_components)."""
-        return self._trained().transform(self._cells(X))[0]
+    def transform(self, X: Table) -> AnyFloats:
+        """P(h = 1 | x), of shape (n_samples, n_components), in the float type of `X`."""
+        return self._hidden_means(X)
 
     def sample(
         self,

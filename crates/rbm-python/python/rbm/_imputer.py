@@ -1,5 +1,6 @@
 import contextlib
 import dataclasses
+import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from rbm._base import BaseRBM
-from rbm._tables import Answer, Floats, Table, as_array, is_frame, to_cells, word
+from rbm._tables import Answer, Cells, Floats, Table, as_array, is_frame, to_cells, word
 
 
 def _widened(values: Floats) -> NDArray[np.float64]:
@@ -53,10 +54,19 @@ def _filled_column(column: Any, fillings: Floats, words: list[str] | None) -> An
     return column if len(present) else column.infer_objects()
 
 
-def _filled_frame(frame: Any, answer: Answer) -> Any:
+def _empty_columns(cells: Cells) -> list[int]:
+    matrix = cells.matrix()
+    if sparse.issparse(matrix):
+        gaps = np.bincount(matrix.indices[np.isnan(matrix.data)], minlength=cells.width)
+    else:
+        gaps = np.isnan(matrix).sum(axis=0)
+    return np.flatnonzero(gaps == matrix.shape[0]).tolist()
+
+
+def _filled_frame(frame: Any, answer: Answer, empty: list[int]) -> Any:
     filled, words = frame.copy(), dict(answer[1])
     for place, (_, column) in enumerate(frame.items()):
-        if (missing := column.isna().to_numpy()).any():
+        if place not in empty and (missing := column.isna().to_numpy()).any():
             filled.isetitem(place, _filled_column(column, answer[0][missing, place], words.get(place)).array)
     return filled
 
@@ -84,16 +94,25 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, BaseRBM):
 
     def fit(self, X: Table, y: object = None) -> Self:
         """Trains a new model, on complete and incomplete rows. `y` is ignored."""
-        self._fit(to_cells(X, self))
+        cells = to_cells(X, self)
+        self._fit(cells, empty_columns=_empty_columns(cells))
         return self
 
     def transform(self, X: Table) -> Table:
-        """A copy of the model's columns of `X` with no missing cell. The other cells keep their values and types."""
+        """A copy of the model's columns of `X` with the missing cells filled. The others keep their values and types.
+
+        A column that had no value in training is left as it is, with a warning.
+        """
         model, X = self._trained(), self._needed_columns(X)
         seed = self._next_seed(None) if self.sample_posterior else self.settings_.get("seed", 0)
-        answer = model.impute(self._cells(X), bool(self.sample_posterior), seed)
+        cells, empty = self._cells(X), model.empty_columns
+        answer = model.impute(cells, bool(self.sample_posterior), seed)
+        if empty:
+            names = ", ".join(map(cells.column_name, empty))
+            warnings.warn(f"training saw no value in {names}, so nothing is filled there", stacklevel=3)
+            answer[0][:, empty] = np.nan
         if is_frame(X):
-            return _filled_frame(X, answer)
+            return _filled_frame(X, answer, empty)
         array = as_array(X, self)
         filled = array.astype(np.float32 if array.dtype == np.float32 else np.float64)
         if sparse.issparse(filled):

@@ -11,6 +11,7 @@ from sklearn.utils import check_array
 # An array, a list of rows, a SciPy sparse matrix or a pandas frame.
 Table: TypeAlias = Any
 Floats: TypeAlias = NDArray[np.float32]
+AnyFloats: TypeAlias = NDArray[np.floating[Any]]
 Answer: TypeAlias = tuple[Floats, list[tuple[int, list[str]]]]
 
 # What pandas calls a column of Python objects that are all numbers.
@@ -29,6 +30,17 @@ class Cells(NamedTuple):
     @property
     def width(self) -> int:
         return int(self.values[0] if isinstance(self.values, tuple) else self.values.shape[1])
+
+    def matrix(self) -> Any:
+        """The values as an array or a CSR matrix, which shares their memory."""
+        if not isinstance(self.values, tuple):
+            return self.values
+        width, starts, columns, values = self.values
+        return sparse.csr_array((values, columns, starts), (len(starts) - 1, width))
+
+    def column_name(self, place: int) -> str:
+        """As Rust's messages spell it."""
+        return f"column `{self.names[place]}`" if self.names else f"column {place + 1}"
 
 
 def is_frame(table: Table) -> bool:
@@ -54,13 +66,26 @@ def word(value: object) -> str:
     return str(int(value) if isinstance(value, float | np.floating) and value.is_integer() else value)
 
 
+def float_type(table: Table) -> np.dtype[Any]:
+    """The type of results: `float32` if that holds every type of number in the table, and otherwise `float64`."""
+    kinds = set(table.dtypes) if is_frame(table) else [getattr(table, "dtype", np.dtype(np.float64))]
+    # pandas' nullable and sparse types wrap one of NumPy's.
+    plain = [getattr(kind, "numpy_dtype", getattr(kind, "subtype", kind)) for kind in kinds]
+    narrow = all(isinstance(kind, np.dtype) and np.can_cast(kind, np.float32) for kind in plain)
+    return np.dtype(np.float32 if narrow else np.float64)
+
+
 def as_array(table: Table, estimator: object) -> Any:
     """A two-dimensional array or CSR matrix of numbers."""
     # `check_array` takes longer than predicting one row does.
     if type(table) is np.ndarray and table.ndim == 2 and table.size and table.dtype.kind in "biuf":
         return table
-    if np.ma.isMaskedArray(table):
-        table = np.ma.filled(table.astype(np.float64), np.nan)
+    if isinstance(table, list | tuple):
+        table = np.asarray(table)
+    elif np.ma.isMaskedArray(table):
+        table = np.where(np.ma.getmaskarray(table), np.nan, table.data)
+    if isinstance(table, np.ndarray) and table.dtype == object and (pandas := sys.modules.get("pandas")):
+        table = np.where(pandas.isna(table), np.nan, table)
     array = check_array(table, accept_sparse="csr", ensure_all_finite=False, estimator=estimator, input_name="X")
     if array.dtype.kind not in "biuf":
         array = array.astype(np.float64)
@@ -94,7 +119,7 @@ def _of_frame(frame: Any, names: list[str] | None, worded: list[bool]) -> Cells:
             raise ValueError(f"X: column `{name}` holds {column.dtype}: turn it into numbers or words, or drop it")
         takes_words = worded[place : place + 1] == [True]
         numeric = column.dtype.kind in "biuf" or (
-            column.dtype == object and pandas.api.types.infer_dtype(column) in _NUMBERS
+            column.dtype == object and pandas.api.types.infer_dtype(column.dropna()) in _NUMBERS
         )
         if not takes_words and (numeric or column.isna().all()):
             values[:, place] = _as_floats(column.to_numpy(np.float64, na_value=np.nan))
@@ -122,11 +147,18 @@ def to_cells(table: Table, estimator: object, worded: list[bool] | None = None) 
 
 
 def from_answer(answer: Answer, names: list[str] | None, like: Table = None) -> Table:
-    """A frame if there are words, or if `like` is one; otherwise an array."""
-    values, words = answer
+    """A frame if there are words, or if `like` is one; otherwise, and wherever pandas is absent, an array."""
+    values: NDArray[Any] = answer[0] if like is None else answer[0].astype(float_type(like), copy=False)
+    words = answer[1]
     if not words and not is_frame(like) and (like is not None or names is None):
         return values
-    import pandas
+    try:
+        import pandas
+    except ImportError:
+        cells = values.astype(object) if words else values
+        for place, texts in words:
+            cells[:, place] = np.array(texts, object)[values[:, place].astype(np.intp)]
+        return cells
 
     index, columns = (like.index, names or like.columns) if is_frame(like) else (None, names)
     frame = pandas.DataFrame(values, index, columns)

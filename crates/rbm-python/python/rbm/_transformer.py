@@ -8,7 +8,8 @@ from sklearn.utils import Tags
 
 from rbm import _native
 from rbm._base import BaseRBM, RandomState, count, optional_count, seed_of
-from rbm._tables import Floats, Table, from_answer, to_cells
+from rbm._stream import check_first_batch, without_wild_cells
+from rbm._tables import AnyFloats, Table, from_answer, to_cells
 
 
 class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
@@ -51,7 +52,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
     def fit(self, X: Table, y: object = None) -> Self:
@@ -62,22 +63,28 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
     def partial_fit(self, X: Table, y: object = None) -> Self:
         """Makes one update, with all of `X` as its batch. The chains and the optimiser carry over between calls.
 
-        The first call settles what the columns are, and every default.
+        The first call settles what the columns are, and every default. A cell that is far outside its column's range
+        counts as missing. Calls from several threads take turns.
         """
-        initial = self._trained() if self.__sklearn_is_fitted__() else None
-        if initial is not None and initial.classes:
-            raise ValueError("the model is a classifier, and an update without labels would drop its classes")
-        cells = to_cells(X, self) if initial is None else self._cells(X)
-        seed = seed_of(self.random_state) if initial is None else self.settings_.get("seed", 0)
-        memory = self.__dict__.get("_memory") or _native.Memory()
-        generator = self.__dict__.get("_generator")
-        self._adopt(self._train(cells, seed, self._engine(), initial=initial, memory=memory))
-        self._memory, self._generator = memory, generator or self._generator
+        with self._lock():
+            initial = self._trained() if self.__sklearn_is_fitted__() else None
+            if initial is not None and initial.classes:
+                raise ValueError("the model is a classifier, and an update without labels would drop its classes")
+            cells = without_wild_cells(to_cells(X, self) if initial is None else self._cells(X), initial)
+            seed = seed_of(self.random_state) if initial is None else self.settings_.get("seed", 0)
+            engine = self._engine()
+            memory = self.__dict__.get("_memory") or _native.Memory()
+            with self._naming_parameters():
+                model = _native.update(cells, self._recipe(seed), engine, initial, memory)
+            if initial is None:
+                check_first_batch(cells, model)
+            self._adopt(model, self.__dict__.get("_generator"))
+            self._memory = memory
         return self
 
-    def transform(self, X: Table) -> Floats:
-        """P(h = 1 | x), of shape (n_samples, n_components)."""
-        return self._trained().transform(self._cells(X))[0]
+    def transform(self, X: Table) -> AnyFloats:
+        """P(h = 1 | x), of shape (n_samples, n_components), in the float type of `X`."""
+        return self._hidden_means(X)
 
     def gibbs(self, v: Table, n_steps: int = 1, *, random_state: RandomState = None) -> Table:
         """The visible units after Gibbs steps from each row of `v`: booleans, if the data ran from 0 to 1."""
@@ -102,7 +109,10 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
         n_steps: int | None = None,
         random_state: RandomState = None,
     ) -> Table:
-        """New rows: a frame if the columns have names. `given` holds columns, by name or index, at values."""
+        """New rows: a frame if the columns have names and pandas is installed, and otherwise an array.
+
+        `given` holds columns, by name or index, at values.
+        """
         return self._sample(n_samples, None, given, n_steps, random_state)[0]
 
     def score_samples(self, X: Table) -> NDArray[np.float64]:
