@@ -5,13 +5,14 @@ from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from rbm import RBM, RBMClassifier, RBMImputer
 
 X, y = load_digits(return_X_y=True)
 X_train, X_test, y_train, y_test = train_test_split(X / 16, y, random_state=0)
 
-features = make_pipeline(RBM(100, n_iter=50, random_state=0), LogisticRegression(C=100, max_iter=2000))
+features = make_pipeline(RBM(100, n_iter=50, random_state=0), StandardScaler(), LogisticRegression(max_iter=2000))
 print(f"accuracy on RBM features: {features.fit(X_train, y_train).score(X_test, y_test):.3f}")
 
 classifier = RBMClassifier(random_state=0).fit(X_train, y_train)
