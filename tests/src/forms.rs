@@ -147,6 +147,10 @@ fn declared_marks_are_missing_in_every_format_and_the_model_remembers_them() {
         assert_ne!(parse_for(&model, filled).unwrap().features.values(0)[1], Value::Missing);
     }
     assert_eq!(with_marks(&["-1"], "-1 1:2\n3 1:4\n").unwrap().labels, Some(Labels::partial([None, Some(3)])));
+    for first in ["id", "case"] {
+        let numbered = with_marks(&["4"], format!("{first},x\n1,7\n2,4\n3,9\n4,1\n5,2\n")).unwrap();
+        assert_eq!((numbered.features.columns(), &*numbered.ids[0].values[3]), (1, "4"));
+    }
     assert_fails(with_marks(&["0"], "1 1:2\n1 2:4\n"), "sparse data cannot have 0");
 }
 

@@ -188,5 +188,6 @@ fn svmlight_counts_from_where_its_comment_says() {
     assert_eq!(parse(file("one")).unwrap().features.row(0), [5.0, 0.0]);
     let from_one = fit(&parse("0 1:1 3:1\n1 2:1\n").unwrap(), "epochs = 1").unwrap();
     assert_eq!(parse_for(&from_one, file("zero")).unwrap().features.row(0), [0.0, 5.0, 0.0]);
+    assert_fails(parse_for(&from_one, file("zero") + "1 3:1\n"), "say which with --first-index");
     assert_fails(parse(file("one") + "1 0:1\n"), "its first index is not 1");
 }

@@ -9,6 +9,13 @@ const TRUTHS: [[&str; 2]; 6] = [["false", "true"], ["no", "yes"], ["n", "y"], ["
 /// A spreadsheet runs a cell that starts with one of these.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
+/// Like `str::trim`, and quicker for the usual cell, which has nothing to trim.
+#[inline]
+pub(crate) fn trimmed(text: &str) -> &str {
+    let is_bare = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_graphic);
+    if is_bare(text.as_bytes().first()) && is_bare(text.as_bytes().last()) { text } else { text.trim() }
+}
+
 /// Takes trimmed text, as do the other functions here.
 pub(crate) fn truth(text: &str) -> Option<bool> {
     TRUTHS.iter().find_map(|pair| pair.iter().position(|word| word.eq_ignore_ascii_case(text))).map(|place| place == 1)

@@ -26,7 +26,9 @@ const USUAL: [&str; 16] = [
 
 /// Whether trimmed text is a usual mark in any column. `Na` is sodium, and `Nan` is a name.
 pub(crate) fn is_missing(text: &str) -> bool {
-    USUAL.iter().any(|mark| mark.eq_ignore_ascii_case(text)) && !matches!(text, "Na" | "Nan")
+    // Every cell of words comes by here, and this spares most of them the list.
+    let may_be = text.len() < 2 || text.bytes().take(4).any(|byte| matches!(byte, b'n' | b'N' | b'#'));
+    may_be && USUAL.iter().any(|mark| mark.eq_ignore_ascii_case(text)) && !matches!(text, "Na" | "Nan")
 }
 
 /// Whether trimmed text is a mark where numbers stand, and a word among words.

@@ -111,6 +111,12 @@ fn first_index(text: &str, options: &ReadOptions, lowest: u32, highest: u32) -> 
     let stated = options.first_index.or_else(|| stated_first_index(text));
     match (stated, options.schema.map(|schema| (schema.origin.format, schema.columns.len()))) {
         (Some(1), _) if lowest == 0 => Err("it has an index of 0, so its first index is not 1".into()),
+        (Some(0), Some((Some(Format::Svmlight { first_index: 1 }), columns)))
+            if options.first_index.is_none() && lowest > 0 && highest as usize == columns =>
+        {
+            Err("its comment counts from 0, but its indices fit the model's from 1: say which with --first-index"
+                .into())
+        }
         (Some(first_index), _) | (None, Some((Some(Format::Svmlight { first_index }), _))) => Ok(first_index),
         (None, Some((_, columns))) if lowest > 0 && (highest as usize) < columns => {
             Err("its indices may count from 0 or from 1: say which with --first-index".into())

@@ -37,15 +37,9 @@ fn oddities(top: &str, below: &[&str]) -> [bool; 2] {
 impl<'a> Evidence<'a> {
     fn new(first: &'a [String], body: &[Row], marks: &Marks) -> Self {
         let mut evidence = Self::default();
-        let is_present = |cell: &str| !is_missing(cell) && !marks.declares(cell, '.');
-        for (column, top) in first.iter().enumerate().filter(|(_, top)| is_present(top)) {
-            let below: Vec<_> = body
-                .iter()
-                .filter_map(|row| row.record.get(column))
-                .map(str::trim)
-                .filter(|cell| is_present(cell))
-                .collect();
-            let some: Vec<_> = below.iter().copied().filter(|cell| !marks.is_missing_number(cell)).take(20).collect();
+        for (column, top) in first.iter().enumerate().filter(|(_, top)| !is_missing(top) && !marks.declares(top, '.')) {
+            let below = || body.iter().map(|row| row.cell(column));
+            let some: Vec<_> = below().filter(|cell| !marks.is_missing_number(cell)).take(20).collect();
             if let Some(number) = any_number(top) {
                 evidence.numbers.push(number);
                 let [far, whole] = oddities(top, &some);
@@ -53,7 +47,7 @@ impl<'a> Evidence<'a> {
                 evidence.odd_numbers += usize::from(far || whole);
             } else if 2 * some.iter().filter(|cell| is_number(cell)).count() > some.len() {
                 evidence.words_over_numbers.extend((!marks.is_missing_number(top)).then_some(top.as_str()));
-            } else if below.iter().any(|cell| cell == top || truth(cell).and(truth(top)).is_some() && top.len() > 1) {
+            } else if below().any(|cell| cell == top || truth(cell).and(truth(top)).is_some() && top.len() > 1) {
                 evidence.recurring += 1;
             } else {
                 evidence.fresh += 1;

@@ -205,14 +205,18 @@ pub(super) fn is_row_number(sheet: &Sheet, scan: &Scan, column: usize) -> bool {
             || column == 0 && FIRST_ROW_NAMES.contains(&&*name)
             || column == 0 && (names[0].ends_with("Id") || names[0].ends_with("ID") || name.ends_with("_id"))
     });
-    if profile.missing + profile.words + profile.undecided > 0 || !named && (column > 0 || rows < 5) {
+    // A row's number may happen to be a declared mark, such as 99.
+    let gaps = profile.missing - if 2 * profile.declared < rows { profile.declared } else { 0 };
+    if gaps + profile.words + profile.undecided > 0 || !named && (column > 0 || rows < 5) {
         return false;
     }
     let values = || (0..rows).map(|row| scan.numbers.row(row)[column]);
-    let counts_from = |first: usize| values().zip(first..).all(|(value, count)| value == count as f32);
+    let counts_from =
+        |first: usize| values().zip(first..).all(|(value, count)| value == count as f32 || value.is_nan());
     let mut seen = HashSet::new();
     // Past 2²⁴, different numbers may be the same in single precision.
-    let distinct = |value: f32| value.fract() == 0.0 && (seen.insert(value.to_bits()) || value > 16_777_216.0);
+    let distinct =
+        |value: f32| value.is_nan() || value.fract() == 0.0 && (seen.insert(value.to_bits()) || value > 16_777_216.0);
     counts_from(0)
         || counts_from(1)
         || named && (sheet.names.as_ref().is_some_and(|names| names[column].is_empty()) || values().all(distinct))

@@ -10,7 +10,7 @@ use crate::read::Marks;
 use crate::read::missing::{is_missing, is_missing_only_among_numbers};
 use crate::storage::Storage;
 use crate::table::column_name;
-use crate::text::{is_decorated_number, number, plain_number, quoted};
+use crate::text::{is_decorated_number, number, plain_number, quoted, trimmed};
 use crate::{Format, ReadOptions, Table};
 
 /// A cell, and the row that it is in.
@@ -30,6 +30,8 @@ impl Example {
 #[derive(Clone, Default)]
 pub(super) struct Profile {
     pub missing: usize,
+    /// Those of the missing cells that hold a declared mark.
+    pub declared: usize,
     pub words: usize,
     /// Cells such as `None`, which count as neither until it is known whether the column holds numbers.
     pub undecided: usize,
@@ -62,7 +64,7 @@ fn small_integer(cell: &[u8]) -> Option<f32> {
 
 impl Profile {
     fn read(&mut self, cell: &str, decimal: char, start: usize) -> f32 {
-        let (cell, example) = (cell.trim(), || Example { text: cell.trim().to_owned(), start });
+        let (cell, example) = (trimmed(cell), || Example { text: cell.trim().to_owned(), start });
         // Once a file is known to have decimal points, its numbers need no second look.
         if let Some(value) = (decimal == '.' && self.marks[0].is_some()).then(|| plain_number(cell)).flatten() {
             return value as f32;
@@ -140,11 +142,12 @@ impl Scan {
         while rows.read(&mut row) {
             sheet.check(&row, text)?;
             if !marks.is_empty() {
-                row.record = row
-                    .record
-                    .iter()
-                    .map(|cell| if marks.declares(cell.trim(), decimal) { "" } else { cell })
-                    .collect();
+                let cells = row.record.iter().zip(&mut profiles).map(|(cell, profile)| {
+                    let is_mark = marks.declares(cell.trim(), decimal);
+                    profile.declared += usize::from(is_mark);
+                    if is_mark { "" } else { cell }
+                });
+                row.record = cells.collect();
             }
             check_categories(sheet, &row, text)?;
             for ((value, profile), cell) in values.iter_mut().zip(&mut profiles).zip(row.record.iter().chain([""])) {

@@ -8,7 +8,7 @@ use super::arff::{self, Attribute};
 use super::header::{by_schema, is_header};
 use crate::error::Fault;
 use crate::read::Marks;
-use crate::text::{is_number, quoted, unescape};
+use crate::text::{is_number, quoted, trimmed, unescape};
 use crate::{MAX_COLUMNS, ReadOptions};
 
 /// In order of preference: commas may be decimal marks. Spaces serve only if none of these does.
@@ -89,7 +89,8 @@ impl<'a> Rows<'a> {
             }
             let is_comment = row.record.len() == 1 && row.record[0].starts_with("# ");
             if !is_comment
-                && (row.record.iter().any(|cell| !cell.trim().is_empty()) || self.keeps_empty && row.record == vec![""])
+                && (row.record.iter().any(|cell| !trimmed(cell).is_empty())
+                    || self.keeps_empty && row.record == vec![""])
             {
                 self.blanks += blanks;
                 return true;
@@ -107,7 +108,7 @@ impl<'a> Rows<'a> {
 impl Row {
     /// The trimmed text of a cell. A last one may be absent.
     pub(crate) fn cell(&self, column: usize) -> &str {
-        self.record.get(column).unwrap_or_default().trim()
+        self.record.get(column).map_or("", trimmed)
     }
 
     pub(super) fn cells(&self) -> impl Iterator<Item = &str> {
