@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use criterion::Criterion;
 use rbm::{Backend, BackendVisitor, Cpu, Data, Engine, Objective, Schedule, Settings, Split, Unit};
-use rbm_core::{Dataset, Key, Layer, Operand, View, Write};
+use rbm_core::{ColumnTerm, Dataset, Key, Layer, Operand, View, Write};
 use rbm_models::{Examples, Job, Trainer};
 
 const BATCH: usize = 100;
@@ -70,8 +70,10 @@ impl BackendVisitor for Bench<'_> {
                 backend.matmul(&mut hidden, Write::Replace, 1.0, Operand::plain(&visible), Operand::plain(&weights))
             }),
             Case::Sigmoid => self.time(cpu, || backend.sigmoid(&mut hidden)),
-            Case::Sample => self.time(cpu, || backend.sample(&mut hidden, &layer, draw)),
-            Case::ColumnSums => self.time(cpu, || backend.column_sums(&mut sums, Write::Replace, 1.0, &hidden)),
+            Case::Sample => self.time(cpu, || backend.sample(&mut hidden, (&layer).into(), draw)),
+            Case::ColumnSums => {
+                self.time(cpu, || backend.column_sums(&mut sums, Write::Replace, &[(1.0, ColumnTerm::Values(&hidden))]))
+            }
             Case::Step(objective) => {
                 let recipe = "optimizer = 'sgd'\nlearning-rate = 0.05\nmomentum = 0.5\nvalidation = 0";
                 let chains = if objective == Objective::Discriminative {
@@ -83,13 +85,15 @@ impl BackendVisitor for Bench<'_> {
                     objective: Some(objective),
                     hidden: Some(HIDDEN),
                     batch_size: Some(BATCH),
+                    // Criterion decides how many steps there are.
+                    epochs: Some(1_000_000),
                     schedule: Some(Schedule::Constant),
                     ..Settings::from_toml(&format!("{recipe}\n{chains}")).expect("a valid recipe")
                 };
                 let layer = &Layer::new(Unit::Binary, VISIBLE);
                 let job = Job::new(self.digits, layer, 10, &settings);
                 let mut trainer = Trainer::new(Arc::clone(&backend), &job).expect("a valid job");
-                self.time(cpu, || trainer.step());
+                self.time(cpu, || trainer.step().expect("a planned update"));
             }
         }
     }

@@ -38,6 +38,12 @@ fn a_run_that_is_interrupted_again_and_again_ends_on_the_same_bits() {
         (&digits(0..100), "hidden = 200; objective = 'discriminative'; batch-size = 1; learning-rate = 0.01"),
         (&digits(0..100), "hidden = 200; batch-size = 20; sampler = 'pcd'; steps = 4"),
         (&with_a_rare_mode(), "hidden = 70; batch-size = 10; chains = 100; sampler = 'pcd'"),
+        (&with_a_rare_mode(), "hidden = 20; hidden-units = 'drelu'; sampler = 'pcd'; steps = 2; average = 6"),
+        (
+            &with_a_rare_mode(),
+            "hidden = 20; hidden-units = 'relu'; temperatures = 3; learning-rate = 0.01; momentum = 0.5",
+        ),
+        (&partly_labelled, "hidden = 20; hidden-units = 'gaussian'; batch-size = 45; validation = 50; patience = 9"),
         (&penguins(), "sampler = 'pt'; temperatures = 4; average = 5; validation = 40; patience = 9"),
     ] {
         let (folder, settings) = (tempfile::tempdir().unwrap(), format!("{settings}; epochs = 8"));
@@ -55,7 +61,10 @@ fn a_checkpoint_of_other_data_or_settings_or_a_damaged_one_is_refused() {
     assert_fails(run(&data, settings, &path, true, 99), "cannot resume");
     assert_fails(run(&data, settings, &path, false, 1), "interrupted");
     assert_fails(run(&digits(1..61), settings, &path, true, 99), "other data");
-    assert_fails(run(&data, "hidden = 5; epochs = 5", &path, true, 99), "other settings: it has `epochs = 4`");
+    assert_fails(
+        run(&data, "hidden = 5; epochs = 5", &path, true, 99),
+        "epochs differs from that of the checkpoint, which has 4",
+    );
     let mut bytes = std::fs::read(&path).unwrap();
     *bytes.last_mut().unwrap() ^= 1;
     std::fs::write(&path, &bytes).unwrap();

@@ -13,8 +13,8 @@ use crate::fixtures::{digits, fit, fit_on, penguins, recipe};
 fn a_training_step_copies_no_matrix_to_or_from_the_device() {
     let (data, backend) = (penguins(), Arc::new(Tensors::on_cpu()));
     let schema = Model::schema_for(&data, &recipe("")).unwrap();
-    let (encoded, layer, noise): (_, Layer, _) =
-        (schema.encode(&data.features).unwrap(), schema.layer(), schema.noise());
+    let encoded = schema.encode(&data.features).unwrap();
+    let layer: Layer = schema.layer();
     let codes = data.labels.as_ref().unwrap().codes().iter().zip(0..);
     let labels: Vec<_> = codes.map(|(code, row)| code.filter(|_| row % 4 > 0)).collect();
     for settings in [
@@ -23,14 +23,14 @@ fn a_training_step_copies_no_matrix_to_or_from_the_device() {
         "objective = 'generative'; sampler = 'pcd'; centered = true; average = 1",
         "objective = 'generative'; sampler = 'pt'",
     ] {
-        let settings = recipe(&format!("{settings}; epochs = 2"));
+        let settings = recipe(&format!("{settings}; epochs = 3"));
         let examples = Examples { features: encoded.dataset(), labels: &labels };
-        let job = Job { noise: Some(&noise), ..Job::new(examples, &layer, 3, &settings) };
+        let job = Job { standardized: true, ..Job::new(examples, &layer, 3, &settings) };
         let mut trainer = Trainer::new(Arc::clone(&backend), &job).unwrap();
-        let (start, before) = (trainer.model(), backend.transfers());
-        (0..16).for_each(|_| trainer.step());
+        let (start, before) = (trainer.model().unwrap(), backend.transfers());
+        (0..16).for_each(|_| trainer.step().unwrap());
         assert_eq!(backend.transfers(), before, "{settings:?}");
-        assert!(trainer.model() != start && backend.transfers().downloads > before.downloads);
+        assert!(trainer.model().unwrap() != start && backend.transfers().downloads > before.downloads);
     }
 }
 

@@ -15,7 +15,7 @@ pub fn log_sum_exp(values: impl IntoIterator<Item = f64>) -> f64 {
     largest + values.iter().map(|value| (value - largest).exp()).sum::<f64>().ln()
 }
 
-/// Every parameter: each part's weights, each part's bias, then the hidden bias.
+/// Every parameter: each part's weights, each part's bias, the hidden bias, then any of the hidden units' potentials.
 pub fn parameters(rbm: &Rbm) -> Vec<f64> {
     parameters_mut(&mut rbm.clone()).into_iter().map(|value| f64::from(*value)).collect()
 }
@@ -23,7 +23,7 @@ pub fn parameters(rbm: &Rbm) -> Vec<f64> {
 pub fn parameters_mut(rbm: &mut Rbm) -> Vec<&mut f32> {
     let parts = [&mut rbm.features].into_iter().chain(&mut rbm.labels);
     let (weights, biases): (Vec<_>, Vec<_>) = parts.map(|part| (&mut part.weights, &mut part.bias)).unzip();
-    weights.into_iter().chain(biases).chain([&mut rbm.hidden_bias]).flatten().collect()
+    weights.into_iter().chain(biases).chain([&mut rbm.hidden_bias]).chain(&mut rbm.hidden_potential).flatten().collect()
 }
 
 /// The rows made of one choice for each block.
@@ -75,6 +75,7 @@ impl Exact {
             match (block.unit, block.columns.len()) {
                 (Unit::Binary, width) => bits(width),
                 (Unit::Categorical, width) => (0..width).map(|class| one_hot(class, width)).collect(),
+                (Unit::Relu | Unit::DRelu, _) => unimplemented!("no test has rectified visible units"),
                 (Unit::Gaussian, width) => {
                     product((0..width).map(|_| (-12..=12).map(|point| vec![f64::from(point)]).collect()))
                 }

@@ -26,7 +26,7 @@ pub fn random_rbm(layer: Layer, classes: usize, hidden: usize, spread: f32) -> R
         }
     };
     let labels = (classes > 0).then(|| part(Layer::new(Unit::Categorical, classes), 3));
-    Rbm { features: part(layer, 1), labels, hidden_bias: random(hidden, spread, 5), clusters: None }
+    Rbm::new(part(layer, 1), labels, Unit::Binary, random(hidden, spread, 5))
 }
 
 /// Settings from the text of a recipe, with `;` between lines.

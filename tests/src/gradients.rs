@@ -45,7 +45,7 @@ fn differenced<B: Backend>(backend: &Arc<B>, rbm: &Rbm, rows: &Rows, discriminat
         let mut moved = rbm.clone();
         *parameters_mut(&mut moved)[index] += shift;
         let network = Network::new(Arc::clone(backend), &moved);
-        let scores = |data: &Dataset| network.scores(data, &(0..data.rows).collect::<Vec<_>>());
+        let scores = |data: &Dataset| network.scores(data, &(0..data.rows).collect::<Vec<_>>()).unwrap();
         let log_z = log_sum_exp(scores(&Dataset::floats(&every_row, 4)).free_energies().iter().map(|energy| -energy));
         let mean = |energies: Vec<f64>| energies.iter().sum::<f64>() / energies.len() as f64;
         let joint = mean(scores(&rows.dataset()).joint_free_energies(rows.labels.iter().copied()));

@@ -5,7 +5,7 @@ use rbm_core::{Key, Layer};
 use rbm_models::{Network, Sampling};
 
 use crate::exact::Exact;
-use crate::fixtures::{Rows, assert_close, assert_fails, digits, fit, random_rbm};
+use crate::fixtures::{Rows, assert_close, assert_fails, digits, fit, parse_for, penguins, random_rbm};
 use crate::gradients::classifier;
 
 #[test]
@@ -19,9 +19,9 @@ fn probabilities_free_energies_and_hidden_means_match_enumeration() {
                 (Network::new(Arc::clone(backend), &rbm), Exact::new(&rbm), 3e-6 * f64::from(spread));
             for row in 0..3 {
                 let (scores, labelled) =
-                    (network.scores(&rows.dataset(), &[row]), exact.any_label(&rows.features(row)));
+                    (network.scores(&rows.dataset(), &[row]).unwrap(), exact.any_label(&rows.features(row)));
                 assert_close(&scores.free_energies(), &[exact.free_energy(&labelled)], tolerance);
-                let hidden = network.transform(&rows.dataset(), &[row], 0, Key::new(0));
+                let hidden = network.transform(&rows.dataset(), &[row], 0, Key::new(0)).unwrap();
                 assert_close(&hidden, &exact.mean(&labelled, |state| state.hidden.clone()), tolerance);
                 if classes > 0 {
                     assert_close(
@@ -40,7 +40,11 @@ fn probabilities_free_energies_and_hidden_means_match_enumeration() {
                         + (0..5).map(|j| hidden[j] * rbm.features.weights[5 * unit + j]).sum::<f32>()
                 };
                 let wanted = [1.0 / (1.0 + (-input(0)).exp()), 1.0 / (1.0 + (-input(1)).exp()), input(2), input(3)];
-                assert_close(&network.reconstruct(&rows.dataset(), &[row], 0, Key::new(0)), &wanted, tolerance);
+                assert_close(
+                    &network.reconstruct(&rows.dataset(), &[row], 0, Key::new(0)).unwrap(),
+                    &wanted,
+                    tolerance,
+                );
             }
         }
     }
@@ -65,15 +69,17 @@ fn samples_follow_the_model_overall_and_within_a_class() {
             states.retain(|state| class.is_none() || state[5] == 1.0);
             let wanted =
                 exact.mean(&states, |state| states.iter().map(|other| f64::from(*other == state.visible)).collect());
-            let rows = network.sample(&Sampling {
-                chains: 0..20_000,
-                given: None,
-                starts: None,
-                steps: 24,
-                class,
-                means: false,
-                key: Key::new(1),
-            });
+            let rows = network
+                .sample(&Sampling {
+                    chains: 0..20_000,
+                    given: None,
+                    starts: None,
+                    steps: 24,
+                    class,
+                    means: false,
+                    key: Key::new(1),
+                })
+                .unwrap();
             assert_close(&shares(&rows, &states), &wanted, 0.012);
         }
     }
@@ -94,6 +100,37 @@ fn samples_of_a_default_classifier_look_like_their_class() {
         let seen: std::collections::HashSet<_> = samples.labels.as_ref().unwrap().iter().collect();
         assert_eq!(seen.len(), if class.is_some() { 1 } else { 10 });
     }
+}
+
+#[test]
+fn a_sample_does_not_depend_on_which_others_are_asked_for() {
+    // The first model's chains are resampled, and the second is too large for that.
+    for hidden in [8, 50] {
+        let model = fit(&digits(0..100), &format!("labels = false; hidden = {hidden}; epochs = 5")).unwrap();
+        let samples = model.samples(SampleOptions { steps: Some(40), ..SampleOptions::default() }).unwrap();
+        let all = samples.rows(0..130).unwrap().features;
+        for part in [10..20, 0..1, 45..110, 7..7] {
+            assert!(
+                samples.rows(part.clone()).unwrap().features.to_floats()
+                    == all.select(&Vec::from_iter(part)).to_floats()
+            );
+        }
+    }
+}
+
+#[test]
+fn an_extreme_cell_is_named_and_hidden_means_are_at_most_one() {
+    let model = fit(&penguins(), "epochs = 20").unwrap();
+    let rows = |mass: &str| {
+        parse_for(&model, format!("Biscoe,46,15,215,5000,male,2008\nDream,46,-3e38,200,{mass},NA,2008")).unwrap()
+    };
+    assert_fails(model.predict(&rows("4000").features), "row 2, column 3 is -3e38");
+    assert_fails(model.impute(&rows("NA"), Default::default()), "row 2, column 3 is -3e38");
+    let masses: String = (1..300)
+        .map(|step| format!("Dream,46,NA,{},{},NA,2008\nDream,46,15,{0},{1},male,2008\n", 7 * step, 90 * step))
+        .collect();
+    let hidden = model.transform(&parse_for(&model, masses).unwrap().features, Gibbs::default()).unwrap();
+    assert!(hidden.to_floats().contains(&1.0) && hidden.to_floats().iter().all(|mean| (0.0..=1.0).contains(mean)));
 }
 
 #[test]

@@ -17,11 +17,13 @@ fn the_exact_log_z_matches_brute_force_whichever_layer_is_smaller() {
         {
             let rbm = random_rbm(blocks.clone().into(), classes, hidden, 1.0);
             let exact = Exact::new(&rbm);
-            let found = Network::new(Arc::clone(backend), &rbm).exact_log_z().unwrap();
+            let found = Network::new(Arc::clone(backend), &rbm).exact_log_z().unwrap().unwrap();
             assert_close(&[found], &[-exact.free_energy(&exact.all_visible())], 1e-5);
         }
         assert_eq!(
-            Network::new(Arc::clone(backend), &random_rbm(Layer::new(Unit::Binary, 26), 0, 26, 1.0)).exact_log_z(),
+            Network::new(Arc::clone(backend), &random_rbm(Layer::new(Unit::Binary, 26), 0, 26, 1.0))
+                .exact_log_z()
+                .unwrap(),
             None
         );
     }
@@ -64,8 +66,10 @@ fn the_pseudo_likelihood_matches_brute_force() {
                 let (bit, category) = (vec![vec![0.0], vec![1.0]], (0..3).map(|class| one_hot(class, 3)).collect());
                 [(0, bit.clone()), (1, bit.clone()), (2, category), (5, bit)].map(given_rest).iter().sum::<f64>()
             };
-            let found =
-                Network::new(Arc::clone(backend), &rbm).pseudo_log_likelihoods(&rows.dataset(), &[0, 1, 2]).unwrap();
+            let found = Network::new(Arc::clone(backend), &rbm)
+                .pseudo_log_likelihoods(&rows.dataset(), &[0, 1, 2])
+                .unwrap()
+                .unwrap();
             assert_close(&found, &[0, 1, 2].map(of_row), 1e-5 * f64::from(spread));
         }
     }

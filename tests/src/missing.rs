@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use rbm::{Backend, Column, ImputeOptions, LikelihoodOptions, SampleOptions, Table, Value};
-use rbm_core::{Dataset, Key};
-use rbm_models::Network;
+use rbm::{Backend, Column, ImputeOptions, LikelihoodOptions, SampleOptions, Table, Unit, Value};
+use rbm_core::{Dataset, Key, Layer};
+use rbm_models::{Job, Network};
 
 use crate::exact::{Exact, weighted_sum};
-use crate::fixtures::{Rows, assert_close, fit, penguins, random};
+use crate::fixtures::{Rows, assert_close, fit, penguins, random, random_rbm};
 use crate::gradients::{COPIES, SAMPLING_ERROR, classifier, movement};
 
 const GAP: f32 = f32::NAN;
@@ -63,7 +63,7 @@ fn answers_for_incomplete_rows_average_over_their_completions_wherever_they_stan
         let (network, exact) = (Network::new(Arc::clone(backend), &rbm), Exact::new(&rbm));
         let data = Dataset { incomplete: &[true; 10], ..rows.dataset() };
         for row in 0..5 {
-            let (blind, scores) = (completions(&exact, &rows, row, false), network.scores(&data, &[row]));
+            let (blind, scores) = (completions(&exact, &rows, row, false), network.scores(&data, &[row]).unwrap());
             assert_close(&scores.probabilities(), &exact.mean(&blind, |state| state.visible[4..].to_vec()), 0.05);
             assert_close(
                 &scores.free_energies(),
@@ -71,17 +71,49 @@ fn answers_for_incomplete_rows_average_over_their_completions_wherever_they_stan
                 0.25,
             );
             assert_close(
-                &network.transform(&data, &[row], 0, Key::new(0)),
+                &network.transform(&data, &[row], 0, Key::new(0)).unwrap(),
                 &exact.mean(&blind, |state| state.hidden.clone()),
                 0.05,
             );
             let given_label = exact.mean(&completions(&exact, &rows, row, true), |state| state.visible[..4].to_vec());
             assert_close(
-                &network.complete(&data, &[row], &rows.labels, Key::new(0), false)[0].means,
+                &network.complete(&data, &[row], &rows.labels, Key::new(0), false).unwrap()[0].means,
                 &given_label,
                 0.03,
             );
-            assert_eq!(network.scores(&data, &[1, 0, row + 5]).free_energies()[2], scores.free_energies()[0]);
+            assert_eq!(network.scores(&data, &[1, 0, row + 5]).unwrap().free_energies()[2], scores.free_energies()[0]);
+        }
+    }
+    on_every_backend!(check);
+}
+
+#[test]
+fn the_noise_climbs_the_gradient_of_the_likelihood() {
+    fn check<B: Backend>(backend: &Arc<B>) {
+        let sigma = [0.5, 0.8_f64];
+        let mut rbm = random_rbm(Layer::new(Unit::Gaussian, 2), 0, 3, 0.5);
+        rbm.log_sigma = Some(sigma.iter().map(|sigma| sigma.ln() as f32).collect());
+        let states = Rows::new(&[[1.5, -0.5], [-2.0, 0.25], [0.5, 1.0], [-1.0, 0.0]], &[]);
+        // Z of the states does not depend on σ, so log p(x) is −F(x / σ) − log σ, less a constant.
+        let log_density = |column: usize, shift: f64| {
+            let of_row = |row| {
+                let mut state = states.features(row);
+                state[column] /= shift.exp();
+                -Exact::new(&rbm).free_energy(&[state]) - shift
+            };
+            (0..4).map(of_row).sum::<f64>() / 4.0
+        };
+        let wanted = [0, 1].map(|column| (log_density(column, 1e-4) - log_density(column, -1e-4)) / 2e-4);
+        for (sampler, copies, tolerance) in [("sampler = 'pcd'", 1, 1e-4), ("sampler = 'cd'; steps = 15", COPIES, 0.04)]
+        {
+            let trained =
+                states.repeated(copies).with_job(&rbm, &format!("objective = 'generative'; {sampler}"), |job| {
+                    rbm_models::train(Arc::clone(backend), &Job { standardized: true, ..*job }, &mut ()).unwrap().rbm
+                });
+            // Plain ascent moves log σ at a tenth of the rate.
+            let moved =
+                trained.log_sigma.unwrap().into_iter().zip(sigma).map(|(new, old)| 10.0 * (f64::from(new) - old.ln()));
+            assert_close(&Vec::from_iter(moved), &wanted, tolerance);
         }
     }
     on_every_backend!(check);
@@ -148,8 +180,23 @@ fn learned_noise_goes_with_early_stopping_averaging_and_a_restart() {
     let likelihood = |model: &rbm::Model| model.likelihood(&data, LikelihoodOptions::default()).unwrap().log_likelihood;
     let train = |settings: &str| fit(&data, &format!("labels = false; hidden = 12; epochs = 300; {settings}")).unwrap();
     let (plain, averaged) = (train(""), train("average = 300"));
-    assert!(train("patience = 30; initial-hidden-bias = 0.0").history().kept_epoch > 100);
-    assert!(averaged.schema().noise().iter().zip(plain.schema().noise()).any(|(mean, last)| *mean > 1.05 * last));
+    for seed in 0..3 {
+        // Early stopping returns the weights and the noise of one and the same epoch.
+        let settings = format!("labels = false; hidden = 12; schedule = 'constant'; validation = 50; seed = {seed}");
+        let best = fit(&data, &format!("{settings}; epochs = 300; patience = 5")).unwrap();
+        let until_then = fit(&data, &format!("{settings}; epochs = {}", best.history().kept_epoch)).unwrap();
+        assert!(best.history().kept_epoch < best.history().epochs.len() && best.parameters().log_sigma.is_some());
+        assert!(best.parameters() == until_then.parameters() && best.schema() == until_then.schema());
+    }
+    assert!(
+        averaged
+            .parameters()
+            .sigma()
+            .unwrap()
+            .iter()
+            .zip(plain.parameters().sigma().unwrap())
+            .any(|(mean, last)| *mean > 1.05 * last)
+    );
     assert!(likelihood(&train("sampler = 'cd'")) > likelihood(&train("sampler = 'cd'; noise-floor = 1.0")));
 
     let options = rbm::FitOptions { initial: Some(&plain), ..rbm::FitOptions::default() };

@@ -1,6 +1,6 @@
-use rbm::{Engine, Model};
+use rbm::{Engine, Model, Table};
 
-use crate::fixtures::{assert_close, assert_fails, digits, fit, fit_on};
+use crate::fixtures::{assert_close, assert_fails, digits, fit, fit_on, penguins};
 
 fn replace(bytes: &[u8], from: &str, to: &str) -> Vec<u8> {
     let at = bytes.windows(from.len()).position(|window| window == from.as_bytes()).unwrap();
@@ -39,7 +39,7 @@ fn a_damaged_or_newer_file_is_refused() {
     let bytes = fit(&digits(0..50), "hidden = 3; epochs = 1").unwrap().to_bytes();
     assert_fails(Model::from_bytes(&bytes[..bytes.len() - 1]), "cut short");
     assert_fails(Model::from_bytes(b"label,x\n1,2\n"), "not a model file");
-    assert_fails(Model::from_bytes(&replace(&bytes, r#"format_version\":1"#, r#"format_version\":9"#)), "upgrade rbm");
+    assert_fails(Model::from_bytes(&replace(&bytes, r#"format_version\":2"#, r#"format_version\":9"#)), "upgrade rbm");
     assert_fails(
         Model::from_bytes(&replace(&bytes, "[784,3]", "[3,784]")),
         "`weights` is not an f32 tensor of shape [784, 3]",
@@ -49,4 +49,24 @@ fn a_damaged_or_newer_file_is_refused() {
         Model::from_bytes(&[&bytes[..bytes.len() - 4], &f32::NAN.to_le_bytes()].concat()),
         "not a finite number",
     );
+}
+
+#[test]
+fn no_changed_byte_goes_unnoticed() {
+    let model = fit(&penguins().select(&[0, 1, 2, 200, 201, 300]), "hidden = 2; epochs = 1").unwrap();
+    let bytes = model.to_bytes();
+    for place in 0..bytes.len() {
+        let mut changed = bytes.clone();
+        changed[place] ^= 1;
+        assert!(Model::from_bytes(&changed).is_err(), "byte {place} of {}", bytes.len());
+    }
+}
+
+#[test]
+fn a_model_whose_names_outgrow_the_header_of_safetensors_is_saved_whole() {
+    let mut table = Table::from_bytes(vec![0, 1, 1, 0], 2).unwrap();
+    table.names = Some(vec!["a".repeat(60_000_000), "b".repeat(60_000_000)]);
+    let model = fit(&table.into(), "hidden = 2; epochs = 1").unwrap();
+    let loaded = Model::from_bytes(&model.to_bytes()).unwrap();
+    assert!(loaded.schema() == model.schema() && loaded.parameters() == model.parameters());
 }

@@ -15,10 +15,10 @@ fn late_gradient_error<B: Backend>(backend: &Arc<B>, rbm: &Rbm, rows: &Rows, sam
     let settings = format!("objective = 'generative'; learning-rate = 0.001; epochs = 40; {sampler}");
     let (before, after) = rows.with_job(rbm, &settings, |job| {
         let mut trainer = Trainer::new(Arc::clone(backend), job).unwrap();
-        (1..40).for_each(|_| trainer.step());
-        let before = trainer.model();
-        trainer.step();
-        (before, trainer.model())
+        (1..40).for_each(|_| trainer.step().unwrap());
+        let before = trainer.model().unwrap();
+        trainer.step().unwrap();
+        (before, trainer.model().unwrap())
     });
     let errors = weighted_sum([
         (1e3, parameters(&after)),
@@ -62,8 +62,8 @@ pub fn chains_on_a_rare_row<B: Backend>(backend: &Arc<B>, log_odds: f32, workers
     rows.with_job(&rbm, "sampler = 'pcd'; chains = 100; steps = 1; learning-rate = 0.01; epochs = 400", |job| {
         let mut trainer = Trainer::new(Arc::clone(backend), &Job { workers, ..*job }).unwrap();
         let [before, after] = [100, 300].map(|updates| {
-            (0..updates).for_each(|_| trainer.step());
-            trainer.model().features.bias[0]
+            (0..updates).for_each(|_| trainer.step().unwrap());
+            trainer.model().unwrap().features.bias[0]
         });
         // The gradient of that bias is the data's share of the row, less the chains'.
         100.0 * (0.0005 - (after - before) / (300.0 * 0.01))

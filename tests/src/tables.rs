@@ -334,16 +334,20 @@ fn an_alignment_has_a_categorical_unit_for_each_position() {
     assert_eq!(schema(&data), vec![Column::Categorical(["-", "A", "C", "D", "E", "W"].map(String::from).into()); 4]);
     assert_fails(parse(">a\nACD\n>short\nAC\n"), "the sequence `short` has 2 positions, and `a` has 3");
 
-    // Most letters never occur at most positions.
-    let (model, mut written) = (fit(&data, "").unwrap(), Vec::new());
-    model
-        .samples(SampleOptions { steps: Some(100), ..SampleOptions::default() })
-        .unwrap()
-        .write(400, Format::Fasta, &mut written)
-        .unwrap();
-    let samples = parse(written).unwrap().features;
-    assert!((0..400).filter(|&row| samples.values(row)[1] == Value::Word("C")).count() >= 340);
-    assert!(model.free_energies(&samples).unwrap().iter().all(|energy| energy.is_finite()));
+    // Most letters never occur at most positions, and every sequence has C at the second.
+    for seed in 0..3 {
+        let model = fit(&data, &format!("seed = {seed}")).unwrap();
+        let mut written = Vec::new();
+        model
+            .samples(SampleOptions { seed, ..SampleOptions::default() })
+            .unwrap()
+            .write(400, Format::Fasta, &mut written)
+            .unwrap();
+        let samples = parse(written).unwrap().features;
+        let count = (0..400).filter(|&row| samples.values(row)[1] == Value::Word("C")).count();
+        assert!(count >= 390, "seed {seed}: {count}");
+        assert!(model.free_energies(&samples).unwrap().iter().all(|energy| energy.is_finite()));
+    }
 }
 
 #[test]

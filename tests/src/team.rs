@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::{Arc, Barrier, Mutex};
 
-use rbm::{Checkpoint, Data, Engine, FitOptions, Model, Observer, Workers};
+use rbm::{Checkpoint, Data, Engine, FitOptions, Model, Name, Observer, Workers};
 
 use crate::fixtures::{assert_close, assert_fails, digits, fit_on, penguins, recipe};
 use crate::samplers::chains_on_a_rare_row;
@@ -96,6 +96,8 @@ fn a_team_takes_the_steps_that_one_worker_takes() {
         (&digits, "objective = 'discriminative'; batch-size = 12; momentum = 0.5"),
         (&digits, "objective = 'discriminative'; batch-size = 2; learning-rate = 0.05"),
         (&digits, "objective = 'hybrid'; batch-size = 12; learning-rate = 0.05; weight-decay = 0.1"),
+        (&digits, "hidden-units = 'drelu'; batch-size = 12; learning-rate = 0.001"),
+        (&digits, "hidden-units = 'relu'; sampler = 'pcd'; steps = 1; batch-size = 12; learning-rate = 0.001"),
         (&penguins, "sampler = 'cd'; batch-size = 11; learning-rate = 0.05; average = 1"),
         (&penguins, "sampler = 'pcd'; steps = 2; chains = 2; batch-size = 11; learning-rate = 0.05"),
         // One worker runs these in shards, and a third of them are too few for that.
@@ -114,7 +116,10 @@ fn a_team_takes_the_steps_that_one_worker_takes() {
                 assert_close(&found.weights, &wanted.weights, 1e-5);
                 assert_close(&found.bias, &wanted.bias, 1e-5);
             }
-            assert_close(&together.schema().noise(), &alone.schema().noise(), 1e-5);
+            for name in [Name::HiddenPotential, Name::LogSigma] {
+                let [found, wanted] = [&together, &alone].map(|model| model.parameters().get(name).unwrap_or_default());
+                assert_close(found, wanted, 1e-5);
+            }
             let error = |model: &Model| [model.history().epochs[0].reconstruction_error.unwrap_or(0.0)];
             assert_close(&error(&together), &error(&alone), 1e-3);
         }

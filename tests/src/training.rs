@@ -125,8 +125,8 @@ fn a_step_divided_for_many_cores_gives_the_same_bits() {
             let (layer, settings) = (rbm_core::Layer::new(rbm::Unit::Binary, 784), recipe(self.0));
             let job = rbm_models::Job::new(examples, &layer, 10, &settings);
             let mut trainer = rbm_models::Trainer::new(backend.into(), &job).unwrap();
-            (0..4).for_each(|_| trainer.step());
-            trainer.model()
+            (0..4).for_each(|_| trainer.step().unwrap());
+            trainer.model().unwrap()
         }
     }
     for settings in [
@@ -252,6 +252,41 @@ fn divergence_is_an_error_that_names_the_learning_rate() {
 }
 
 #[test]
+fn training_that_ends_worse_than_it_began_is_an_error() {
+    for objective in ["objective = 'hybrid'", "objective = 'discriminative'", "labels = false"] {
+        for seed in 0..3 {
+            let settings = format!(
+                "{objective}; optimizer = 'adam'; learning-rate = 10.0; hidden = 70; epochs = 3; seed = {seed}"
+            );
+            assert_fails(fit(&digits(0..1000), &settings), "ended worse than it began");
+        }
+    }
+}
+
+#[test]
+fn a_step_past_the_planned_ones_is_refused() {
+    let (rbm, rows) = classifier();
+    rows.with_job(&rbm, "objective = 'discriminative'; epochs = 2; schedule = 'linear'", |job| {
+        let mut trainer = rbm_models::Trainer::new(Arc::new(Minimal), job).unwrap();
+        (0..2).for_each(|_| trainer.step().unwrap());
+        assert_fails(trainer.step(), "all 2 planned updates are done");
+    });
+}
+
+#[test]
+fn too_few_labels_are_refused_by_every_call() {
+    let mut data = digits(0..20);
+    let model = fit(&data, "hidden = 2; epochs = 1").unwrap();
+    data.labels = digits(0..15).labels;
+    let cause = "there are 20 rows, but 15 labels";
+    assert_fails(fit(&data, ""), cause);
+    assert_fails(model.evaluate(&data), cause);
+    assert_fails(model.impute(&data, Default::default()), cause);
+    assert_fails(model.likelihood(&data, Default::default()), cause);
+    assert_fails(model.report("", &data, ""), cause);
+}
+
+#[test]
 fn a_wrong_or_idle_setting_is_refused_by_name() {
     for (settings, cause) in [
         ("hidden = 0", "hidden must be from 1"),
@@ -272,5 +307,7 @@ fn a_wrong_or_idle_setting_is_refused_by_name() {
     ] {
         assert_fails(fit(&digits(0..50), settings), cause);
     }
+    let error = fit(&digits(0..50), "initial-momentum = 0.5").unwrap_err();
+    assert_eq!(Vec::from_iter(error.about_settings().unwrap().keys()), ["initial-momentum", "momentum-from"]);
     assert_fails(Settings::from_toml("epochs = 2\nhiden = 3"), "line 2 (`hiden = 3`): unknown field");
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use candle_core::{CpuStorage, DType, Device, InplaceOp1, Layout, Storage, Tensor};
-use rbm_core::{Backend, Cpu, Factor, Operand, Parameter, Rule, View, ViewMut, Write};
+use rbm_core::{Backend, Combine, Cpu, Factor, Operand, Parameter, Rule, SumOverWorkers, View, ViewMut, Write};
 
 /// The candle backend.
 ///
@@ -90,17 +90,32 @@ impl Backend for Candle {
         left: Operand<Matrix>,
         right: Operand<Matrix>,
     ) {
-        self.add_scaled(destination, write, scale, &self.product(left, right));
+        let operation = match write {
+            Write::Replace => Combine::Replace(scale),
+            Write::Add => Combine::Add(scale),
+        };
+        self.combine(destination, operation, &self.product(left, right));
     }
 
     /// One product of the stacked factors, since candle allocates the result of each.
-    fn update(&self, weights: &mut Parameter<Matrix>, factors: &[Factor<Self>], rule: &Rule, _: &mut Option<Matrix>) {
+    fn update(
+        &self,
+        weights: &mut Parameter<Matrix>,
+        factors: &[Factor<Self>],
+        rule: &Rule,
+        _: &mut Option<Matrix>,
+        workers: Option<SumOverWorkers>,
+    ) {
         let scaled =
             |factor: &Factor<Self>| factor.right.0.affine(factor.weight.into(), 0.0).expect("the tensor holds f32");
         let (lefts, rights): (Vec<_>, Vec<_>) = factors.iter().map(|factor| (&factor.left.0, scaled(factor))).unzip();
         let [left, right] =
             [Tensor::cat(&lefts, 0), Tensor::cat(&rights, 0)].map(|stack| Matrix(stack.expect("the shapes fit")));
-        self.apply(weights.as_mut(), &self.product(Operand::transposed(&left), Operand::plain(&right)), rule);
+        let mut gradient = self.product(Operand::transposed(&left), Operand::plain(&right));
+        if let Some(sum) = workers {
+            self.write(&mut gradient, |view| sum(view.into_contiguous().expect("a tensor has no padding")));
+        }
+        self.apply(weights.as_mut(), &gradient, rule);
     }
 
     fn cpu(&self) -> &Cpu {

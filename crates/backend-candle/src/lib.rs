@@ -6,5 +6,5 @@
 mod device;
 mod host;
 
-pub use device::{Tensors, Transfers};
+pub use device::{DeviceMatrix, Tensors, Transfers};
 pub use host::{Candle, Matrix};

@@ -4,56 +4,35 @@
 //! panels of 64 columns, whose sums stay in registers; dense states take a register-tiled product
 //! over the same panels. Threads divide the panels, so each keeps its weights in its own cache.
 //!
-//! A pass goes from `propagate` through `term` to a kernel (`bits`, `sparse` or `dense`), and ends in `finish`. An
-//! update goes from `update` to `gradient`, or for few rows to `scatter`.
+//! Each folder builds on those before it:
+//!
+//! - `storage`: matrices, panels, and the indexes and lists of what is not zero.
+//! - `products`: the kernels for states as bits, as lists and as dense values.
+//! - `forms`: [`States`] and [`Weights`], which keep whatever has been derived from their values.
+//! - `passes`: a propagation, from `propagate` through `term` to a product, and then to `finish`.
+//! - `updates`: an update, from `update` to `gradient`, or for few rows to `scatter`.
 //!
 //! Every sum is added up in an order that the number of threads does not change.
 
-mod bits;
-mod columns;
-mod deferred;
-mod dense;
-mod factors;
-mod finish;
-mod gradient;
-mod index;
-mod inputs;
-mod line;
-mod lists;
-mod matmul;
-mod matrix;
-mod panels;
-mod prefetch;
-mod propagate;
-mod recall;
-mod scatter;
-mod sparse;
-mod states;
-mod term;
-mod transpose;
-mod update;
-mod weights;
+mod forms;
+mod passes;
+mod products;
+mod simd;
+mod storage;
+mod updates;
 
 use rbm_core::{
-    Backend, Cpu, Dataset, Factor, Operand, Output, Parameter, Propagation, Rule, View, ViewMut, Write, steps,
+    Backend, Blocking, Combine, Cpu, Factor, Operand, Output, Parameter, Propagation, Rows, Rule, SumOverWorkers, View,
+    ViewMut, Write, steps,
 };
 
-pub use matrix::Matrix;
-pub use states::States;
-pub use weights::Weights;
-
-/// The tuned CPU backend.
-#[derive(Debug)]
-pub struct Simd {
-    cpu: Cpu,
-}
-
-impl Simd {
-    /// A backend on these threads and vector instructions.
-    pub fn new(cpu: Cpu) -> Self {
-        Self { cpu: cpu.with_repeatable_results() }
-    }
-}
+pub use forms::states::States;
+pub use forms::weights::Weights;
+use passes::{propagate, term};
+use products::matmul;
+pub use simd::Simd;
+pub use storage::matrix::Matrix;
+use updates::update;
 
 impl Backend for Simd {
     type Matrix = Matrix;
@@ -80,19 +59,15 @@ impl Backend for Simd {
         left: Operand<Matrix>,
         right: Operand<Matrix>,
     ) {
-        matmul::matmul(self, destination, write, scale, left, right);
+        matmul::matmul(&self.cpu, destination, write, scale, left, right);
     }
 
     fn cpu(&self) -> &Cpu {
         &self.cpu
     }
 
-    fn chains_per_shard(&self) -> Option<usize> {
-        Some(term::ROW_BLOCK)
-    }
-
-    fn states(&self, rows: usize, columns: usize) -> States {
-        States::zeros(rows, columns)
+    fn blocking(&self) -> Blocking {
+        Blocking { training_chains: Some(term::ROW_BLOCK), ..Blocking::default() }
     }
 
     fn upload(&self, values: View) -> Matrix {
@@ -100,29 +75,15 @@ impl Backend for Simd {
     }
 
     // With their padding, narrow rows are whole vectors.
-    fn scale(&self, matrix: &mut Matrix, factor: f32) {
-        self.cpu.for_each_row(matrix.padded_view_mut(), 1, |_, row| self.cpu.kernels().scale(row, factor));
-    }
-
-    fn add_scaled(&self, destination: &mut Matrix, write: Write, scale: f32, source: &Matrix) {
+    fn combine(&self, destination: &mut Matrix, operation: Combine, source: &Matrix) {
         let cycles = 2 * destination.rows * destination.width();
         self.cpu.for_each_band(destination.padded_view_mut(), cycles, |top, band| {
-            self.cpu.kernels().add_scaled_rows(band, write, scale, source.padded_view(), top)
+            self.cpu.kernels().combine(band, operation, source.padded_view(), top)
         });
     }
 
-    fn clamp(&self, destination: &mut Matrix, clamp: &Matrix) {
-        self.cpu.for_each_row(destination.padded_view_mut(), 2, |index, row| {
-            self.cpu.kernels().clamp(row, bytemuck::cast_slice(clamp.row(index)));
-        });
-    }
-
-    fn gather(&self, batch: &mut States, data: &Dataset, rows: &[usize]) {
-        batch.gather(&self.cpu, data, rows, &[]);
-    }
-
-    fn gather_ahead(&self, batch: &mut States, data: &Dataset, rows: &[usize], next: &[usize]) {
-        batch.gather(&self.cpu, data, rows, next);
+    fn gather(&self, batch: &mut States, rows: Rows<Matrix>) {
+        batch.gather(&self.cpu, rows.data, rows.numbers, rows.next);
     }
 
     fn propagate(&self, propagation: &Propagation<Self>, output: Output<States>) {
@@ -138,29 +99,15 @@ impl Backend for Simd {
         factors: &[Factor<Self>],
         rule: &Rule,
         scratch: &mut Option<Matrix>,
+        workers: Option<SumOverWorkers>,
     ) {
-        match updates_in_panels(&weights.value, rule) {
-            true => update::update(&self.cpu, weights, factors, rule),
-            false => steps::update(self, weights, factors, rule, scratch),
+        match workers {
+            // A shift would move the zeros that pad the panels.
+            _ if rule.shift != 0.0 || weights.value.is_tiny() => {
+                steps::update(self, weights, factors, rule, scratch, workers)
+            }
+            Some(sum) => update::update_together(&self.cpu, weights, factors, rule, scratch, sum),
+            None => update::update(&self.cpu, weights, factors, rule),
         }
     }
-
-    fn update_together(
-        &self,
-        weights: &mut Parameter<Weights>,
-        factors: &[Factor<Self>],
-        rule: &Rule,
-        scratch: &mut Option<Matrix>,
-        sum: &dyn Fn(&mut [f32]),
-    ) {
-        match updates_in_panels(&weights.value, rule) {
-            true => update::update_together(&self.cpu, weights, factors, rule, scratch, sum),
-            false => steps::update_together(self, weights, factors, rule, scratch, sum),
-        }
-    }
-}
-
-/// A shift would move the zeros that pad the panels.
-fn updates_in_panels(weights: &Weights, rule: &Rule) -> bool {
-    rule.shift == 0.0 && !weights.is_tiny()
 }

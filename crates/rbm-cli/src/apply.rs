@@ -9,6 +9,7 @@ use rbm::{Format, ImputeOptions, Question, ReadOptions};
 use crate::arguments::{Cleaning, Destination, Drawing, Inputs};
 use crate::output::{has_extension, write_rows};
 use crate::plot::save_grid;
+use crate::progress::follow;
 
 #[derive(Args)]
 pub struct Rows {
@@ -61,6 +62,7 @@ fn picture_path(destination: &Destination) -> Option<&PathBuf> {
 
 pub fn answer(Rows { inputs, destination }: &Rows, question: Question) -> Result<()> {
     let (model, data) = inputs.load(ReadOptions::default())?;
+    let quiet = inputs.model.compute.quiet;
     let query = model.query(&data.features, question)?;
     inputs.model.compute.tell(query.notes());
     let like_the_input = matches!(question, Question::Reconstruct(_));
@@ -68,23 +70,26 @@ pub fn answer(Rows { inputs, destination }: &Rows, question: Question) -> Result
         return save_grid(path, &inputs.paths(), || model.plot_rows(&query.answer(0..data.features.rows())?));
     }
     let usual = data.origin.format.filter(|format| like_the_input && !matches!(format, Format::Svmlight { .. }));
-    write_rows(destination, &inputs.paths(), usual, |format, to| query.write(format, &data.ids, to))
+    write_rows(destination, &inputs.paths(), usual, quiet, |format, to| query.write(format, &data.ids, to))
 }
 
 pub fn impute(Impute { rows: Rows { inputs, destination }, draw, seed }: &Impute) -> Result<()> {
     let (model, data) = inputs.load(ReadOptions { keep_source: true, ..ReadOptions::default() })?;
-    let filled = model.impute(&data, ImputeOptions { draw: *draw, seed: *seed })?;
+    let filled =
+        follow(inputs.model.compute.quiet, |_| model.impute(&data, ImputeOptions { draw: *draw, seed: *seed }))?;
     inputs.model.compute.tell(&filled.notes);
-    write_rows(destination, &inputs.paths(), data.origin.format, |format, to| filled.write_filled(format, to))
+    write_rows(destination, &inputs.paths(), data.origin.format, true, |format, to| filled.write_filled(format, to))
 }
 
 pub fn sample(Sample { drawing, destination }: &Sample) -> Result<()> {
-    let (model, inputs) = (drawing.model.load()?, [&drawing.model.model]);
+    let model = drawing.model.load()?;
+    let inputs = [&drawing.model.model];
+    let quiet = drawing.model.compute.quiet;
     drawing.with_options(|options| match picture_path(destination) {
-        Some(path) => save_grid(path, &inputs, || model.plot_samples(drawing.count, options)),
+        Some(path) => save_grid(path, &inputs, || follow(quiet, |_| model.plot_samples(drawing.count, options))),
         None => {
             let samples = model.samples(options)?;
-            write_rows(destination, &inputs, model.schema().origin.format, |format, to| {
+            write_rows(destination, &inputs, model.schema().origin.format, quiet, |format, to| {
                 samples.write(drawing.count, format, to)
             })
         }

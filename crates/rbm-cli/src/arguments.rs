@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use rbm::{Data, Engine, Gibbs, Model, ReadOptions, SampleOptions};
 
-use crate::output::note;
+use crate::printing::note;
 use crate::reading::Dialect;
 
 #[derive(Args)]

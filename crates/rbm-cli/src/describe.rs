@@ -12,7 +12,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::arguments::{Format, Inputs};
-use crate::output::{note, percent, print, print_json};
+use crate::printing::{note, percent, print, print_json};
+use crate::progress::follow;
 use crate::reading::LabelSource;
 
 #[derive(Args)]
@@ -76,13 +77,15 @@ struct Figures {
 pub fn evaluate(Evaluate { inputs, labels, format, likelihood }: &Evaluate) -> Result<()> {
     let (model, data) = inputs.load(ReadOptions { label: labels.column(), ..ReadOptions::default() })?;
     let data = labels.apply(data)?;
-    let evaluation = model.evaluate(&data)?;
+    let quiet = inputs.model.compute.quiet;
+    let evaluation = follow(quiet, |_| model.evaluate(&data))?;
     inputs.model.compute.tell(&evaluation.notes);
-    let likelihood = likelihood.options().map(|options| model.likelihood(&data, options)).transpose()?;
-    if evaluation.classification.is_none() && model.parameters().classes() > 0 && !inputs.model.compute.quiet {
+    let likelihood =
+        likelihood.options().map(|options| follow(quiet, |_| model.likelihood(&data, options))).transpose()?;
+    if evaluation.classification.is_none() && model.parameters().classes() > 0 && !quiet {
         note("the data has no labels, so there is no error to measure: give them with --label or --labels");
     }
-    if likelihood.is_some_and(|likelihood| likelihood.in_doubt) && !inputs.model.compute.quiet {
+    if likelihood.is_some_and(|likelihood| likelihood.in_doubt) && !quiet {
         note(
             "annealing has not settled, so the likelihood may be off by more than its margin: raise --steps or --runs",
         );
@@ -155,10 +158,10 @@ pub fn info(Info { model, format }: &Info) -> Result<()> {
         let settings: serde_json::Value = serde_json::from_str(&serde_json::to_string(model.settings())?)?;
         let (visible, hidden) = (rbm.visible(), rbm.hidden());
         return print_json(
-            &json!({ "visible": visible, "hidden": hidden, "schema": schema, "settings": settings, "history": history }),
+            &json!({ "visible": visible, "hidden": hidden, "hidden_units": rbm.hidden_unit, "schema": schema, "settings": settings, "history": history }),
         );
     }
-    print(format_args!("columns: {}\nhidden units: {}", schema.summary(), rbm.hidden()))?;
+    print(format_args!("columns: {}\nhidden units: {}", schema.summary(), model.hidden_summary()))?;
     if !schema.classes.is_empty() {
         print(format_args!("classes: {}", schema.classes.join(", ")))?;
     }

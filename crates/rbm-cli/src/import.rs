@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use rbm::{Data, Model, Split, VisibleUnits};
+use rbm::{Data, HiddenUnits, ImportOptions, Model, Split, VisibleUnits};
 
 use crate::output::{model_path, output_file, save_model};
 
@@ -22,6 +22,12 @@ pub struct Import {
     /// The type of the visible units
     #[arg(long, default_value = "binary")]
     units: VisibleUnits,
+    /// The type of the hidden units
+    #[arg(long, default_value = "binary")]
+    hidden_units: HiddenUnits,
+    /// An array of shape [parameters, hidden]: log γ, or for drelu log γ₊, log γ₋ and δ [default: zeros]
+    #[arg(long, value_name = "FILE")]
+    hidden_potential: Option<PathBuf>,
     /// Where to save the model [default: a new file named after the weights]
     #[arg(short, long, value_name = "MODEL")]
     output: Option<PathBuf>,
@@ -30,15 +36,19 @@ pub struct Import {
     quiet: bool,
 }
 
-pub fn import(Import { weights, visible_bias, hidden_bias, units, output, quiet }: &Import) -> Result<()> {
-    let path = model_path(output.as_ref(), weights);
-    output_file(&path, &[visible_bias, hidden_bias].into_iter().flatten().chain([weights]).collect::<Vec<_>>())?;
+pub fn import(import: &Import) -> Result<()> {
+    let path = model_path(import.output.as_ref(), &import.weights);
+    let optional = [&import.visible_bias, &import.hidden_bias, &import.hidden_potential];
+    output_file(&path, &optional.into_iter().flatten().chain([&import.weights]).collect::<Vec<_>>())?;
     let open = |path: &PathBuf| Data::open(path, Split::Train).map(|data| data.features);
-    let (visible_bias, hidden_bias) =
-        (visible_bias.as_ref().map(open).transpose()?, hidden_bias.as_ref().map(open).transpose()?);
-    save_model(
-        &Model::import(&open(weights)?, visible_bias.as_ref(), hidden_bias.as_ref(), (*units).into())?,
-        &path,
-        *quiet,
-    )
+    let [visible_bias, hidden_bias, hidden_potential] = optional.map(|path| path.as_ref().map(open).transpose());
+    let (visible_bias, hidden_bias, hidden_potential) = (visible_bias?, hidden_bias?, hidden_potential?);
+    let options = ImportOptions {
+        units: Some(import.units.into()),
+        hidden_units: Some(import.hidden_units),
+        visible_bias: visible_bias.as_ref(),
+        hidden_bias: hidden_bias.as_ref(),
+        hidden_potential: hidden_potential.as_ref(),
+    };
+    save_model(&Model::import_with(&open(&import.weights)?, options)?, &path, import.quiet)
 }

@@ -8,6 +8,7 @@ mod import;
 mod memory;
 mod output;
 mod plot;
+mod printing;
 mod progress;
 mod ranks;
 mod reading;
@@ -25,7 +26,7 @@ use command::{Command, run};
 use ranks::Ranks;
 
 fn fail(message: &str, code: u8) -> ExitCode {
-    output::note(format_args!("error: {}", message.split_whitespace().collect::<Vec<_>>().join(" ")));
+    printing::note(format_args!("error: {}", message.split_whitespace().collect::<Vec<_>>().join(" ")));
     ExitCode::from(code)
 }
 

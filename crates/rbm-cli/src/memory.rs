@@ -9,7 +9,7 @@ use std::time::Duration;
 use indicatif::DecimalBytes;
 use rbm::OutputFile;
 
-use crate::output::note;
+use crate::printing::note;
 
 struct ExitWhenFull;
 

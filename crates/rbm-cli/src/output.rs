@@ -1,34 +1,17 @@
 //! Where results go.
 
 use std::ffi::{OsStr, OsString};
-use std::fmt::Display;
 use std::fs;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use indicatif::ProgressBar;
 use rbm::{Format, Model, OutputFile};
-use serde::Serialize;
 
 use crate::arguments::Destination;
-
-/// Prints a line to standard error. If that is closed, there is nowhere to say so.
-pub fn note(line: impl Display) {
-    let _ = writeln!(io::stderr(), "{line}");
-}
-
-/// Prints a line to standard output.
-pub fn print(line: impl Display) -> Result<()> {
-    Ok(writeln!(io::stdout(), "{line}")?)
-}
-
-pub fn print_json(value: &impl Serialize) -> Result<()> {
-    print(serde_json::to_string(value)?)
-}
-
-pub fn percent(share: f64) -> String {
-    format!("{:.2}%", 100.0 * share)
-}
+use crate::printing::note;
+use crate::progress::follow;
 
 /// Checks a file to write, which must not be one of the command's inputs.
 pub fn output_file(path: &Path, inputs: &[&PathBuf]) -> Result<OutputFile> {
@@ -53,21 +36,38 @@ pub fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
+/// Standard output. On a terminal, the first rows take the place of a progress bar.
+struct StandardOutput<'a>(&'a ProgressBar);
+
+impl Write for StandardOutput<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if !self.0.is_finished() && !self.0.is_hidden() && io::stdout().is_terminal() {
+            self.0.finish_and_clear();
+        }
+        io::stdout().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
+}
+
 /// Lets `write` put rows where they were asked for. `usual` is the format that suits them best.
 pub fn write_rows(
     destination: &Destination,
     inputs: &[&PathBuf],
     usual: Option<Format>,
+    quiet: bool,
     write: impl FnOnce(Format, &mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
     match &destination.output {
         Some(path) => {
             let (file, format) = (output_file(path, inputs)?, Format::of(path, usual)?);
-            Ok(file.write(|to| write(format, to))?)
+            Ok(follow(quiet, |_| file.write(|to| write(format, to)))?)
         }
         None => {
             let format = if destination.format.json { Format::Json } else { usual.unwrap_or(Format::CSV) };
-            Ok(write(format, &mut BufWriter::new(io::stdout().lock()))?)
+            Ok(follow(quiet, |bar| write(format, &mut BufWriter::new(StandardOutput(bar))))?)
         }
     }
 }

@@ -7,7 +7,9 @@ use clap::{Args, Subcommand};
 use rbm::{Grid, Model, ReadOptions};
 
 use crate::arguments::{Cleaning, Drawing, Inputs};
-use crate::output::{has_extension, note, output_file, unused_name};
+use crate::output::{has_extension, output_file, unused_name};
+use crate::printing::note;
+use crate::progress::follow;
 
 #[derive(Args)]
 pub struct PictureFile {
@@ -99,7 +101,8 @@ pub fn plot(plot: &Plot) -> Result<()> {
             model.plot_reconstructions(&data.features, *count, cleaning.gibbs())
         })?,
         Plot::Samples { drawing, .. } => save_grid(path, &paths, || {
-            drawing.with_options(|options| drawing.model.load()?.plot_samples(drawing.count, options))
+            drawing
+                .with_options(|options| follow(quiet, |_| drawing.model.load()?.plot_samples(drawing.count, options)))
         })?,
         Plot::Curves { .. } if has_extension(path, "svg") => {
             let text = Model::load(model)?.plot_curves()?.svg()?;

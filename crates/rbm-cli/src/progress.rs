@@ -1,26 +1,61 @@
 use std::ops::ControlFlow;
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use rbm::{Epoch, Observer, Plan};
+use rbm::{Epoch, Observer, Plan, Stop};
 
-use crate::output::{note, percent};
+use crate::printing::{note, percent};
 use crate::signals;
 
 /// Short epochs get one line in this time, not one each.
 const LINE_INTERVAL: Duration = Duration::from_millis(250);
 
+/// How often the bar of a job other than training moves. A job that is quicker than this has none.
+const TICK: Duration = Duration::from_millis(200);
+/// The positions of such a bar.
+const POSITIONS: u64 = 1_000_000;
+
+/// A bar on standard error, which is hidden unless that is a terminal.
+fn bar(length: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {elapsed} gone, {eta} left");
+    ProgressBar::new(length).with_style(style.expect("a valid template"))
+}
+
+/// Runs one call that applies a model, under a bar with the time left. The job may finish the bar early.
+pub fn follow<R>(quiet: bool, job: impl FnOnce(&ProgressBar) -> R) -> R {
+    let bar = if quiet { ProgressBar::hidden() } else { bar(POSITIONS) };
+    if bar.is_hidden() {
+        return job(&bar);
+    }
+    let stop = Stop::default();
+    let (running, ended) = channel::<()>();
+    std::thread::scope(|scope| {
+        let (bar, stop) = (&bar, &stop);
+        scope.spawn(move || {
+            while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) && !bar.is_finished() {
+                bar.set_position((stop.progress() * POSITIONS as f64) as u64);
+            }
+            bar.finish_and_clear();
+        });
+        let _running = running;
+        stop.run(|| job(bar))
+    })
+}
+
 /// Shows training on standard error: a line for each epoch, and a bar if that is a terminal.
 pub struct Progress {
     bar: ProgressBar,
     quiet: bool,
+    /// What the run is under, which a signal ends.
+    stop: Stop,
     epochs: usize,
     last_line: Option<Instant>,
 }
 
 impl Progress {
-    pub fn new(quiet: bool) -> Self {
-        Self { quiet, bar: ProgressBar::hidden(), epochs: 0, last_line: None }
+    pub fn new(quiet: bool, stop: Stop) -> Self {
+        Self { quiet, stop, bar: ProgressBar::hidden(), epochs: 0, last_line: None }
     }
 }
 
@@ -32,22 +67,24 @@ impl Observer for Progress {
     }
 
     fn start(&mut self, plan: &Plan) {
+        let stop = self.stop.clone();
         if self.quiet {
-            return signals::defer(|_| ());
+            return signals::defer(move |_| stop.request());
         }
-        let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {elapsed} gone, {eta} left")
-            .expect("a valid template");
-        self.bar = ProgressBar::new(plan.updates()).with_style(style);
+        self.bar = bar(plan.updates());
         self.epochs = plan.settings().epochs.unwrap_or(0);
         let bar = self.bar.clone();
-        signals::defer(move |signal| bar.suspend(|| note(format_args!("received {signal}: stopping at a checkpoint"))));
+        signals::defer(move |signal| {
+            bar.suspend(|| note(format_args!("received {signal}: stopping at a checkpoint")));
+            stop.request();
+        });
         let recipe = plan.settings().to_toml().replace(" = ", " ").replace('"', "");
         note(format_args!("settings: {}", recipe.lines().collect::<Vec<_>>().join(", ")));
     }
 
     fn progress(&mut self, updates: u64) -> ControlFlow<()> {
         self.bar.set_position(updates);
-        if signals::interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        ControlFlow::Continue(())
     }
 
     fn epoch(&mut self, epoch: &Epoch) -> ControlFlow<()> {

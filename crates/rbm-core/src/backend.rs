@@ -1,36 +1,20 @@
+//! The [`Backend`] trait, the operands that are made of its types, and the bodies of its fused steps.
+
 use std::sync::LazyLock;
 
-use crate::kernels::{Conversion, Kernels};
+use crate::kernels::Conversion;
+use crate::primitives::{self, Host};
 use crate::{
-    Classes, Cpu, Dataset, Draw, Factor, Layer, Operand, Output, Parameter, Propagation, Rule, View, ViewMut, Write,
-    pages, primitives, steps,
+    Blocking, ClassSums, Classes, ColumnTerm, Combine, Cpu, Dataset, DeviceError, Direction, Draw, Form, Operand,
+    Output, Parameter, RowTerm, Rows, Rule, Units, View, ViewMut, Write, pages,
 };
 
-/// A backend's own form of a matrix `M`, such as weights in panels or states with an index.
-///
-/// Every matrix is a form of itself, so a simple backend needs no other.
-pub trait Form<M>: From<M> + Send + Sync {
-    /// The values as a plain matrix.
-    fn plain(&self) -> &M;
-
-    /// The same, for writing. Whatever was derived from the values is out of date afterwards.
-    fn plain_mut(&mut self) -> &mut M;
-}
-
-impl<M: Send + Sync> Form<M> for M {
-    fn plain(&self) -> &M {
-        self
-    }
-
-    fn plain_mut(&mut self) -> &mut M {
-        self
-    }
-}
+/// Adds to some values those of the other workers, who all call it in turn with as many.
+pub type SumOverWorkers<'a> = &'a dyn Fn(&mut [f32]);
 
 /// Storage and kernels for RBMs. Rows are examples, and every value is an `f32`.
 ///
-/// Only the first four methods are required. Shapes that do not fit are a bug in the caller, and
-/// may panic.
+/// Only the first four methods are required. Shapes that do not fit are a bug in the caller, and may panic.
 pub trait Backend: Sized + Send + Sync {
     /// A dense matrix.
     type Matrix: Send + Sync;
@@ -38,6 +22,8 @@ pub trait Backend: Sized + Send + Sync {
     type Weights: Form<Self::Matrix>;
     /// The states or means of a layer, a row for each example.
     type States: Form<Self::Matrix>;
+
+    // Required: storage, and the matrix product.
 
     /// A matrix of zeros. Either side may be 0.
     fn zeros(&self, rows: usize, columns: usize) -> Self::Matrix;
@@ -58,30 +44,100 @@ pub trait Backend: Sized + Send + Sync {
         right: Operand<Self::Matrix>,
     );
 
-    /// The threads and vector instructions of the provided methods. One thread by default.
-    fn cpu(&self) -> &Cpu {
-        static ONE_THREAD: LazyLock<Cpu> = LazyLock::new(|| Cpu::new(1));
-        &ONE_THREAD
+    // Primitives of a layer's units.
+
+    /// The logistic function of every value: the means of binary units.
+    fn sigmoid(&self, matrix: &mut Self::Matrix) {
+        primitives::sigmoid(self, matrix);
     }
 
-    /// Runs `job` on each of some independent ranges of rows, in parallel if the backend likes.
-    fn shards<T: Send>(&self, shards: &mut [T], job: impl Fn(&mut T) + Sync) {
-        self.cpu().for_each(shards, job);
+    /// Turns the inputs of some units into their means.
+    fn activate(&self, matrix: &mut Self::Matrix, units: Units<Self::Matrix>) {
+        match units.layer.is_binary() {
+            true => self.sigmoid(matrix),
+            false => primitives::convert(self, matrix, units, Conversion::Means),
+        }
     }
 
-    /// The most rows in a shard, if long chains gain from running in shards rather than a step at a time.
-    fn chains_per_shard(&self) -> Option<usize> {
-        None
+    /// Turns the inputs of some units into a sample.
+    fn sample(&self, matrix: &mut Self::Matrix, units: Units<Self::Matrix>, draw: Draw) {
+        primitives::convert(self, matrix, units, Conversion::Samples(draw));
     }
+
+    /// `scores` [rows, classes] = `bias` + Σⱼ Γⱼ(o_yj).
+    fn class_scores(&self, scores: &mut Self::Matrix, classes: Classes<Self::Matrix>, bias: &Self::Matrix) {
+        primitives::class_scores(self, scores, classes);
+        self.combine(scores, Combine::Add(1.0), bias);
+    }
+
+    /// Writes the gradient of the sum of `coefficients` [rows, classes] times the class scores.
+    fn class_gradient(
+        &self,
+        sums: ClassSums<Self::Matrix>,
+        classes: Classes<Self::Matrix>,
+        coefficients: &Self::Matrix,
+    ) {
+        primitives::class_gradient(self, sums, classes, coefficients);
+    }
+
+    // Primitives of arithmetic.
+
+    /// `destination` (one row) = or += the sum over the rows of some weighted terms, of which there may be none.
+    fn column_sums(&self, destination: &mut Self::Matrix, write: Write, terms: &[(f32, ColumnTerm<Self::Matrix>)]) {
+        primitives::column_sums(self, destination, write, terms);
+    }
+
+    /// `destination` (one column) = or += the sum over the columns of some weighted terms, of which there may be none.
+    fn row_sums(&self, destination: &mut Self::Matrix, write: Write, terms: &[(f32, RowTerm<Self::Matrix>)]) {
+        primitives::row_sums(self, destination, write, terms);
+    }
+
+    /// Combines each value of `destination` with that of `source`. A source of one row goes to every row.
+    fn combine(&self, destination: &mut Self::Matrix, operation: Combine, source: &Self::Matrix) {
+        primitives::combine(self, destination, operation, source);
+    }
+
+    /// Exchanges each row of `a` with that of `b`, with probability min(1, e to the power of its row of
+    /// `log_acceptance`). The same `draw` and probabilities choose the same rows.
+    fn exchange(&self, a: &mut Self::Matrix, b: &mut Self::Matrix, log_acceptance: &Self::Matrix, draw: Draw) {
+        primitives::exchange(self, a, b, log_acceptance, draw);
+    }
+
+    /// Takes one step up `gradient`.
+    fn apply(&self, parameter: Parameter<&mut Self::Matrix>, gradient: &Self::Matrix, rule: &Rule) {
+        primitives::apply(self, parameter, gradient, rule);
+    }
+
+    // Steps that a backend may fuse. Their provided bodies are in `steps`.
+
+    /// Copies some rows of a data set into `batch`, with NaN for missing cells.
+    fn gather(&self, batch: &mut Self::States, rows: Rows<Self::Matrix>) {
+        steps::gather(self, batch, rows);
+    }
+
+    /// Passes states through weights, adds the bias, and activates or draws.
+    fn propagate(&self, propagation: &Propagation<Self>, output: Output<Self::States>) {
+        steps::propagate(self, propagation, output);
+    }
+
+    /// Takes one step up the sum of `factors`, of which there is at least one. `scratch` is the caller's to keep
+    /// between calls. With several `workers`, their gradients are summed before the step, in any fixed order of values.
+    fn update(
+        &self,
+        weights: &mut Parameter<Self::Weights>,
+        factors: &[Factor<Self>],
+        rule: &Rule,
+        scratch: &mut Option<Self::Matrix>,
+        workers: Option<SumOverWorkers>,
+    ) {
+        steps::update(self, weights, factors, rule, scratch, workers);
+    }
+
+    // Where the values are, and where the work runs.
 
     /// The numbers of rows and columns.
     fn shape(&self, matrix: &Self::Matrix) -> (usize, usize) {
         self.read(matrix, |view| view.shape())
-    }
-
-    /// States that are all zero.
-    fn states(&self, rows: usize, columns: usize) -> Self::States {
-        self.zeros(rows, columns).into()
     }
 
     /// A matrix with these values.
@@ -94,6 +150,43 @@ pub trait Backend: Sized + Send + Sync {
         matrix
     }
 
+    /// A copy of a data set's states, if the backend would rather [`gather`](Self::gather) from one of its own.
+    fn hold(&self, _data: &Dataset) -> Option<Self::Matrix> {
+        None
+    }
+
+    /// The threads and vector instructions of the provided methods, and of independent blocks. One thread by default.
+    fn cpu(&self) -> &Cpu {
+        static ONE_THREAD: LazyLock<Cpu> = LazyLock::new(|| Cpu::new(1));
+        &ONE_THREAD
+    }
+
+    /// How many rows and chains it takes at once.
+    fn blocking(&self) -> Blocking {
+        Blocking::default()
+    }
+
+    /// Fails from the time that the device has failed. It does not wait for the device.
+    ///
+    /// No other method reports a failure: after one, they do nothing, and matrices read as zeros. So a job asks for the
+    /// status once it has read its results.
+    fn status(&self) -> Result<(), DeviceError> {
+        Ok(())
+    }
+}
+
+/// What follows from the methods of any [`Backend`].
+pub trait BackendExt: Backend {
+    /// States that are all zero.
+    fn states(&self, rows: usize, columns: usize) -> Self::States {
+        Self::States::zeros(rows, columns, || self.zeros(rows, columns))
+    }
+
+    /// A matrix of one row.
+    fn upload_row(&self, values: &[f32]) -> Self::Matrix {
+        self.upload(View::new(values, 1, values.len()))
+    }
+
     /// A matrix's values, row after row.
     fn download(&self, matrix: &Self::Matrix) -> Vec<f32> {
         self.read(matrix, |view| {
@@ -102,165 +195,148 @@ pub trait Backend: Sized + Send + Sync {
             values
         })
     }
+}
 
-    /// `destination` = or += `scale` · `source`. A source of one row goes to every row.
-    fn add_scaled(&self, destination: &mut Self::Matrix, write: Write, scale: f32, source: &Self::Matrix) {
-        primitives::add_scaled(self, destination, write, scale, source);
+impl<B: Backend> BackendExt for B {}
+
+impl<B: Backend> Host for B {
+    type Stored = B::Matrix;
+
+    fn lend<R>(&self, matrix: &B::Matrix, reader: impl FnOnce(View) -> R) -> R {
+        self.read(matrix, reader)
     }
 
-    /// Multiplies every value.
-    fn scale(&self, matrix: &mut Self::Matrix, factor: f32) {
-        primitives::map_rows(self, matrix, 1, |kernels, _, row| kernels.scale(row, factor));
+    fn lend_mut<R>(&self, matrix: &mut B::Matrix, writer: impl FnOnce(ViewMut) -> R) -> R {
+        self.write(matrix, writer)
     }
 
-    /// Copies the values of `clamp` that are not NaN.
-    fn clamp(&self, destination: &mut Self::Matrix, clamp: &Self::Matrix) {
-        self.read(clamp, |clamp| {
-            primitives::map_rows(self, destination, 2, |kernels, index, row| kernels.clamp(row, clamp.row(index)))
-        });
+    fn threads(&self) -> &Cpu {
+        self.cpu()
+    }
+}
+
+/// States that feed a layer, and the weights that they pass through.
+pub struct Source<'a, B: Backend> {
+    /// One row for each example or chain.
+    pub states: &'a B::States,
+    /// [visible, hidden].
+    pub weights: &'a B::Weights,
+    /// Which way they pass.
+    pub direction: Direction,
+}
+
+/// A layer's input: β · (Σ sources + bias) + (1 − β) · base.
+pub struct Propagation<'a, B: Backend> {
+    /// What feeds the layer. There may be none, when `bias` is an input computed earlier.
+    pub sources: &'a [Source<'a, B>],
+    /// One row, or a row for each example.
+    pub bias: &'a B::Matrix,
+    /// The units that receive the input.
+    pub units: Units<'a, B::Matrix>,
+    /// The inverse temperature β.
+    pub beta: f32,
+    /// One row: the bias at β = 0. Zero if absent.
+    pub base: Option<&'a B::Matrix>,
+    /// Values that replace the means and samples, with NaN where a unit is free.
+    pub clamp: Option<&'a B::Matrix>,
+}
+
+impl<'a, B: Backend> Propagation<'a, B> {
+    /// At β = 1, with every unit free.
+    pub fn new(sources: &'a [Source<'a, B>], bias: &'a B::Matrix, units: impl Into<Units<'a, B::Matrix>>) -> Self {
+        Self { sources, bias, units: units.into(), beta: 1.0, base: None, clamp: None }
+    }
+}
+
+/// One term of a weight gradient: `weight` · leftᵀ · right.
+pub struct Factor<'a, B: Backend> {
+    /// The term's weight, with any averaging over rows.
+    pub weight: f32,
+    /// [rows, visible].
+    pub left: &'a B::States,
+    /// [rows, hidden].
+    pub right: &'a B::States,
+}
+
+/// The provided steps of a [`Backend`], built from its primitives: for overrides to fall back on and be tested against.
+pub mod steps {
+    use super::*;
+
+    /// See [`Backend::gather`].
+    pub fn gather<B: Backend>(backend: &B, batch: &mut B::States, rows: Rows<B::Matrix>) {
+        primitives::gather(backend, batch.plain_mut(), rows);
     }
 
-    /// Divides each column by e to the power of its value in `logarithms` (one row).
-    fn shrink_columns(&self, matrix: &mut Self::Matrix, logarithms: &Self::Matrix) {
-        primitives::shrink_columns(self, matrix, logarithms);
+    /// See [`Backend::propagate`].
+    pub fn propagate<B: Backend>(backend: &B, propagation: &Propagation<B>, output: Output<B::States>) {
+        let convert = |inputs: &mut B::Matrix, draw: Option<Draw>| {
+            match draw {
+                Some(draw) => backend.sample(inputs, propagation.units, draw),
+                None => backend.activate(inputs, propagation.units),
+            }
+            if let Some(clamp) = propagation.clamp {
+                backend.combine(inputs, Combine::Clamp, clamp);
+            }
+        };
+        match output {
+            Output::Inputs(inputs) => _ = write_inputs(backend, propagation, inputs),
+            Output::Means(means) => convert(write_inputs(backend, propagation, means), None),
+            Output::Samples(samples, draw) => convert(write_inputs(backend, propagation, samples), Some(draw)),
+            Output::Both { means, samples, draw } => {
+                let inputs = write_inputs(backend, propagation, means);
+                backend.combine(samples.plain_mut(), Combine::Replace(1.0), inputs);
+                convert(inputs, None);
+                convert(samples.plain_mut(), Some(draw));
+            }
+        }
     }
 
-    /// Brings each value of `matrix` within its value in `floors` and 0.
-    fn bound(&self, matrix: &mut Self::Matrix, floors: &Self::Matrix) {
-        self.read(floors, |floors| {
-            primitives::map_rows(self, matrix, 2, |_, index, row| {
-                row.iter_mut().zip(floors.row(index)).for_each(|(value, &floor)| *value = value.max(floor).min(0.0))
-            })
-        });
+    fn write_inputs<'a, B: Backend>(
+        backend: &B,
+        propagation: &Propagation<B>,
+        states: &'a mut B::States,
+    ) -> &'a mut B::Matrix {
+        let inputs = states.plain_mut();
+        let beta = propagation.beta;
+        backend.combine(inputs, Combine::Replace(beta), propagation.bias);
+        if let Some(base) = propagation.base {
+            backend.combine(inputs, Combine::Add(1.0 - beta), base);
+        }
+        for source in propagation.sources {
+            let weights = Operand { matrix: source.weights.plain(), transposed: source.direction == Direction::Down };
+            backend.matmul(inputs, Write::Add, beta, Operand::plain(source.states.plain()), weights);
+        }
+        inputs
     }
 
-    /// Exchanges each row of `a` with that of `b`, with probability min(1, e to the power of its row of `log_odds`).
-    /// The same `draw` and odds choose the same rows.
-    fn exchange(&self, a: &mut Self::Matrix, b: &mut Self::Matrix, log_odds: &Self::Matrix, draw: Draw) {
-        primitives::exchange(self, a, b, log_odds, draw);
-    }
-
-    /// The logistic function of every value.
-    fn sigmoid(&self, matrix: &mut Self::Matrix) {
-        primitives::map_rows(self, matrix, 8, |kernels, _, row| kernels.sigmoid(row));
-    }
-
-    /// Turns the inputs of a layer into its means.
-    fn activate(&self, matrix: &mut Self::Matrix, layer: &Layer) {
-        primitives::convert(self, matrix, layer, Conversion { activate: true, draw: None });
-    }
-
-    /// Turns the means of a layer into a sample.
-    fn sample(&self, matrix: &mut Self::Matrix, layer: &Layer, draw: Draw) {
-        primitives::convert(self, matrix, layer, Conversion { activate: false, draw: Some(draw) });
-    }
-
-    /// `destination` (one row) = or += `scale` · the sum of the rows of `source`.
-    fn column_sums(&self, destination: &mut Self::Matrix, write: Write, scale: f32, source: &Self::Matrix) {
-        primitives::column_sums(self, destination, write, scale, source);
-    }
-
-    /// `destination` (one row) += the sum of the rows of (`a` − `b`)².
-    fn add_squared_differences(&self, destination: &mut Self::Matrix, a: &Self::Matrix, b: &Self::Matrix) {
-        primitives::add_column_totals(self, destination, a, b, Kernels::add_squared_differences);
-    }
-
-    /// `destination` (one row) += `scale` · the sum of the rows of `a` times `b`, value by value.
-    fn add_products(&self, destination: &mut Self::Matrix, scale: f32, a: &Self::Matrix, b: &Self::Matrix) {
-        primitives::add_column_totals(self, destination, a, b, |kernels, sums, a, b, first| {
-            kernels.add_products(sums, scale, a, b, first)
-        });
-    }
-
-    /// `destination` (one column) += `scale` · the layer's log-normaliser at `beta` · `inputs`.
-    fn add_log_normalisers(
-        &self,
-        destination: &mut Self::Matrix,
-        scale: f32,
-        inputs: &Self::Matrix,
-        layer: &Layer,
-        beta: f32,
-    ) {
-        primitives::add_row_totals(self, destination, inputs, 8, |kernels, row| {
-            scale * kernels.log_normaliser(row, layer, beta)
-        });
-    }
-
-    /// `destination` (one column) += the units' own energy: x²/2 for each Gaussian.
-    fn add_own_energies(&self, destination: &mut Self::Matrix, states: &Self::Matrix, layer: &Layer) {
-        primitives::add_row_totals(self, destination, states, 1, |kernels, row| kernels.own_energy(row, layer));
-    }
-
-    /// Takes one step up `gradient`.
-    fn apply(&self, parameter: Parameter<&mut Self::Matrix>, gradient: &Self::Matrix, rule: &Rule) {
-        primitives::apply(self, parameter, gradient, rule);
-    }
-
-    /// `scores` [rows, classes] = `bias` + Σⱼ softplus(o_yj).
-    fn class_scores(&self, scores: &mut Self::Matrix, classes: Classes<Self::Matrix>, bias: &Self::Matrix) {
-        primitives::class_scores(self, scores, classes, bias);
-    }
-
-    /// Sums `coefficients` [rows, classes] · σ(o_y): over the classes into `by_row`
-    /// [rows, hidden], and over the rows into `by_class` [classes, hidden].
-    fn class_gradient(
-        &self,
-        by_row: &mut Self::Matrix,
-        by_class: &mut Self::Matrix,
-        classes: Classes<Self::Matrix>,
-        coefficients: &Self::Matrix,
-    ) {
-        primitives::class_gradient(self, by_row, by_class, classes, coefficients);
-    }
-
-    /// Copies the given rows of a data set into `batch`, with NaN for missing cells.
-    fn gather(&self, batch: &mut Self::States, data: &Dataset, rows: &[usize]) {
-        steps::gather(self, batch, data, rows);
-    }
-
-    /// All of a data set's states, if the backend would rather [`select`](Self::select) from its own copy than gather.
-    fn hold(&self, _data: &Dataset) -> Option<Self::Matrix> {
-        None
-    }
-
-    /// Copies the given rows of `held` into `batch`.
-    fn select(&self, batch: &mut Self::States, held: &Self::Matrix, rows: &[usize]) {
-        self.read(held, |held| {
-            primitives::map_rows(self, batch.plain_mut(), 2, |_, index, row| row.copy_from_slice(held.row(rows[index])))
-        });
-    }
-
-    /// [`gather`](Self::gather), with a hint of the rows that come next.
-    fn gather_ahead(&self, batch: &mut Self::States, data: &Dataset, rows: &[usize], _next: &[usize]) {
-        self.gather(batch, data, rows);
-    }
-
-    /// Passes states through weights, adds the bias, activates and draws.
-    fn propagate(&self, propagation: &Propagation<Self>, output: Output<Self::States>) {
-        steps::propagate(self, propagation, output);
-    }
-
-    /// Takes one step up the sum of `factors`. `scratch` is the caller's to keep between calls.
-    fn update(
-        &self,
-        weights: &mut Parameter<Self::Weights>,
-        factors: &[Factor<Self>],
+    /// See [`Backend::update`]: sums the gradient, then calls [`Backend::apply`].
+    pub fn update<B: Backend>(
+        backend: &B,
+        weights: &mut Parameter<B::Weights>,
+        factors: &[Factor<B>],
         rule: &Rule,
-        scratch: &mut Option<Self::Matrix>,
+        scratch: &mut Option<B::Matrix>,
+        workers: Option<SumOverWorkers>,
     ) {
-        steps::update(self, weights, factors, rule, scratch);
+        if workers.is_none() && rule.only_adds(weights) {
+            return accumulate(backend, weights.value.plain_mut(), Write::Add, rule.rate, factors);
+        }
+        let weights: Parameter<&mut B::Matrix> = weights.as_mut().map(Form::plain_mut);
+        let (rows, columns) = backend.shape(weights.value);
+        let gradient = scratch.get_or_insert_with(|| backend.zeros(rows, columns));
+        accumulate(backend, gradient, Write::Replace, 1.0, factors);
+        if let Some(sum) = workers {
+            backend.write(gradient, |view| sum(view.into_padded()));
+        }
+        backend.apply(weights, gradient, rule);
     }
 
-    /// The same, for one of several workers with backends of one type. Before the step, `sum` adds the others'
-    /// gradients to this one, whose values may be in any fixed order.
-    fn update_together(
-        &self,
-        weights: &mut Parameter<Self::Weights>,
-        factors: &[Factor<Self>],
-        rule: &Rule,
-        scratch: &mut Option<Self::Matrix>,
-        sum: &dyn Fn(&mut [f32]),
-    ) {
-        steps::update_together(self, weights, factors, rule, scratch, sum);
+    /// `gradient` = or += `scale` · the sum of `factors`.
+    fn accumulate<B: Backend>(backend: &B, gradient: &mut B::Matrix, write: Write, scale: f32, factors: &[Factor<B>]) {
+        for (index, factor) in factors.iter().enumerate() {
+            let left = Operand::transposed(factor.left.plain());
+            let right = Operand::plain(factor.right.plain());
+            backend.matmul(gradient, if index == 0 { write } else { Write::Add }, scale * factor.weight, left, right);
+        }
     }
 }

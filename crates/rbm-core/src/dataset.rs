@@ -1,7 +1,8 @@
 use std::ops::Range;
 
 use crate::kernels::Kernels;
-use crate::{Layer, Unit, Write};
+use crate::unit::Support;
+use crate::{Layer, Write};
 
 /// Turns the bytes of some numbers into as many floats.
 pub type Decoder = fn(&[u8], &mut [f32]);
@@ -65,7 +66,7 @@ impl<'a> Dataset<'a> {
         Self { rows, columns, cells, coded: None, scaling: None, incomplete: &[] }
     }
 
-    /// The same, from row-major floats.
+    /// Unit states as row-major floats, with none missing.
     pub fn floats(values: &'a [f32], columns: usize) -> Self {
         Self::new(Cells::Floats(values), values.len().checked_div(columns).unwrap_or(0), columns)
     }
@@ -119,18 +120,18 @@ impl<'a> Dataset<'a> {
             for block in layer.blocks().iter().rev() {
                 let cells = end - block.units()..end;
                 end = cells.start;
-                match (block.unit, states[cells.start]) {
-                    (Unit::Categorical, code) if code.is_nan() => states[block.columns.clone()].fill(f32::NAN),
-                    (Unit::Categorical, code) => {
+                match (block.unit.support(), states[cells.start]) {
+                    (Support::OneHot, code) if code.is_nan() => states[block.columns.clone()].fill(f32::NAN),
+                    (Support::OneHot, code) => {
                         states[block.columns.clone()].fill(0.0);
                         states[block.columns.clone()][code as usize] = 1.0;
                     }
-                    _ => states.copy_within(cells, block.columns.start),
+                    (Support::Bits | Support::Unbounded, _) => states.copy_within(cells, block.columns.start),
                 }
             }
         }
         if let Some(scaling) = self.scaling {
-            kernels.rescale(states, scaling, first);
+            kernels.rescale(states, scaling.offsets.get(first..).unwrap_or_default(), &scaling.factors[first..]);
         }
     }
 
@@ -143,5 +144,25 @@ impl<'a> Dataset<'a> {
             (columns[at], values[at] * scaling.map_or(1.0, |scaling| scaling.factors[columns[at] as usize]))
         };
         scaling.is_none_or(|scaling| scaling.offsets.is_empty()).then(|| (starts[row]..starts[row + 1]).map(entry))
+    }
+}
+
+/// Some rows of a data set, to be gathered into a batch.
+#[derive(Debug)]
+pub struct Rows<'a, M> {
+    /// The data set.
+    pub data: &'a Dataset<'a>,
+    /// The numbers of the rows.
+    pub numbers: &'a [usize],
+    /// The numbers of the next batch's rows, as far as they are known, for a backend to start loading.
+    pub next: &'a [usize],
+    /// The backend's own copy of the data set, if it made one.
+    pub held: Option<&'a M>,
+}
+
+impl<'a, M> Rows<'a, M> {
+    /// These rows, from a data set that the backend holds no copy of.
+    pub fn new(data: &'a Dataset<'a>, numbers: &'a [usize]) -> Self {
+        Self { data, numbers, next: &[], held: None }
     }
 }

@@ -2,20 +2,10 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-/// A type of unit. `I` below is its input, bias included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Unit {
-    /// 0 or 1, with mean σ(I).
-    Binary,
-    /// A real number with mean I and variance 1. Its own energy is x²/2.
-    Gaussian,
-    /// One-hot over the columns of its block, with mean softmax(I).
-    Categorical,
-}
+use crate::unit::{Support, Unit};
 
 /// Adjacent columns of one unit type. A categorical block is a single unit.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Block {
     /// The type of the units.
     pub unit: Unit,
@@ -31,7 +21,7 @@ impl Block {
 }
 
 /// The blocks that make up a layer, left to right.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(from = "Vec<(Unit, usize)>", into = "Vec<(Unit, usize)>")]
 pub struct Layer {
     blocks: Vec<Block>,
@@ -65,6 +55,22 @@ impl Layer {
         self.blocks.iter().any(|block| block.unit == unit)
     }
 
+    /// Whether every unit takes one of a few states.
+    pub fn is_discrete(&self) -> bool {
+        self.blocks.iter().all(|block| block.unit.support() != Support::Unbounded)
+    }
+
+    /// Whether every unit is binary.
+    #[inline]
+    pub fn is_binary(&self) -> bool {
+        matches!(self.blocks[..], [] | [Block { unit: Unit::Binary, .. }])
+    }
+
+    /// The most parameters that the potential of any of its units has.
+    pub fn parameters(&self) -> usize {
+        self.blocks.iter().map(|block| block.unit.parameters()).max().unwrap_or(0)
+    }
+
     /// The blocks that meet `columns`, cut to fit and counted from its start.
     pub(crate) fn within(&self, columns: Range<usize>) -> impl Iterator<Item = Block> {
         let Range { start, end } = columns;
@@ -73,6 +79,31 @@ impl Layer {
             unit: block.unit,
             columns: block.columns.start.max(start) - start..block.columns.end.min(end) - start,
         })
+    }
+}
+
+/// A layer's units, with the parameters of their potentials in a matrix or a slice `M`.
+#[derive(Debug)]
+pub struct Units<'a, M: ?Sized> {
+    /// Their types.
+    pub layer: &'a Layer,
+    /// One row of [`Layer::parameters`] × [`Layer::width`] values: the first parameter of every column, then the
+    /// second, and so on. Without it all are zero, which gives the standard units.
+    pub potential: Option<&'a M>,
+}
+
+impl<M: ?Sized> Clone for Units<'_, M> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<M: ?Sized> Copy for Units<'_, M> {}
+
+impl<'a, M: ?Sized> From<&'a Layer> for Units<'a, M> {
+    /// The standard units of this layer.
+    fn from(layer: &'a Layer) -> Self {
+        Self { layer, potential: None }
     }
 }
 

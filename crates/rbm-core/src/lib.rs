@@ -1,4 +1,4 @@
-//! The [`Backend`] trait that RBM training is written against.
+//! The [`Backend`] trait that RBM training is written against, and the [unit types](unit).
 //!
 //! A backend supplies storage and a matrix product. Everything else is provided in two layers, and
 //! each method of either may be overridden:
@@ -7,32 +7,38 @@
 //!    that the backend lends.
 //! 2. *Fused steps* are written in terms of the primitives; their bodies are in [`steps`].
 //!
-//! An override is a kernel: no objective, schedule or Gibbs loop lives in a backend.
-//! [`conformance_tests!`] checks one against double-precision references.
+//! An override is a kernel: no objective, schedule or Gibbs loop lives in a backend. With the default feature
+//! `conformance`, the macro `conformance_tests!` checks one against double-precision references.
 
 mod backend;
+#[cfg(feature = "conformance")]
 pub mod conformance;
-mod cpu;
 mod dataset;
+mod form;
 pub mod kernels;
 mod layer;
 mod operands;
-mod pacer;
 pub mod pages;
-mod pool;
 mod primitives;
 mod random;
+mod real;
 mod rule;
-pub mod steps;
 pub mod stop;
+mod threads;
+pub mod unit;
 mod view;
 
-pub use backend::{Backend, Form};
-pub use cpu::{Cpu, split_evenly};
-pub use dataset::{Cells, Dataset, Decoder, Scaling};
-pub use layer::{Block, Layer, Unit};
-pub use operands::{Classes, Direction, Factor, Operand, Output, Propagation, Source, Write};
-pub use pacer::Pacer;
+pub use backend::{Backend, BackendExt, Factor, Propagation, Source, SumOverWorkers, steps};
+pub use dataset::{Cells, Dataset, Decoder, Rows, Scaling};
+pub use form::Form;
+pub use layer::{Block, Layer, Units};
+pub use operands::{
+    Blocking, ClassSums, Classes, ColumnTerm, Combine, DeviceError, Direction, Operand, Output, RowTerm, Write,
+};
 pub use random::{Draw, Key, RowKey};
-pub use rule::{Ascent, Method, Parameter, Rule, Values};
+pub use real::Real;
+pub use rule::{Ascent, Coefficients, Method, Parameter, Rule};
+pub use threads::cpu::{Cpu, split_evenly};
+pub use threads::pacer::Pacer;
+pub use unit::Unit;
 pub use view::{Tile, View, ViewMut};

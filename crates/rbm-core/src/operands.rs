@@ -1,6 +1,6 @@
-//! The arguments of [`Backend`]'s methods.
+//! The arguments of the methods of a [`Backend`](crate::Backend).
 
-use crate::{Backend, Draw, Layer};
+use crate::{Draw, Units};
 
 /// What becomes of a destination's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,43 +48,10 @@ pub enum Direction {
     Down,
 }
 
-/// States that feed a layer, and the weights that they pass through.
-pub struct Source<'a, B: Backend> {
-    /// One row for each example or chain.
-    pub states: &'a B::States,
-    /// [visible, hidden].
-    pub weights: &'a B::Weights,
-    /// Which way they pass.
-    pub direction: Direction,
-}
-
-/// A layer's input: β · (Σ sources + bias) + (1 − β) · base.
-pub struct Propagation<'a, B: Backend> {
-    /// What feeds the layer. There may be none, when `bias` is an input computed earlier.
-    pub sources: &'a [Source<'a, B>],
-    /// One row, or a row for each example.
-    pub bias: &'a B::Matrix,
-    /// The units that receive the input.
-    pub layer: &'a Layer,
-    /// The inverse temperature β.
-    pub beta: f32,
-    /// One row: the bias at β = 0. Zero if absent.
-    pub base: Option<&'a B::Matrix>,
-    /// Values that replace the means and samples, with NaN where a unit is free.
-    pub clamp: Option<&'a B::Matrix>,
-}
-
-impl<'a, B: Backend> Propagation<'a, B> {
-    /// At β = 1, with every unit free.
-    pub fn new(sources: &'a [Source<'a, B>], bias: &'a B::Matrix, layer: &'a Layer) -> Self {
-        Self { sources, bias, layer, beta: 1.0, base: None, clamp: None }
-    }
-}
-
 /// What a propagation writes.
 #[derive(Debug)]
 pub enum Output<'a, S> {
-    /// The inputs themselves.
+    /// The inputs themselves, which no clamp changes.
     Inputs(&'a mut S),
     /// The units' means.
     Means(&'a mut S),
@@ -101,14 +68,52 @@ pub enum Output<'a, S> {
     },
 }
 
-/// One term of a weight gradient: `weight` · leftᵀ · right.
-pub struct Factor<'a, B: Backend> {
-    /// The term's weight, with any averaging over rows.
-    pub weight: f32,
-    /// [rows, visible].
-    pub left: &'a B::States,
-    /// [rows, hidden].
-    pub right: &'a B::States,
+/// What [`combine`](crate::Backend::combine) makes of each value of a destination and that of a source.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Combine {
+    /// This multiple of the source, whatever the destination held.
+    Replace(f32),
+    /// The destination plus this multiple of the source.
+    Add(f32),
+    /// The source, unless that is NaN.
+    Clamp,
+    /// The larger of the two.
+    Maximum,
+    /// The smaller of the two.
+    Minimum,
+    /// The destination over e to the power of the source, which has one row.
+    DivideByExp,
+}
+
+/// What [`column_sums`](crate::Backend::column_sums) sums over the rows.
+#[derive(Debug)]
+pub enum ColumnTerm<'a, M> {
+    /// The values of a matrix.
+    Values(&'a M),
+    /// The products of two matrices, value by value.
+    Products(&'a M, &'a M),
+    /// The squared differences of two matrices.
+    SquaredDifferences(&'a M, &'a M),
+    /// The derivatives of Γ at these inputs by the parameters of the units, laid out as [`Units::potential`] is.
+    CumulantGradients(&'a M, Units<'a, M>),
+}
+
+/// What [`row_sums`](crate::Backend::row_sums) sums over the columns.
+#[derive(Debug)]
+pub enum RowTerm<'a, M> {
+    /// The products of a matrix with one row, such as of states with their bias.
+    Products(&'a M, &'a M),
+    /// The cumulant generating function Γ of each unit, at `beta` times its input.
+    Cumulants {
+        /// The inputs.
+        inputs: &'a M,
+        /// The units that receive them.
+        units: Units<'a, M>,
+        /// The inverse temperature.
+        beta: f32,
+    },
+    /// The potential U of each unit, at these states.
+    Potentials(&'a M, Units<'a, M>),
 }
 
 /// The hidden inputs of a batch under each class: o_y = inputs + U_y.
@@ -118,4 +123,49 @@ pub struct Classes<'a, M> {
     pub inputs: &'a M,
     /// U, [classes, hidden].
     pub weights: &'a M,
+    /// The hidden units, which are all of one type, and not categorical.
+    pub units: Units<'a, M>,
 }
+
+/// What [`class_gradient`](crate::Backend::class_gradient) writes.
+#[derive(Debug)]
+pub struct ClassSums<'a, M> {
+    /// The sum over the classes of coefficient · Γ′(o_y), [rows, hidden].
+    pub by_row: &'a mut M,
+    /// The sum over the rows of coefficient · Γ′(o_y), [classes, hidden].
+    pub by_class: &'a mut M,
+    /// The sum over both of coefficient · the derivatives of Γ(o_y) by the parameters of the units, laid out as
+    /// [`Units::potential`] is.
+    pub potential: Option<&'a mut M>,
+}
+
+/// How much work a backend likes to be given at once. No result depends on the number of threads, so neither do these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Blocking {
+    /// The rows in a block of inference.
+    pub rows: usize,
+    /// The chains in a block of sampling or annealing, which goes through all its steps on one thread.
+    pub chains: usize,
+    /// The most chains in a shard, if the long chains of training gain from running in shards that meet only at their
+    /// last step.
+    pub training_chains: Option<usize>,
+}
+
+impl Default for Blocking {
+    /// Blocks that stay in a processor's cache.
+    fn default() -> Self {
+        Self { rows: 256, chains: 50, training_chains: None }
+    }
+}
+
+/// Why a device can do no more work, in one line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeviceError(pub String);
+
+impl std::fmt::Display for DeviceError {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for DeviceError {}

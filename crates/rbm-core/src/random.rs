@@ -63,8 +63,10 @@ impl Draw {
 /// The random numbers of one row.
 #[derive(Clone, Copy, Debug)]
 pub struct RowKey {
-    pub(crate) low: u32,
-    pub(crate) high: u32,
+    /// The low half of the row's [`Key`].
+    pub low: u32,
+    /// The high half of the row's [`Key`].
+    pub high: u32,
 }
 
 /// Odd multipliers of the column hash, which the vector kernels share.
@@ -73,6 +75,11 @@ pub(crate) const MULTIPLIERS: [u32; 3] = [0x9e37_79b9, 0x21f0_aaad, 0x735a_2d97]
 pub(crate) const UNIT_STEP: f32 = 1.0 / (1 << 24) as f32;
 
 impl RowKey {
+    /// The key of the row's second stream, for units that need two numbers in a draw.
+    pub fn twin(self) -> Self {
+        Self { low: self.high, high: !self.low }
+    }
+
     /// The uniform number in [0, 1) of a column.
     #[inline]
     pub fn uniform(self, column: usize) -> f32 {

@@ -1,3 +1,5 @@
+use crate::real::Real;
+
 /// How a gradient becomes a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Method {
@@ -49,90 +51,120 @@ impl Rule {
         self.method == Method::Plain && !self.has_penalties() && parameter.mean.is_none()
     }
 
-    pub(crate) fn has_penalties(&self) -> bool {
+    /// Whether the step has a penalty or a shift.
+    pub fn has_penalties(&self) -> bool {
         [self.l1, self.l2, self.shift] != [0.0; 3]
     }
 }
 
-/// The elementwise arithmetic that a [`Rule`] is written in: that of a vector register, or of a whole tensor.
-pub trait Values: Clone {
-    /// `self` · `factor`.
-    fn times(self, factor: f32) -> Self;
-    /// `self` + `term`.
-    fn plus(self, term: f32) -> Self;
-    /// `self` + `factor` · `other`.
-    fn plus_times(self, factor: f32, other: Self) -> Self;
-    /// `self` / `divisor`.
-    fn over(self, divisor: Self) -> Self;
-    /// `self`².
-    fn squared(self) -> Self;
-    /// √`self`.
-    fn root(self) -> Self;
-    /// −1, 0 or 1.
-    fn signs(self) -> Self;
-    /// The same, but what decays towards the subnormal numbers may become 0 where those are slow.
-    fn flushed(self) -> Self;
+/// The numbers of one step.
+#[derive(Clone, Copy, Debug)]
+pub struct Coefficients<T> {
+    /// The learning rate, with Adam's correction for the zero start of its mean of gradients.
+    pub rate: T,
+    /// See [`Rule::l1`].
+    pub l1: T,
+    /// See [`Rule::l2`].
+    pub l2: T,
+    /// See [`Rule::shift`].
+    pub shift: T,
+    /// How much of the last step is kept, under [`Method::Momentum`].
+    pub momentum: T,
+    /// Adam's correction for the zero start of its mean of squares.
+    pub square_correction: T,
+    /// See [`Rule::mean_share`].
+    pub mean_share: T,
+}
+
+impl<T> Coefficients<T> {
+    /// Converts each number, in the order of the fields.
+    #[inline(always)]
+    pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Coefficients<U> {
+        Coefficients {
+            rate: convert(self.rate),
+            l1: convert(self.l1),
+            l2: convert(self.l2),
+            shift: convert(self.shift),
+            momentum: convert(self.momentum),
+            square_correction: convert(self.square_correction),
+            mean_share: convert(self.mean_share),
+        }
+    }
 }
 
 /// A [`Rule`] made ready to run.
 #[derive(Clone, Copy, Debug)]
 pub struct Ascent {
     pub(crate) rule: Rule,
-    /// How much of the velocity is kept.
-    momentum: f32,
-    /// What undoes the pull of Adam's two means towards their zero start.
-    corrections: [f32; 2],
+    coefficients: Coefficients<f32>,
 }
 
 impl Ascent {
     /// Readies `rule`.
     pub fn new(rule: &Rule) -> Self {
-        let (momentum, corrections) = match rule.method {
-            Method::Plain => (0.0, [1.0; 2]),
-            Method::Momentum(momentum) => (momentum, [1.0; 2]),
+        let Rule { method, rate, l1, l2, shift, mean_share } = *rule;
+        let plain = Coefficients { rate, l1, l2, shift, momentum: 0.0, square_correction: 1.0, mean_share };
+        let coefficients = match method {
+            Method::Plain => plain,
+            Method::Momentum(momentum) => Coefficients { momentum, ..plain },
             Method::Adam { update } => {
                 let correction = |beta: f32| (1.0 - f64::from(beta).powf(update as f64)).recip() as f32;
-                (Method::ADAM_BETA_1, [Method::ADAM_BETA_1, Method::ADAM_BETA_2].map(correction))
+                let rate = rate * correction(Method::ADAM_BETA_1);
+                Coefficients { rate, square_correction: correction(Method::ADAM_BETA_2), ..plain }
             }
         };
-        Self { rule: *rule, momentum, corrections }
+        Self { rule: *rule, coefficients }
+    }
+
+    /// The numbers that [`Self::step_by`] takes. A device kernel gets them as arguments, so that one serves every update.
+    #[inline]
+    pub fn coefficients(&self) -> Coefficients<f32> {
+        self.coefficients
     }
 
     /// The parameter after one step up `gradient`. It must have just the parts that the method needs, and any mean.
-    pub fn step<V: Values>(&self, parameter: Parameter<V>, gradient: V) -> Parameter<V> {
-        self.step_with(self.rule.has_penalties(), parameter, gradient)
+    pub fn step<R: Real>(&self, parameter: Parameter<R>, gradient: R) -> Parameter<R> {
+        let coefficients = self.coefficients.map(|value| gradient.constant(value));
+        Self::step_by(&coefficients, self.rule.has_penalties(), parameter, gradient)
     }
 
-    /// The same, for loops in which `penalised` and the parts that there are are constants.
+    /// One step up `gradient`, by the method that the parts of `parameter` imply.
+    /// Unless it is `penalised`, the penalties and the shift are left out.
     #[inline(always)]
-    pub(crate) fn step_with<V: Values>(&self, penalised: bool, parameter: Parameter<V>, gradient: V) -> Parameter<V> {
-        let (Rule { rate, l1, l2, shift, .. }, Parameter { value, velocity, square, mean }) = (self.rule, parameter);
-        let slope = match penalised {
-            true => gradient.plus_times(-l2, value.clone()).plus_times(-l1, value.clone().signs()),
-            false => gradient,
-        };
+    pub fn step_by<R: Real>(
+        coefficients: &Coefficients<R>,
+        penalised: bool,
+        parameter: Parameter<R>,
+        gradient: R,
+    ) -> Parameter<R> {
+        let Coefficients { rate, l1, l2, shift, momentum, square_correction, mean_share } = *coefficients;
+        let Parameter { value, velocity, square, mean } = parameter;
+        let slope = if penalised { value.sign().mul_add(-l1, value.mul_add(-l2, gradient)) } else { gradient };
         let (value, velocity, square) = match (velocity, square) {
-            (None, _) => (value.plus_times(rate, slope), None, None),
+            (None, _) => (slope.mul_add(rate, value), None, None),
             (Some(velocity), None) => {
-                let velocity = slope.times(rate).plus_times(self.momentum, velocity).flushed();
-                (value.plus_times(1.0, velocity.clone()), Some(velocity), None)
+                let velocity = velocity.mul_add(momentum, slope * rate).flushed();
+                (value + velocity, Some(velocity), None)
             }
             (Some(first), Some(second)) => {
-                let ([first_correction, second_correction], beta_2) = (self.corrections, Method::ADAM_BETA_2);
-                let first = slope.clone().times(1.0 - self.momentum).plus_times(self.momentum, first).flushed();
-                let second = slope.squared().times(1.0 - beta_2).plus_times(beta_2, second).flushed();
-                let spread = second.clone().times(second_correction).root().plus(Method::ADAM_EPSILON);
-                (value.plus_times(rate * first_correction, first.clone().over(spread)), Some(first), Some(second))
+                let first = slope.times(1.0 - Method::ADAM_BETA_1).plus_times(Method::ADAM_BETA_1, first).flushed();
+                let second =
+                    (slope * slope).times(1.0 - Method::ADAM_BETA_2).plus_times(Method::ADAM_BETA_2, second).flushed();
+                let spread = (second * square_correction).sqrt().plus(Method::ADAM_EPSILON);
+                ((first / spread).mul_add(rate, value), Some(first), Some(second))
             }
         };
-        let value = if penalised { value.plus(-shift).flushed() } else { value };
-        let mean = mean.map(|mean| self.averaged(mean, value.clone()));
+        let value = if penalised { (value - shift).flushed() } else { value };
+        let mean = mean.map(
+            #[inline(always)]
+            |mean| Self::averaged(mean, value, mean_share),
+        );
         Parameter { value, velocity, square, mean }
     }
 
     #[inline(always)]
-    pub(crate) fn averaged<V: Values>(&self, mean: V, value: V) -> V {
-        mean.clone().plus_times(self.rule.mean_share, value.plus_times(-1.0, mean))
+    pub(crate) fn averaged<R: Real>(mean: R, value: R, share: R) -> R {
+        (value - mean).mul_add(share, mean)
     }
 }
 
@@ -155,7 +187,18 @@ impl<T> Parameter<T> {
         Self { value, velocity: None, square: None, mean: None }
     }
 
-    /// Borrows each part.
+    /// Borrows each part for reading.
+    #[inline]
+    pub fn as_ref(&self) -> Parameter<&T> {
+        Parameter {
+            value: &self.value,
+            velocity: self.velocity.as_ref(),
+            square: self.square.as_ref(),
+            mean: self.mean.as_ref(),
+        }
+    }
+
+    /// Borrows each part for writing.
     #[inline]
     pub fn as_mut(&mut self) -> Parameter<&mut T> {
         Parameter {

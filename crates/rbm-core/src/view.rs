@@ -106,7 +106,7 @@ impl<'a> ViewMut<'a> {
         (self.rows, self.columns)
     }
 
-    /// The same matrix, for a shorter time.
+    /// This view, borrowed for a shorter time.
     #[inline]
     pub fn reborrow(&mut self) -> ViewMut<'_> {
         ViewMut { data: self.data, ..*self }
@@ -134,7 +134,7 @@ impl<'a> ViewMut<'a> {
         (0..self.rows).map(move |_| &mut take(&mut rest, self.stride)[..self.columns])
     }
 
-    /// The same, each with the gap that follows it.
+    /// The rows, each with the gap that follows it.
     pub(crate) fn padded_rows(self) -> impl Iterator<Item = &'a mut [f32]> {
         Self { columns: self.stride, ..self }.rows_mut()
     }

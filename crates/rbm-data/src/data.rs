@@ -97,9 +97,17 @@ impl<'a> Data<'a> {
 
     /// The same rows with these labels.
     pub fn with_labels(self, labels: Labels) -> Result<Self, Error> {
-        match (self.features.rows(), labels.codes().len()) {
-            (rows, count) if rows == count => Ok(Self { labels: Some(labels), shuffled: false, ..self }),
-            (rows, count) => Err(self.features.fault(format!("there are {rows} rows, but {count} labels"))),
+        let data = Self { labels: Some(labels), shuffled: false, ..self };
+        data.check_labels()?;
+        Ok(data)
+    }
+
+    /// Fails unless there are no labels, or one for each row. Setting the field does not check that.
+    pub fn check_labels(&self) -> Result<(), Error> {
+        let rows = self.features.rows();
+        match self.labels.as_ref().map(|labels| labels.codes().len()).filter(|&count| count != rows) {
+            Some(count) => Err(self.features.fault(format!("there are {rows} rows, but {count} labels"))),
+            None => Ok(()),
         }
     }
 

@@ -1,39 +1,47 @@
 //! Restricted Boltzmann Machines, written once against [`rbm_core::Backend`].
 //!
-//! Rows are examples. With weights W [visible, hidden] and U [classes, hidden], and biases b, c and d,
-//! the energy of binary units is E(x, y, h) = −x·b − h·c − d_y − x W hᵀ − U_y·h.
+//! Rows are examples. With weights W [visible, hidden] and U [classes, hidden], and biases b, c and d, the energy is
+//! E(x, y, h) = −x·b − h·c − d_y − x W hᵀ − U_y·h, plus the potentials of the [units](rbm_core::unit).
 //!
-//! [`Rbm`] holds those parameters as plain vectors, and [`Network`] holds them on a backend.
+//! Each folder builds on those before it:
+//!
+//! - `model`: an [`Rbm`] holds the parameters as plain vectors, and a [`Network`] holds them on a backend.
+//! - `sampling`: the one Gibbs sweep, and samples.
+//! - `inference`: scores, features and the completion of missing cells.
+//! - `likelihood`: exact sums, annealing and the pseudo-likelihood.
+//! - `settings`: the [`Settings`], their defaults, and the valid [`Plan`] that they become.
+//! - `training`: the one training loop.
 
-mod blocks;
-mod chains;
-mod defaults;
 mod error;
-pub mod file;
 mod inference;
 mod likelihood;
-mod missing;
-mod network;
-mod plan;
-mod rbm;
+mod model;
+mod numbers;
 mod sampling;
-mod scores;
 mod settings;
-mod train;
+mod training;
 
-pub use blocks::BLOCK;
-pub use error::Error;
-pub use likelihood::{Annealing, Estimate};
-pub use missing::Completion;
-pub use network::Network;
-pub use plan::{MAX_VALUES, Plan};
-pub use rbm::{Clusters, Part, Rbm};
-pub use sampling::{CHAINS_PER_SHARD, Sampling};
-pub use scores::Scores;
-pub use settings::{
-    Amount, Holdout, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule, Settings,
+pub use error::{Error, SettingError};
+pub use inference::completion::Completion;
+pub use inference::scores::Scores;
+pub use likelihood::annealing::Annealing;
+pub use likelihood::estimate::Estimate;
+pub use model::file;
+pub use model::network::Network;
+pub use model::parameters::{Name, Role};
+pub use model::rbm::{Clusters, Part, Rbm};
+pub use sampling::samples::Sampling;
+pub use settings::check::MAX_VALUES;
+pub use settings::choices::{
+    Amount, HiddenUnits, Holdout, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule,
     VisibleUnits,
 };
-pub use train::{
-    Epoch, Examples, History, Job, Memory, Observer, SaveCheckpoint, Trained, Trainer, Workers, train, update_once,
-};
+pub use settings::fields::Settings;
+pub use settings::plan::Plan;
+pub use training::checkpoint::resumed_settings;
+pub use training::history::{Epoch, History};
+pub use training::incremental::{Memory, StreamSummary, update_once};
+pub use training::job::{Examples, Job, SaveCheckpoint, Trained};
+pub use training::run::{Observer, train};
+pub use training::team::Workers;
+pub use training::trainer::Trainer;

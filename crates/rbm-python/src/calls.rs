@@ -10,6 +10,8 @@ use pyo3::exceptions::{PyUserWarning, PyValueError};
 use pyo3::prelude::*;
 use rbm::Stop;
 
+use crate::names::python_error;
+
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub fn value_error(cause: impl Display) -> PyErr {
@@ -23,7 +25,7 @@ pub fn warn(python: Python, notes: &[String]) -> PyResult<()> {
 
 /// Runs a job that is too short to be worth interrupting.
 pub fn brief<R: Send>(python: Python, job: impl FnOnce() -> Result<R, rbm::Error> + Send) -> PyResult<R> {
-    python.detach(job).map_err(value_error)
+    python.detach(job).map_err(python_error)
 }
 
 /// Runs a job on a thread of its own, since only this one hears of signals.
@@ -33,14 +35,13 @@ pub fn long<R: Send>(python: Python, job: impl FnOnce() -> Result<R, rbm::Error>
         std::thread::scope(|scope| {
             let worker = std::thread::Builder::new().spawn_scoped(scope, || {
                 let _running = running;
-                stop.watch(job)
+                stop.run(job)
             })?;
             while ended.recv_timeout(SIGNAL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 // An interpreter that is shutting down has no signals to give.
                 Python::try_attach(|python| python.check_signals()).transpose().inspect_err(|_| stop.request())?;
             }
-            let result = worker.join().unwrap_or_else(|panic| resume_unwind(panic));
-            result.expect("it was not stopped").map_err(value_error)
+            worker.join().unwrap_or_else(|panic| resume_unwind(panic)).map_err(python_error)
         })
     })
 }

@@ -3,6 +3,7 @@
 mod calls;
 mod engine;
 mod model;
+mod names;
 mod tables;
 mod training;
 

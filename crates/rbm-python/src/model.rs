@@ -138,10 +138,11 @@ impl Model {
         schema.white == Some(1.0) && schema.columns.iter().all(|column| *column == Column::Binary)
     }
 
-    /// W, b and c.
-    fn parameters<'py>(&self, python: Python<'py>) -> [Vector<'py, f32>; 3] {
+    /// W, b, c, and the parameters of the hidden units' potentials.
+    fn parameters<'py>(&self, python: Python<'py>) -> [Vector<'py, f32>; 4] {
         let rbm = self.0.unscaled_parameters();
-        [rbm.features.weights, rbm.features.bias, rbm.hidden_bias].map(|values| PyArray1::from_vec(python, values))
+        [rbm.features.weights, rbm.features.bias, rbm.hidden_bias, rbm.hidden_potential.unwrap_or_default()]
+            .map(|values| PyArray1::from_vec(python, values))
     }
 
     /// Each row's place among the classes.

@@ -8,6 +8,7 @@ use rbm::{Data, Epoch, FitOptions, Labels, Observer, Settings, VisibleUnits};
 use crate::calls::{brief, long, value_error, warn};
 use crate::engine::Engine;
 use crate::model::Model;
+use crate::names::settings_of;
 use crate::tables::Cells;
 
 /// What one `partial_fit` hands to the next.
@@ -17,18 +18,21 @@ pub struct Memory(rbm::Memory);
 #[pymethods]
 impl Memory {
     #[new]
-    #[pyo3(signature = (updates = 0, first_rows = 0, values = Vec::new()))]
-    fn new(updates: u64, first_rows: usize, values: Vec<PyReadonlyArray1<f32>>) -> Self {
-        Self(rbm::Memory {
+    #[pyo3(signature = (updates = 0, first_rows = 0, values = Vec::new(), summary = "{}"))]
+    fn new(updates: u64, first_rows: usize, values: Vec<PyReadonlyArray1<f32>>, summary: &str) -> PyResult<Self> {
+        let values = values.iter().map(|values| values.as_array().to_vec()).collect();
+        Ok(Self(rbm::Memory {
             updates,
             first_rows,
-            values: values.iter().map(|values| values.as_array().to_vec()).collect(),
-        })
+            values,
+            summary: serde_json::from_str(summary).map_err(value_error)?,
+        }))
     }
 
     fn __getnewargs__<'py>(&self, python: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let values: Vec<_> = self.0.values.iter().map(|values| PyArray1::from_slice(python, values)).collect();
-        (self.0.updates, self.0.first_rows, values).into_pyobject(python)
+        let summary = serde_json::to_string(&self.0.summary).map_err(value_error)?;
+        (self.0.updates, self.0.first_rows, values, summary).into_pyobject(python)
     }
 }
 
@@ -68,7 +72,7 @@ fn mark_empty<'a>(mut data: Data<'a>, columns: &[usize], settings: &mut Settings
     Ok(data)
 }
 
-/// Trains a model. `recipe` is a JSON object, and `labels` are the classes and each row's place in them, or −1.
+/// Trains a model. `recipe` is a JSON object of parameters, and `labels` are the classes and each row's place in them, or −1.
 #[pyfunction]
 pub fn fit(
     python: Python,
@@ -80,7 +84,7 @@ pub fn fit(
     report: Option<[Py<PyAny>; 2]>,
 ) -> PyResult<Model> {
     let mut data = Data::from(cells.training_table()?);
-    let mut settings = Settings::from_json(recipe).map_err(value_error)?;
+    let mut settings = settings_of(recipe)?;
     if !empty_columns.is_empty() {
         data = brief(python, || mark_empty(data, &empty_columns, &mut settings))?;
     }
@@ -109,7 +113,7 @@ pub fn update(
 ) -> PyResult<Model> {
     let initial = initial.map(|model| &model.0);
     let data = Data::from(if initial.is_some() { cells.table()? } else { cells.training_table()? });
-    let settings = Settings::from_json(recipe).map_err(value_error)?;
+    let settings = settings_of(recipe)?;
     if let Some(initial) = initial {
         // The warnings come first, so that one that is raised as an error leaves the estimator as it was.
         warn(python, &brief(python, || Ok(initial.schema().encode(&data.features)?.notes))?)?;

@@ -4,13 +4,11 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use rbm_core::Key;
-use rbm_data::{Document, Encoded, Format, Ids, Labels, RowWriter, Table};
+use rbm_data::{Document, Encoded, Format, Ids, Labels, Table};
 use rbm_models::Scores;
 
+use crate::pieces::stream;
 use crate::{Error, Model};
-
-/// About how many values are computed before they are written.
-pub(crate) const VALUES_AT_ONCE: usize = 1 << 22;
 
 /// Gibbs steps to run from each row first, which clean up noisy input. There are none by default.
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,22 +44,6 @@ pub struct Query<'a> {
     question: Question,
 }
 
-/// Writes a document in pieces of a whole number of `step` rows, which have `width` values each.
-pub(crate) fn stream(
-    format: Format,
-    document: Document,
-    to: &mut dyn Write,
-    [step, width]: [usize; 2],
-    piece: impl Fn(Range<usize>) -> Result<Table<'static>, Error>,
-) -> io::Result<()> {
-    let (mut writer, size) =
-        (RowWriter::new(format, document, to), (VALUES_AT_ONCE / width).max(1).next_multiple_of(step));
-    for first in (0..document.rows.max(1)).step_by(size) {
-        writer.write(&piece(first..document.rows.min(first + size)).map_err(io::Error::other)?)?;
-    }
-    writer.finish()
-}
-
 impl Query<'_> {
     /// What the user should know of how the table was fitted to the model.
     pub fn notes(&self) -> &[String] {
@@ -69,15 +51,27 @@ impl Query<'_> {
     }
 
     pub(crate) fn scores(&self, rows: Range<usize>) -> Result<Scores, Error> {
-        let scores = self.model.network()?.scores(&self.encoded.dataset(), &rows.collect::<Vec<_>>());
-        let overflow =
-            || rbm_data::Error::about(&self.table.source, "some values are too large for this model to score");
-        Ok(scores.are_finite().then_some(scores).ok_or_else(overflow)?)
+        let scores = self.model.network()?.scores(&self.encoded.dataset(), &Vec::from_iter(rows.clone()))?;
+        scores.first_overflow().map_or(Ok(scores), |place| Err(self.encoded.overflow(rows.start + place).into()))
+    }
+
+    /// The `width` values of each of some rows, unless any has overflowed.
+    fn finite(&self, values: Vec<f32>, rows: &Range<usize>, width: usize) -> Result<Vec<f32>, Error> {
+        // Only Gaussian columns can hold a value that overflows.
+        let is_bounded = self.model.parameters().features.layer.is_discrete();
+        let overflows = |row: &[f32]| !row.iter().fold(true, |finite, value| finite & value.is_finite());
+        match if is_bounded { None } else { values.chunks(width).position(overflows) } {
+            Some(place) => Err(self.encoded.overflow(rows.start + place).into()),
+            None => Ok(values),
+        }
     }
 
     /// The answers for some of the rows. Their columns have names if the table's have.
     pub fn answer(&self, rows: Range<usize>) -> Result<Table<'static>, Error> {
-        let (model, data, schema) = (self.model, &self.encoded.dataset(), self.model.schema());
+        let model = self.model;
+        let data = &self.encoded.dataset();
+        let schema = model.schema();
+        let (visible, hidden) = (model.parameters().visible(), model.parameters().hidden());
         let named = |mut table: Table<'static>, name: &dyn Fn(usize) -> String| {
             table.names = (self.table.names.is_some()).then(|| (0..table.columns()).map(name).collect());
             table
@@ -98,16 +92,18 @@ impl Query<'_> {
                 named(Table::from_floats(energies, 1)?, &|_| "free_energy".into())
             }
             Question::Transform(Gibbs { steps, seed }) => {
-                let means = model.network()?.transform(data, &rows.collect::<Vec<_>>(), steps, Key::new(seed));
-                named(Table::from_floats(means, model.parameters().hidden())?, &|unit| format!("hidden_{}", unit + 1))
+                let means = model.network()?.transform(data, &Vec::from_iter(rows.clone()), steps, Key::new(seed))?;
+                named(Table::from_floats(self.finite(means, &rows, hidden)?, hidden)?, &|unit| {
+                    format!("hidden_{}", unit + 1)
+                })
             }
             Question::Reconstruct(Gibbs { steps, seed }) => {
-                let means = model.network()?.reconstruct(data, &rows.collect::<Vec<_>>(), steps, Key::new(seed));
-                schema.decode(means, self.encoded.white, false)
+                let means = model.network()?.reconstruct(data, &Vec::from_iter(rows.clone()), steps, Key::new(seed))?;
+                schema.decode(self.finite(means, &rows, visible)?, self.encoded.white, false)
             }
             Question::Chains(Gibbs { steps, seed }) => {
-                let states = model.network()?.gibbs(data, &rows.collect::<Vec<_>>(), steps, Key::new(seed));
-                schema.decode(states, self.encoded.white, true)
+                let states = model.network()?.gibbs(data, &Vec::from_iter(rows.clone()), steps, Key::new(seed))?;
+                schema.decode(self.finite(states, &rows, visible)?, self.encoded.white, true)
             }
         })
     }
@@ -124,7 +120,8 @@ impl Query<'_> {
             Question::Chains(_) => ("samples", Some(rbm.visible())),
         };
         let document = Document { key, rows: self.table.rows(), flat: width.is_none(), labelled: false, ids };
-        stream(format, document, to, [rbm_models::BLOCK, width.unwrap_or(1 + rbm.classes())], |rows| self.answer(rows))
+        let block = self.model.network().map_err(io::Error::other)?.rows_per_block();
+        stream(format, document, to, [block, width.unwrap_or(1 + rbm.classes())], |rows| self.answer(rows))
     }
 }
 
@@ -169,7 +166,7 @@ impl Model {
         Ok(self.scores(table, Question::FreeEnergy)?.free_energies())
     }
 
-    /// p(h | x): a column for each hidden unit.
+    /// The mean of h given x: a column for each hidden unit.
     pub fn transform(&self, table: &Table, gibbs: Gibbs) -> Result<Table<'static>, Error> {
         self.query(table, Question::Transform(gibbs))?.answer(0..table.rows())
     }
@@ -179,7 +176,7 @@ impl Model {
         self.query(table, Question::Chains(gibbs))?.answer(0..table.rows())
     }
 
-    /// The mean of the features given p(h | x). A column of words gets its likeliest one.
+    /// The mean of the features given [`Self::transform`]. A column of words gets its likeliest one.
     pub fn reconstruct(&self, table: &Table, gibbs: Gibbs) -> Result<Table<'static>, Error> {
         self.query(table, Question::Reconstruct(gibbs))?.answer(0..table.rows())
     }

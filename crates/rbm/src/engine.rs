@@ -113,20 +113,22 @@ impl Engine {
     }
 }
 
+type Answer<T> = Result<T, rbm_models::Error>;
+
 /// A backend, with its type hidden.
 pub(crate) trait Runner: Send + Sync {
-    fn train(&self, job: &Job, observer: &mut dyn Observer) -> Result<Trained, rbm_models::Error>;
-    fn update_once(&self, job: &Job, memory: &mut Memory) -> Result<Trained, rbm_models::Error>;
+    fn train(&self, job: &Job, observer: &mut dyn Observer) -> Answer<Trained>;
+    fn update_once(&self, job: &Job, memory: &mut Memory) -> Answer<Trained>;
     fn load(&self, rbm: &Rbm) -> Box<dyn Loaded>;
     fn cpu(&self) -> &Cpu;
 }
 
 impl<B: Backend + 'static> Runner for Arc<B> {
-    fn train(&self, job: &Job, observer: &mut dyn Observer) -> Result<Trained, rbm_models::Error> {
+    fn train(&self, job: &Job, observer: &mut dyn Observer) -> Answer<Trained> {
         rbm_models::train(Arc::clone(self), job, observer)
     }
 
-    fn update_once(&self, job: &Job, memory: &mut Memory) -> Result<Trained, rbm_models::Error> {
+    fn update_once(&self, job: &Job, memory: &mut Memory) -> Answer<Trained> {
         rbm_models::update_once(Arc::clone(self), job, memory)
     }
 
@@ -157,16 +159,18 @@ macro_rules! loaded {
 
 loaded! {
     fn cpu() -> &Cpu;
-    fn scores(data: &Dataset, rows: &[usize]) -> Scores;
-    fn transform(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32>;
-    fn reconstruct(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32>;
-    fn gibbs(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Vec<f32>;
-    fn reconstruction_errors(data: &Dataset, rows: &[usize], noise: Option<&[f32]>) -> Vec<f32>;
-    fn sample(sampling: &Sampling) -> Vec<f32>;
-    fn complete(data: &Dataset, rows: &[usize], labels: &[Option<u32>], key: Key, independent: bool) -> Vec<Completion>;
+    fn rows_per_block() -> usize;
+    fn samples_per_block() -> usize;
+    fn scores(data: &Dataset, rows: &[usize]) -> Answer<Scores>;
+    fn transform(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Answer<Vec<f32>>;
+    fn reconstruct(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Answer<Vec<f32>>;
+    fn gibbs(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Answer<Vec<f32>>;
+    fn reconstruction_errors(data: &Dataset, rows: &[usize]) -> Answer<Vec<f32>>;
+    fn sample(sampling: &Sampling) -> Answer<Vec<f32>>;
+    fn complete(data: &Dataset, rows: &[usize], labels: &[Option<u32>], key: Key, independent: bool) -> Answer<Vec<Completion>>;
     fn are_states(data: &Dataset, rows: &[usize]) -> bool;
-    fn exact_log_z() -> Option<f64>;
-    fn ais(annealing: &Annealing) -> Estimate;
-    fn reverse_ais(data: &Dataset, rows: &[usize], annealing: &Annealing) -> Estimate;
-    fn pseudo_log_likelihoods(data: &Dataset, rows: &[usize]) -> Option<Vec<f64>>;
+    fn exact_log_z() -> Answer<Option<f64>>;
+    fn ais(annealing: &Annealing) -> Answer<Estimate>;
+    fn reverse_ais(data: &Dataset, rows: &[usize], annealing: &Annealing) -> Answer<Estimate>;
+    fn pseudo_log_likelihoods(data: &Dataset, rows: &[usize]) -> Answer<Option<Vec<f64>>>;
 }

@@ -1,3 +1,5 @@
+use rbm_models::SettingError;
+
 /// Why a call failed. Its message is one line that names the cause.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -17,7 +19,17 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether an [`Observer`](crate::Observer) ended the training, on this worker or another.
+    /// The message about settings that it is, if it is one.
+    pub fn about_settings(&self) -> Option<&SettingError> {
+        if let Self::Model(rbm_models::Error::Setting(error)) = self { Some(error) } else { None }
+    }
+
+    /// A message in which each key of a setting stands between angle brackets.
+    pub(crate) fn of_settings(message: &str) -> Self {
+        Self::Model(SettingError::new(message).into())
+    }
+
+    /// Whether a [`Stop`](crate::Stop) or an [`Observer`](crate::Observer) ended the job, on this worker or another.
     pub fn is_interruption(&self) -> bool {
         matches!(self, Self::Model(rbm_models::Error::Interrupted))
     }

@@ -1,10 +1,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use rbm_core::stop;
 use rbm_data::{Data, Labels};
 use serde::Serialize;
 
-use crate::apply::{VALUES_AT_ONCE, all_rows};
+use crate::apply::all_rows;
+use crate::pieces::for_each_piece;
 use crate::{Error, Model, Question};
 
 /// The largest confusion matrix that is built: that of 1,000 classes.
@@ -104,22 +106,23 @@ impl Model {
         if table.rows() == 0 {
             return Err(fault("there are no rows").into());
         }
+        data.check_labels()?;
         let query = self.query(table, Question::FreeEnergy)?;
         let rows = table.rows();
         let mut predictions = Vec::with_capacity(rows);
         let mut free_energies = Vec::with_capacity(rows);
         // A row has a score for every class, so only a few rows' are held at a time.
-        let rows_at_once = (VALUES_AT_ONCE / (1 + classes.len())).next_multiple_of(rbm_models::BLOCK);
-        for first in (0..rows).step_by(rows_at_once) {
-            let scores = query.scores(first..rows.min(first + rows_at_once))?;
+        let cut = [self.network()?.rows_per_block(), 1 + classes.len()];
+        let score = |piece| {
+            let scores = query.scores(piece)?;
             predictions.extend(scores.predictions());
             free_energies.extend(scores.free_energies());
-        }
+            Ok::<_, Error>(())
+        };
+        stop::part(0.5, || for_each_piece(rows, cut, score))?;
         let classify = |labels| Classification::new(classes, labels, &predictions).map_err(fault);
         let reconstruct = || {
-            let noise = self.schema().is_standardized().then(|| self.schema().noise());
-            let errors =
-                self.network()?.reconstruction_errors(&query.encoded.dataset(), &all_rows(table), noise.as_deref());
+            let errors = self.network()?.reconstruction_errors(&query.encoded.dataset(), &all_rows(table))?;
             Ok::<_, Error>(errors.into_iter().map(f64::from).sum::<f64>() / rows as f64)
         };
         Ok(Evaluation {
@@ -127,7 +130,7 @@ impl Model {
             notes: query.notes().to_vec(),
             classification: data.labels.as_ref().filter(|_| !classes.is_empty()).map(classify).transpose()?,
             free_energy: free_energies.iter().sum::<f64>() / rows as f64,
-            reconstruction_error: self.is_generative().then(reconstruct).transpose()?,
+            reconstruction_error: self.is_generative().then(|| stop::part(0.5, reconstruct)).transpose()?,
         })
     }
 }

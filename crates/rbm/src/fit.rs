@@ -10,10 +10,23 @@ use crate::{Engine, Error, Model};
 /// The file that holds the whole state of a run, so that it can go on after an interruption.
 #[derive(Clone, Copy, Debug)]
 pub struct Checkpoint<'a> {
-    /// Where it is. It is written after epochs, as often as that is cheap, and when an observer interrupts.
+    /// Where it is. It is written as often as that is cheap, and on an interruption.
     pub path: &'a Path,
-    /// Go on from it, to the same bits as an unbroken run on the same backend.
+    /// Go on from it with the settings that it holds, to the same bits as an unbroken run on the same backend.
     pub resume: bool,
+}
+
+impl Checkpoint<'_> {
+    fn read(self) -> Result<Option<Vec<u8>>, Error> {
+        let unreadable = |cause| rbm_data::Error::in_file(self.path, format!("cannot resume: {cause}"));
+        Ok(self.resume.then(|| std::fs::read(self.path).map_err(unreadable)).transpose()?)
+    }
+
+    /// The settings that a run with this checkpoint has: if it resumes, the checkpoint's own, which those that are
+    /// `given` must not contradict.
+    pub fn settings(self, given: &Settings) -> Result<Settings, Error> {
+        Ok(self.read()?.map_or_else(|| Ok(given.clone()), |bytes| rbm_models::resumed_settings(&bytes, given))?)
+    }
 }
 
 /// What training may be given besides data and settings.
@@ -50,13 +63,17 @@ impl Model {
         )?)
     }
 
-    /// The same as [`Self::fit`], with a choice of engine, validation rows, a model to start from, a checkpoint or an observer.
+    /// Trains a model, with a choice of engine, validation rows, a model to start from, a checkpoint or an observer.
     pub fn fit_with(data: &Data, settings: &Settings, options: FitOptions) -> Result<Self, Error> {
         settings.check()?;
+        [data].into_iter().chain(options.validation).try_for_each(Data::check_labels)?;
+        let resumed = options.checkpoint.map(Checkpoint::read).transpose()?.flatten();
+        let stored = resumed.as_ref().map(|bytes| rbm_models::resumed_settings(bytes, settings)).transpose()?;
+        let settings = stored.as_ref().unwrap_or(settings);
         let engine = options.engine.cloned().map_or_else(|| Engine::new(None, 0), Ok)?;
         data.features.prepare(engine.runner().cpu());
         if settings.units.is_some() && data.features.words().count() == data.features.columns() {
-            return Err(rbm_models::Error::Setting("units needs columns of numbers".into()).into());
+            return Err(Error::of_settings("<units> needs columns of numbers"));
         }
         let mut schema = options
             .initial
@@ -83,21 +100,12 @@ impl Model {
             .flat_map(|data| &data.features.notes)
             .for_each(|note| observer.note(note));
 
-        let read = |path| {
-            std::fs::read(path).map_err(|cause| rbm_data::Error::in_file(path, format!("cannot resume: {cause}")))
-        };
-        let resumed = options
-            .checkpoint
-            .filter(|checkpoint| checkpoint.resume)
-            .map(|checkpoint| read(checkpoint.path))
-            .transpose()?;
         let is_first = options.workers.is_none_or(|workers| workers.rank() == 0);
         let file =
             options.checkpoint.filter(|_| is_first).map(|checkpoint| OutputFile::new(checkpoint.path)).transpose()?;
         let save = file
             .as_ref()
             .map(|file| |bytes: &[u8]| file.write(|to| to.write_all(bytes)).map_err(|error| error.to_string()));
-        let noise = schema.is_standardized().then(|| schema.noise());
         let job = Job {
             examples: training.examples(),
             validation: validation.as_ref().map(Prepared::examples),
@@ -106,16 +114,15 @@ impl Model {
             settings,
             shuffled: data.shuffled,
             initial: options.initial.map(Self::parameters),
-            noise: noise.as_deref(),
+            standardized: schema.is_standardized(),
             resume: resumed.as_deref(),
             save_checkpoint: save.as_ref().map(|save| save as _),
             workers: options.workers,
         };
-        let Trained { rbm, noise, settings, history } = match options.one_update {
+        let Trained { rbm, settings, history } = match options.one_update {
             Some(memory) => engine.runner().update_once(&job, memory)?,
             None => engine.runner().train(&job, observer)?,
         };
-        noise.inspect(|noise| schema.set_noise(noise));
         Ok(Self::new(rbm, About { schema, settings, history }).on(&engine))
     }
 }
@@ -128,7 +135,7 @@ fn inherited_schema(initial: &Model, settings: &Settings) -> Result<Schema, Erro
         .iter()
         .any(|block| unit.is_some_and(|unit| ![unit, Unit::Categorical].contains(&block.unit)));
     if other_units || settings.standardize.is_some_and(|wanted| wanted != schema.is_standardized()) {
-        return Err(rbm_models::Error::Setting("units or standardize differs from the initial model's".into()).into());
+        return Err(Error::of_settings("<units> or <standardize> differs from the initial model's"));
     }
     Ok(schema.clone())
 }

@@ -1,4 +1,4 @@
-use rbm_core::Key;
+use rbm_core::{Key, stop};
 use rbm_data::{Data, Labels};
 use rbm_models::MAX_VALUES;
 
@@ -21,7 +21,10 @@ impl Model {
     /// the likeliest. Every other cell stays as it was.
     pub fn impute(&self, data: &Data, options: ImputeOptions) -> Result<Data<'static>, Error> {
         self.require_generative("fill missing cells")?;
-        let (table, schema, key) = (&data.features, self.schema(), Key::new(options.seed));
+        data.check_labels()?;
+        let table = &data.features;
+        let schema = self.schema();
+        let key = Key::new(options.seed);
         if table.rows().saturating_mul(table.columns()) > MAX_VALUES {
             return Err(rbm_data::Error::about(
                 &table.source,
@@ -36,10 +39,18 @@ impl Model {
         let states = encoded.dataset();
         let rows: Vec<usize> =
             (0..table.rows()).filter(|&row| states.is_incomplete(row) || codes.get(row) == Some(&None)).collect();
-        let completions = rows
-            .chunks(ROWS_AT_ONCE)
-            .flat_map(|rows| rows.iter().zip(network.complete(&states, rows, &known, key, options.draw)));
-        let fillings = completions.map(|(&row, completion)| {
+        let complete = |piece: &[usize]| {
+            let share = piece.len() as f64 / rows.len() as f64;
+            let completions = stop::part(share, || network.complete(&states, piece, &known, key, options.draw))?;
+            match completions.iter().position(|completion| !completion.means.iter().all(|mean| mean.is_finite())) {
+                Some(place) => Err(Error::from(encoded.overflow(piece[place]))),
+                None => Ok(completions),
+            }
+        };
+        let mut failure = None;
+        let pieces =
+            rows.chunks(ROWS_AT_ONCE).map_while(|piece| complete(piece).map_err(|error| failure = Some(error)).ok());
+        let fillings = rows.iter().zip(pieces.flatten()).map(|(&row, completion)| {
             if let Some(code @ None) = codes.get_mut(row) {
                 let shares = if options.draw { &completion.drawn_label } else { &completion.probabilities };
                 *code = (0..classes).max_by(|&a, &b| shares[a].total_cmp(&shares[b])).map(|class| class as u32);
@@ -47,6 +58,7 @@ impl Model {
             (row, if options.draw { completion.draw } else { completion.means })
         });
         let features = schema.fill(table, &encoded, fillings);
+        failure.map_or(Ok(()), Err)?;
         let labels =
             labels.map(|labels| Labels::from_codes(labels.classes().to_vec(), codes)).or_else(|| data.labels.clone());
         let mut filled = data.refilled(features, labels);

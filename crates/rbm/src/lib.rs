@@ -19,12 +19,14 @@ mod engine;
 mod error;
 mod evaluation;
 mod fit;
+mod import;
 mod impute;
 mod likelihood;
 mod model;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod pictures;
+mod pieces;
 mod report;
 mod sample;
 
@@ -35,6 +37,7 @@ pub use engine::{BackendInfo, BackendVisitor, Engine};
 pub use error::Error;
 pub use evaluation::{Classification, ConfusedPair, Evaluation};
 pub use fit::{Checkpoint, FitOptions};
+pub use import::ImportOptions;
 pub use impute::ImputeOptions;
 pub use likelihood::{ByRow, Likelihood, LikelihoodMethod, LikelihoodOptions};
 pub use model::Model;
@@ -44,8 +47,9 @@ pub use rbm_data::{
     Column, Data, Format, Ids, LabelColumn, Labels, Origin, OutputFile, Place, ReadOptions, Schema, Split, Table, Value,
 };
 pub use rbm_models::{
-    Amount, Epoch, History, Holdout, InitialBiases, InitialWeights, Memory, Negative, Objective, Observer, Optimizer,
-    Part, Plan, Rbm, Sampler, Schedule, Settings, VisibleUnits, Workers,
+    Amount, Epoch, HiddenUnits, History, Holdout, InitialBiases, InitialWeights, Memory, Name, Negative, Objective,
+    Observer, Optimizer, Part, Plan, Rbm, Role, Sampler, Schedule, SettingError, Settings, StreamSummary, VisibleUnits,
+    Workers,
 };
 pub use rbm_report::{Curves, Grid};
 pub use sample::{SampleOptions, Samples};

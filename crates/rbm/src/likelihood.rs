@@ -1,12 +1,16 @@
 use rbm_core::kernels::Kernels;
-use rbm_core::{Dataset, Key, Unit};
+use rbm_core::{Dataset, Key, Unit, stop};
 use rbm_data::{Data, Table};
 use rbm_models::{Annealing, Estimate};
 use serde::Serialize;
 
-use crate::apply::{VALUES_AT_ONCE, all_rows};
+use crate::apply::all_rows;
 use crate::engine::Loaded;
+use crate::pieces::for_each_piece;
 use crate::{Error, Model};
+
+/// About how much of the time of a likelihood goes into log Z.
+const LOG_Z_SHARE: f64 = 0.9;
 
 /// How log Z was found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -122,8 +126,7 @@ impl Model {
     ) -> Result<R, Error> {
         self.require_generative("give a likelihood")?;
         if !(2..=1_000_000).contains(&options.runs) || options.steps == 0 {
-            let cause = "annealing needs from 2 to 1000000 runs, and at least 1 step";
-            return Err(rbm_models::Error::Setting(cause.into()).into());
+            return Err(Error::of_settings("annealing needs from 2 to 1000000 runs, and at least 1 step"));
         }
         let (encoded, key) = (self.schema().encode(table)?, Key::new(options.seed));
         let (rows, chance) = (&complete_rows(&encoded.dataset()), key.child(0).rows_from(0));
@@ -154,15 +157,23 @@ impl Model {
     pub fn log_likelihoods(&self, table: &Table, options: LikelihoodOptions) -> Result<ByRow, Error> {
         self.measure(table, options, |Measured { network, states, rows, annealing, log_volume, notes }| {
             let find = || {
-                let exact = if options.always_anneal { None } else { network.exact_log_z() };
-                exact.map(|log_z| (log_z, false)).unwrap_or_else(|| {
-                    let forward = network.ais(&annealing);
-                    (forward.value, is_unsettled(forward, &annealing))
-                })
+                if !options.always_anneal
+                    && let Some(log_z) = network.exact_log_z()?
+                {
+                    return Ok::<_, Error>((log_z, false));
+                }
+                let forward = network.ais(&annealing)?;
+                Ok((forward.value, is_unsettled(forward, &annealing)))
             };
             let usual = options == LikelihoodOptions { binarize: options.binarize, ..LikelihoodOptions::default() };
-            let (log_z, in_doubt) = if usual { *self.log_z.get_or_init(find) } else { find() };
-            let energies = network.scores(&states, rows).free_energies();
+            let (log_z, in_doubt) = match self.log_z.get().filter(|_| usual) {
+                Some(&known) => known,
+                None => stop::part(LOG_Z_SHARE, find)?,
+            };
+            if usual {
+                self.log_z.get_or_init(|| (log_z, in_doubt));
+            }
+            let energies = stop::part(1.0 - LOG_Z_SHARE, || network.scores(&states, rows))?.free_energies();
             let values = energies.into_iter().map(|energy| -energy - log_z - log_volume);
             let mut found = ByRow::new(table.rows(), rows, values, notes);
             if in_doubt {
@@ -176,39 +187,55 @@ impl Model {
     /// A model with Gaussian units gives `None`.
     pub fn pseudo_log_likelihoods(&self, table: &Table) -> Result<Option<ByRow>, Error> {
         self.require_generative("give a likelihood")?;
-        if self.parameters().features.layer.has(Unit::Gaussian) {
+        if !self.parameters().features.layer.is_discrete() {
             return Ok(None);
         }
-        let (encoded, network, width) = (self.schema().encode(table)?, self.network()?, self.parameters().visible());
-        let (data, rows) = (encoded.dataset(), complete_rows(&encoded.dataset()));
-        let of_rounded = |rows: &[usize]| {
-            let rounded = self.binarize(&data, rows, |_, _| 0.5);
-            network.pseudo_log_likelihoods(&Dataset::floats(&rounded, width), &Vec::from_iter(0..rows.len()))
+        let encoded = self.schema().encode(table)?;
+        let network = self.network()?;
+        let data = encoded.dataset();
+        let rows = complete_rows(&data);
+        let of_rounded = || {
+            let mut values = Vec::with_capacity(rows.len());
+            for_each_piece(rows.len(), [network.rows_per_block(), data.columns], |piece| {
+                let rounded = self.binarize(&data, &rows[piece.clone()], |_, _| 0.5);
+                let found = network.pseudo_log_likelihoods(
+                    &Dataset::floats(&rounded, data.columns),
+                    &Vec::from_iter(0..piece.len()),
+                )?;
+                values.extend(found.expect("rounded rows are states"));
+                Ok::<_, Error>(())
+            })?;
+            Ok::<_, Error>(values)
         };
-        let pieces = rows.chunks((VALUES_AT_ONCE / width).max(1).next_multiple_of(rbm_models::BLOCK));
-        let values = network
-            .pseudo_log_likelihoods(&data, &rows)
-            .or_else(|| Some(pieces.map(of_rounded).collect::<Option<Vec<_>>>()?.concat()));
-        Ok(values.map(|values| ByRow::new(table.rows(), &rows, values, &encoded.notes)))
+        let values = network.pseudo_log_likelihoods(&data, &rows)?.map_or_else(of_rounded, Ok)?;
+        Ok(Some(ByRow::new(table.rows(), &rows, values, &encoded.notes)))
     }
 
     /// How probable the model finds some data. Numeric columns count in their own units.
     pub fn likelihood(&self, data: &Data, options: LikelihoodOptions) -> Result<Likelihood, Error> {
+        data.check_labels()?;
         self.measure(&data.features, options, |measured| self.summarise(data, measured, options.always_anneal))
     }
 
     fn summarise(&self, data: &Data, measured: Measured, always_anneal: bool) -> Result<Likelihood, Error> {
         let Measured { network, states, rows, annealing, log_volume, .. } = measured;
-        let scores = network.scores(&states, rows);
+        let scores = stop::part(0.0, || network.scores(&states, rows))?;
         let log_weight = -mean(scores.free_energies()).ok_or_else(|| {
             rbm_data::Error::about(
                 &data.features.source,
                 "there are no complete rows, and only those have a likelihood",
             )
         })?;
-        let exact = if always_anneal { None } else { network.exact_log_z() };
-        let annealed =
-            exact.is_none().then(|| [network.ais(&annealing), network.reverse_ais(&states, rows, &annealing)]);
+        let exact = if always_anneal { None } else { stop::part(LOG_Z_SHARE, || network.exact_log_z())? };
+        // There are twice as many reverse runs.
+        let anneal = || {
+            let forward = stop::part(LOG_Z_SHARE / 3.0, || network.ais(&annealing))?;
+            Ok::<_, Error>([
+                forward,
+                stop::part(LOG_Z_SHARE * 2.0 / 3.0, || network.reverse_ais(&states, rows, &annealing))?,
+            ])
+        };
+        let annealed = exact.is_none().then(anneal).transpose()?;
         let [forward, reverse]: [Option<Estimate>; 2] = annealed.map_or([None; 2], |both| both.map(Some));
         let log_z = exact.or(forward.map(|estimate| estimate.value)).expect("one of the two ran");
         let log_density = |log_weight: f64, log_z: f64| log_weight - log_z - log_volume;
@@ -234,7 +261,8 @@ impl Model {
             reverse_log_likelihood: reverse.map(|estimate| log_density(log_weight, estimate.value)),
             reverse_margin: reverse.map(|estimate| estimate.margin),
             joint_log_likelihood: joint_log_weight.map(|log_weight| log_density(log_weight, log_z)),
-            pseudo_log_likelihood: network.pseudo_log_likelihoods(&states, rows).and_then(mean),
+            pseudo_log_likelihood: stop::part(1.0 - LOG_Z_SHARE, || network.pseudo_log_likelihoods(&states, rows))?
+                .and_then(mean),
             in_doubt: annealed.is_some_and(|[forward, reverse]| {
                 is_unsettled(forward, &annealing)
                     || (forward.value - reverse.value).abs() > forward.margin + reverse.margin

@@ -3,8 +3,8 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use rbm_core::Unit;
-use rbm_data::{Data, OutputFile, ReadOptions, Schema, Split, Table};
-use rbm_models::{History, Part, Rbm, Settings, file};
+use rbm_data::{Data, OutputFile, ReadOptions, Schema, Split};
+use rbm_models::{History, Rbm, Settings, file};
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Loaded;
@@ -52,51 +52,16 @@ impl fmt::Debug for Model {
 }
 
 impl Model {
-    pub(crate) fn new(rbm: Rbm, about: About) -> Self {
+    pub(crate) fn new(rbm: Rbm, mut about: About) -> Self {
+        if let Some(sigma) = rbm.sigma() {
+            about.schema.set_noise(&sigma);
+        }
         Self { rbm, about, engine: None, loaded: OnceLock::new(), log_z: OnceLock::new() }
     }
 
-    /// The same model, to run on this engine instead of the default one.
+    /// This model, to run on this engine instead of the default one.
     pub fn on(self, engine: &Engine) -> Self {
         Self { engine: Some(engine.clone()), loaded: OnceLock::new(), ..self }
-    }
-
-    /// Makes a model from weights [visible, hidden] that were trained elsewhere. Absent biases are zero.
-    pub fn import(
-        weights: &Table,
-        visible_bias: Option<&Table>,
-        hidden_bias: Option<&Table>,
-        unit: Unit,
-    ) -> Result<Self, Error> {
-        let (visible, hidden) = (weights.rows(), weights.columns());
-        if visible.saturating_mul(hidden) > rbm_models::MAX_VALUES || visible > rbm_data::MAX_COLUMNS {
-            return Err(rbm_data::Error::about(
-                &weights.source,
-                format!("{visible} × {hidden} weights are over the limit"),
-            )
-            .into());
-        }
-        let bias = |given: Option<&Table>, length: usize| match given {
-            None => Ok(vec![0.0; length]),
-            Some(table) if table.rows() * table.columns() == length => Ok(table.to_floats().into_owned()),
-            Some(table) => {
-                let count = table.rows() * table.columns();
-                let cause = format!(
-                    "there are {count} biases, but weights of shape [{visible} visible, {hidden} hidden] need {length}"
-                );
-                Err(rbm_data::Error::about(&table.source, cause))
-            }
-        };
-        let schema = Schema::unscaled(unit, visible);
-        let features = Part {
-            layer: schema.layer(),
-            weights: weights.to_floats().into_owned(),
-            bias: bias(visible_bias, visible)?,
-            base_bias: None,
-        };
-        let rbm = Rbm { features, labels: None, clusters: None, hidden_bias: bias(hidden_bias, hidden)? };
-        rbm.check().map_err(rbm_models::Error::Data)?;
-        Ok(Self::new(rbm, About { schema, settings: Settings::default(), history: History::default() }))
     }
 
     /// Reads a model file.
@@ -123,7 +88,11 @@ impl Model {
         if !schema.is_whole() || schema.layer() != rbm.features.layer || schema.classes.len() != rbm.classes() {
             return Err(file::damaged("its columns or classes do not fit its weights").into());
         }
-        Ok(Self::new(rbm, about))
+        let model = Self::new(rbm, about);
+        match model.schema().is_whole() {
+            true => Ok(model),
+            false => Err(file::damaged("a column has no finite scale").into()),
+        }
     }
 
     /// The bytes of a model file.
@@ -138,10 +107,10 @@ impl Model {
         &self.rbm
     }
 
-    /// The same for values as the training data had them, with each column's scaling folded in. So for a table
-    /// of numbers, p(h | x) = σ(x W + c).
+    /// The weights and biases for values as the training data had them, with each column's scaling folded in. So for a
+    /// table of numbers, the hidden units have the inputs x W + c.
     pub fn unscaled_parameters(&self) -> Rbm {
-        let mut rbm = Rbm { clusters: None, ..self.rbm.clone() };
+        let mut rbm = Rbm { clusters: None, log_sigma: None, ..self.rbm.clone() };
         let (Rbm { features, hidden_bias, .. }, axes) =
             (&mut rbm, self.schema().axes(self.schema().white.unwrap_or(1.0)));
         for ((weights, bias), (zero, factor)) in
@@ -155,6 +124,14 @@ impl Model {
         }
         features.base_bias = None;
         rbm
+    }
+
+    /// The number of hidden units, and their type unless they are binary, such as "100 (drelu)".
+    pub fn hidden_summary(&self) -> String {
+        match self.rbm.hidden_unit {
+            Unit::Binary => self.rbm.hidden().to_string(),
+            unit => format!("{} ({})", self.rbm.hidden(), format!("{unit:?}").to_lowercase()),
+        }
     }
 
     /// The meaning of the columns and classes.

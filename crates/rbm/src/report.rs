@@ -64,13 +64,15 @@ fn confusion_list(pairs: &[ConfusedPair]) -> Figure {
 impl Model {
     /// One self-contained HTML page about the model, measured on `data`, which the page calls `data_name`.
     pub fn report(&self, title: &str, data: &Data, data_name: &str) -> Result<String, Error> {
-        let (schema, rows) = (self.schema(), data.features.rows());
+        data.check_labels()?;
+        let schema = self.schema();
+        let rows = data.features.rows();
         let data = &data.select(&(0..rows).step_by(rows.div_ceil(MOST_MEASURED).max(1)).collect::<Vec<_>>());
         let (classification, percent) =
             (self.evaluate(data)?.classification, |share: f64| format!("{:.2}%", 100.0 * share));
         let overview = [
             Some(("columns".into(), schema.summary())),
-            Some(("hidden units".into(), self.parameters().hidden().to_string())),
+            Some(("hidden units".into(), self.hidden_summary())),
             (!schema.classes.is_empty()).then(|| ("classes".into(), schema.classes.len().to_string())),
             self.history().validation_error().map(|error| ("validation error".into(), percent(error))),
             classification.as_ref().map(|found| (format!("error on the {data_name}"), percent(found.error))),

@@ -3,9 +3,9 @@ use std::ops::Range;
 
 use rbm_core::Key;
 use rbm_data::{Data, Document, Format, Labels};
-use rbm_models::{CHAINS_PER_SHARD, Clusters, MAX_VALUES, Sampling};
+use rbm_models::{Clusters, MAX_VALUES, Sampling};
 
-use crate::apply::stream;
+use crate::pieces::stream;
 use crate::{Error, Model};
 
 /// How to draw samples.
@@ -57,7 +57,7 @@ impl Samples<'_> {
             means,
             key: Key::new(seed),
         };
-        let rows = self.model.network()?.sample(&sampling);
+        let rows = self.model.network()?.sample(&sampling)?;
         let rows = rows.chunks_exact(visible + rbm.classes()).map(|row| row.split_at(visible));
         let states = rows.clone().flat_map(|(features, _)| features).copied().collect();
         let mut data = Data::from(schema.decode(states, schema.white.unwrap_or(1.0), !means));
@@ -71,7 +71,8 @@ impl Samples<'_> {
     pub fn write(&self, count: usize, format: Format, to: &mut dyn Write) -> io::Result<()> {
         let labelled = self.model.parameters().classes() > 0 && self.model.schema().origin.label.is_some();
         let document = Document { key: "samples", rows: count, flat: false, labelled, ids: &[] };
-        stream(format, document, to, [CHAINS_PER_SHARD, self.model.parameters().visible()], |numbers| {
+        let block = self.model.network().map_err(io::Error::other)?.samples_per_block();
+        stream(format, document, to, [block, self.model.parameters().visible()], |numbers| {
             Ok(self.rows(numbers)?.joined())
         })
     }

@@ -4,8 +4,6 @@
 //! A key chooses where each table is first read, and a matrix reads on from there. The tables' lengths are
 //! coprime, so that the sum does not repeat within 10¹⁸ numbers.
 
-use std::f64::consts::TAU;
-
 use candle_core::{Device, Result, Tensor};
 use rbm_core::{Draw, Key};
 
@@ -42,11 +40,5 @@ impl Tables {
         };
         let sum = ((read(0)? + read(1)?)? + read(2)?)?;
         ((&sum - sum.floor()?)? + f64::from(STEP / 2.0))?.reshape((rows, columns))
-    }
-
-    /// Standard normal numbers, by the Box–Muller transform.
-    pub(super) fn normal(&self, draw: Draw, shape: (usize, usize)) -> Result<Tensor> {
-        let radius = (self.uniform(draw.child(3), shape)?.log()? * -2.0)?.sqrt()?;
-        radius * (self.uniform(draw.child(4), shape)? * TAU)?.cos()?
     }
 }

@@ -43,7 +43,7 @@ pub fn listen(is_rank: bool) {
         }
     });
     if let Err(cause) = listening {
-        crate::output::note(format_args!("Ctrl-C will write no checkpoint and remove no temporary file: {cause}"));
+        crate::printing::note(format_args!("Ctrl-C will write no checkpoint and remove no temporary file: {cause}"));
     }
 }
 

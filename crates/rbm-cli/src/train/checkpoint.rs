@@ -37,7 +37,7 @@ impl CheckpointFile {
     pub fn after_failure(&self, arguments: &Train, error: rbm::Error) -> Error {
         match (&self.path, &self.older) {
             (Some(path), _) if error.is_interruption() && path.exists() => {
-                anyhow!("{error}: the same command with --resume goes on from {}", path.display())
+                anyhow!("training was {error}: the same command with --resume goes on from {}", path.display())
             }
             (Some(path), Some(older)) if !path.exists() => {
                 arguments.compute.tell(&["the older checkpoint gets its name back".into()]);

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use rbm::{Data, LabelColumn, Model, ReadOptions, Settings, Split};
+use rbm::{Checkpoint, Data, LabelColumn, Model, ReadOptions, Settings, Split};
 
-use super::Train;
+use super::{Train, checkpoint};
 
 pub struct Inputs {
     pub settings: Settings,
@@ -21,7 +21,7 @@ impl Train {
         self.validation.as_ref().filter(|text| text.parse::<rbm::Amount>().is_err()).map(PathBuf::from)
     }
 
-    /// The flags over the recipe.
+    /// The flags over the recipe, or the settings of the checkpoint to resume.
     fn settings(&self) -> Result<Settings> {
         let read = |path: &Path| -> Result<_> { Ok(Settings::from_toml(&std::fs::read_to_string(path)?)?) };
         let recipe = self.recipe.as_ref().map(|path| read(path).with_context(|| path.display().to_string()));
@@ -32,11 +32,12 @@ impl Train {
         recipe.holdout.take_if(|_| self.validation_file().is_some());
         let settings = Settings { validation, labels, ..self.settings.clone() }.or(&recipe);
         settings.check()?;
-        Ok(settings)
+        Ok(Checkpoint { path: &checkpoint::beside(&self.model_path()), resume: self.resume }.settings(&settings)?)
     }
 
     pub(super) fn read_inputs(&self) -> Result<Inputs> {
-        let (settings, validation) = (self.settings()?, self.validation_file());
+        let settings = self.settings()?;
+        let validation = self.validation_file();
         let unlabelled = settings.labels == Some(false);
         if self.validation_labels.is_some() && (validation.is_none() || unlabelled) {
             bail!("--validation-labels needs --validation to name a file, and training with labels");

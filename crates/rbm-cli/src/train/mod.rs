@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::Args;
-use rbm::{Checkpoint, Data, Engine, Epoch, FitOptions, Model, OutputFile, Settings};
+use rbm::{Checkpoint, Data, Engine, Epoch, FitOptions, Model, OutputFile, Settings, Stop};
 use serde::Serialize;
 
 use crate::arguments::{Compute, Format};
-use crate::output::{has_extension, model_path, output_file, percent, print, print_json, save_model};
+use crate::output::{has_extension, model_path, output_file, save_model};
+use crate::printing::{percent, print, print_json};
 use crate::progress::Progress;
 use crate::ranks::Ranks;
 use crate::reading::{ColumnChoices, Dialect, LabelSource};
@@ -34,7 +35,7 @@ pub struct Train {
     /// Ignore the labels, and model the features alone
     #[arg(long, conflicts_with_all = ["labels_file", "label"])]
     no_labels: bool,
-    /// Go on from the checkpoint beside the model, with the same data and settings
+    /// Go on from the checkpoint beside the model, with the same data and the settings that it holds
     #[arg(long)]
     resume: bool,
     /// Also write a page with the curves, filters, samples and confusion matrix
@@ -133,16 +134,17 @@ impl Train {
         inputs: &Inputs,
         checkpoint: Option<&Path>,
     ) -> Result<Model, rbm::Error> {
+        let stop = Stop::default();
         let options = FitOptions {
             engine: Some(engine),
             validation: inputs.validation.as_ref(),
             initial: inputs.initial.as_ref(),
             checkpoint: checkpoint.map(|path| Checkpoint { path, resume: self.resume }),
-            observer: Some(&mut Progress::new(self.compute.quiet)),
+            observer: Some(&mut Progress::new(self.compute.quiet, stop.clone())),
             one_update: None,
             workers: ranks.workers(),
         };
-        Model::fit_with(&inputs.training, &inputs.settings, options)
+        stop.run(|| Model::fit_with(&inputs.training, &inputs.settings, options))
     }
 
     fn print_summary(&self, model: &Model, path: &Path, test: Option<&Data>) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Every pair of choices of objective, unit type, sampler, backend, input format and command either works or is
+//! Every pair of choices of objective, visible and hidden unit type, sampler, backend, input format and command either works or is
 //! refused for the right reason.
 
 use std::collections::HashSet;
@@ -13,6 +13,7 @@ const COLUMNS: usize = 4;
 
 const OBJECTIVES: &[&str] = &["unlabelled", "generative", "discriminative", "hybrid"];
 const UNITS: &[&str] = &["binary", "gaussian", "categorical", "mixed"];
+const HIDDEN_UNITS: &[&str] = &["binary", "gaussian", "relu", "drelu"];
 const SAMPLERS: &[&str] = &["default", "cd", "pcd", "pt"];
 const FORMATS: &[&str] = &["csv", "npy", "npz", "idx", "svmlight", "fasta"];
 /// Each follows `train`.
@@ -33,10 +34,10 @@ const COMMANDS: &[&str] = &[
     "info m",
 ];
 
-type Case = [&'static str; 6];
+type Case = [&'static str; 7];
 
 /// Whether a format can hold such columns at all.
-fn exists([_, units, _, _, format, _]: &Case) -> bool {
+fn exists([_, units, _, _, format, ..]: &Case) -> bool {
     match *format {
         "csv" => true,
         "fasta" => *units == "categorical",
@@ -44,11 +45,13 @@ fn exists([_, units, _, _, format, _]: &Case) -> bool {
     }
 }
 
-fn training_refusal([objective, _, sampler, ..]: &Case) -> Option<&'static str> {
-    (*objective == "discriminative" && *sampler != "default").then_some("sampler needs an objective that runs Gibbs")
+fn training_refusal([objective, units, sampler, .., hidden_units]: &Case) -> Option<&'static str> {
+    let is_idle = *objective == "discriminative" && *sampler != "default";
+    let is_unbounded = ["gaussian", "mixed"].contains(units) && *hidden_units != "binary";
+    is_idle.then_some("sampler needs an objective that runs Gibbs").or(is_unbounded.then_some("Z may be infinite"))
 }
 
-fn refusal([objective, .., command]: &Case) -> Option<&'static str> {
+fn refusal([objective, .., command, _]: &Case) -> Option<&'static str> {
     let generates = ["impute", "--steps", "--likelihood"].iter().any(|word| command.contains(word));
     match *objective {
         "unlabelled" if command.starts_with("predict") => Some("trained without labels"),
@@ -60,20 +63,22 @@ fn refusal([objective, .., command]: &Case) -> Option<&'static str> {
 /// A few cases that hold every pair. A pair is only left to a refused case if no other can hold it.
 fn cases() -> Vec<Case> {
     let backends: Vec<_> = Engine::enabled().collect();
-    let mut all = vec![[""; 6]];
-    for (place, choices) in [OBJECTIVES, UNITS, SAMPLERS, &backends, FORMATS, COMMANDS].into_iter().enumerate() {
+    let mut all = vec![[""; 7]];
+    for (place, choices) in
+        [OBJECTIVES, UNITS, SAMPLERS, &backends, FORMATS, COMMANDS, HIDDEN_UNITS].into_iter().enumerate()
+    {
         let with = |mut case: Case, choice| {
             case[place] = choice;
             case
         };
         all = all.into_iter().flat_map(|case| choices.iter().map(move |choice| with(case, choice))).collect();
     }
-    let pairs = |case: Case| (0..6).flat_map(move |a| (0..a).map(move |b| (a, case[a], b, case[b])));
+    let pairs = |case: Case| (0..7).flat_map(move |a| (0..a).map(move |b| (a, case[a], b, case[b])));
     let (working, refused): (Vec<_>, Vec<_>) =
         all.into_iter().filter(exists).partition(|case| training_refusal(case).or(refusal(case)).is_none());
     let (mut chosen, mut seen) = (Vec::new(), HashSet::new());
     for candidates in [working, refused] {
-        for least in (1..=15).rev() {
+        for least in (1..=21).rev() {
             for &case in &candidates {
                 if pairs(case).filter(|pair| !seen.contains(pair)).count() >= least {
                     seen.extend(pairs(case));
@@ -123,7 +128,7 @@ fn file(units: &str, format: &str) -> Vec<u8> {
 }
 
 fn check(shell: &Shell, case: &Case) {
-    let &[objective, units, sampler, backend, format, command] = case;
+    let &[objective, units, sampler, backend, format, command, hidden_units] = case;
     let data = format!("{units}.{format}");
     shell.write(&data, file(units, format));
     let objective = match objective {
@@ -131,7 +136,9 @@ fn check(shell: &Shell, case: &Case) {
         other => format!("--labels labels --objective {other}"),
     };
     let sampler = if sampler == "default" { String::new() } else { format!("--sampler {sampler}") };
-    let train = format!("train {data} {objective} {sampler} --backend {backend} --hidden 6 --epochs 3 -o m");
+    let train = format!(
+        "train {data} {objective} {sampler} --backend {backend} --hidden 6 --hidden-units {hidden_units} --epochs 3 -o m"
+    );
     if let Some(cause) = training_refusal(case) {
         return shell.fails(&train, cause);
     }

@@ -26,7 +26,7 @@ fn a_signal_leaves_a_checkpoint_that_resumes_to_the_same_file() {
         assert!(status.code() == Some(130) && messages.contains("--resume"), "{status}: {messages}");
         assert!(!shell.path("m").exists());
 
-        shell.fails(&format!("{TRAIN} -o m --resume --seed 1"), "other settings");
+        shell.fails(&format!("{TRAIN} -o m --resume --seed 1"), "seed differs from that of the checkpoint");
         shell.run(&format!("{TRAIN} -o m --resume"));
         assert!(shell.read("m") == shell.read("unbroken") && !shell.path("m.checkpoint").exists());
         std::fs::remove_file(shell.path("m")).unwrap();
@@ -86,14 +86,16 @@ fn a_later_signal_does_not_wait_for_the_model_to_be_saved() {
 }
 
 #[test]
-fn a_signal_is_acknowledged_in_the_middle_of_an_endless_update() {
+fn a_signal_ends_an_endless_update_at_a_checkpoint() {
     let shell = Shell::with_digits();
     let mut training = Running::start(
-        shell.command("train digits --no-labels --sampler pcd --steps 1000000 --chains 1000 --threads 1"),
+        shell.command("train digits --no-labels --sampler pcd --steps 1000000 --chains 1000 --threads 1 -o m"),
     );
     training.wait_for("settings");
     training.signal(SIGTERM);
     assert_eq!(training.wait_for("received"), "received SIGTERM: stopping at a checkpoint");
+    assert_eq!(training.finish().0.code(), Some(130));
+    assert_eq!(shell.names(), ["digits", "m.checkpoint"]);
 }
 
 #[test]

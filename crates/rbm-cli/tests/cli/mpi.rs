@@ -105,11 +105,15 @@ fn a_signalled_or_killed_rank_ends_the_job_and_leaves_a_checkpoint_to_resume() {
 
 #[test]
 fn a_signal_to_mpirun_leaves_a_checkpoint_from_within_the_first_epoch() {
-    const TRAIN: &str =
-        "train digits --no-labels --hidden 50 --batch-size 1 --sampler pcd --steps 3000 --chains 2 -o m";
-    for signal in [libc::SIGINT, libc::SIGUSR1] {
+    // The launcher kills its ranks a second after SIGINT, and the second run's first update would take hours.
+    for (signal, chains) in [
+        (libc::SIGINT, "--steps 3000 --chains 2"),
+        (libc::SIGINT, "--steps 1000000 --chains 1000"),
+        (libc::SIGUSR1, "--steps 3000 --chains 2"),
+    ] {
         let shell = Shell::with_digits();
-        let mut job = Running::start(mpirun(&shell, &[TRAIN; 2]));
+        let train = format!("train digits --no-labels --hidden 50 --batch-size 1 --sampler pcd {chains} -o m");
+        let mut job = Running::start(mpirun(&shell, &[&*train; 2]));
         job.wait_for("settings");
         job.signal(signal);
         let (status, messages) = job.finish();

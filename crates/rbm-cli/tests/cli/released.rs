@@ -184,7 +184,6 @@ fn checkpoints_resume_to_the_recorded_models() {
 }
 
 #[test]
-#[ignore = "--resume does not yet take its settings from the checkpoint"]
 fn checkpoints_resume_with_the_settings_that_they_store() {
     for release in releases() {
         for run in release.parse::<Vec<Run>>("checkpoints.json") {
@@ -195,7 +194,6 @@ fn checkpoints_resume_with_the_settings_that_they_store() {
 }
 
 #[test]
-#[ignore = "--resume does not yet take its settings from the checkpoint"]
 fn a_flag_that_contradicts_a_checkpoint_is_refused_by_name() {
     for release in releases() {
         for run in release.parse::<Vec<Run>>("checkpoints.json") {

@@ -1,5 +1,5 @@
 use super::fixtures::Table;
-use crate::{Backend, Direction, Form, Key, Layer, Output, Propagation, Source, Unit, steps};
+use crate::{Backend, BackendExt, Combine, Direction, Form, Key, Layer, Output, Propagation, Source, Unit, steps};
 
 /// Pass after pass from samples that change little, much or not at all, each sees its states and weights as they are.
 pub fn chains<B: Backend>(backend: &B) {
@@ -17,7 +17,7 @@ pub fn chains<B: Backend>(backend: &B) {
                 let draw = Key::new(u64::from(step == 3)).rows_from(0);
                 backend.propagate(&Propagation::new(&[], &odds, &inner_layer), Output::Samples(&mut states, draw));
                 if step == 45 {
-                    backend.scale(weights.plain_mut(), -1.0);
+                    backend.combine(weights.plain_mut(), Combine::Add(1.0), &Table::random(stored, 0.5, 3).on(backend));
                 }
                 let sources = [Source { states: &states, weights: &weights, direction }];
                 let propagation = Propagation::new(&sources, &bias, &layer);

@@ -1,6 +1,7 @@
 //! Seeded inputs, and matrices in double precision to compare with.
 
-use crate::{Backend, Key, Layer, Unit, View};
+use crate::unit::Parameters;
+use crate::{Backend, BackendExt, Key, Layer, Unit, Units, View};
 
 /// Rows and columns: empty, single, short of a vector, just past one, and enough for several threads.
 pub(super) const SHAPES: [(usize, usize); 9] =
@@ -74,20 +75,60 @@ impl Table {
     }
 }
 
-/// A layer of each unit type, and a mixed one whose blocks straddle vectors.
-pub(super) fn layers(width: usize) -> Vec<Layer> {
-    let pattern =
-        [(Unit::Binary, 3), (Unit::Categorical, 21), (Unit::Gaussian, 18), (Unit::Categorical, 2), (Unit::Binary, 9)];
-    let mut left = width;
-    let mixed = pattern.into_iter().cycle().take(width).map(|(unit, wanted)| {
-        let taken = wanted.min(left);
-        left -= taken;
-        (unit, taken)
-    });
-    let mixed = Layer::from(mixed.collect::<Vec<_>>());
-    [Unit::Binary, Unit::Gaussian, Unit::Categorical]
-        .map(|unit| Layer::new(unit, width))
-        .into_iter()
-        .chain([mixed])
-        .collect()
+/// A layer, with any parameters of its units' potentials.
+pub(super) struct TestLayer<B: Backend> {
+    pub layer: Layer,
+    potential: Option<(Table, B::Matrix)>,
 }
+
+impl<B: Backend> TestLayer<B> {
+    pub fn units(&self) -> Units<'_, B::Matrix> {
+        Units { layer: &self.layer, potential: self.potential.as_ref().map(|(_, matrix)| matrix) }
+    }
+
+    pub fn unit(&self, column: usize) -> Unit {
+        self.layer.within(column..column + 1).next().expect("the column is in the layer").unit
+    }
+
+    pub fn parameters(&self, column: usize) -> Parameters<f64> {
+        let stored = self.potential.as_ref().map_or(&[][..], |(table, _)| &table.values);
+        std::array::from_fn(|parameter| stored.get(parameter * self.layer.width() + column).copied().unwrap_or(0.0))
+    }
+
+    /// How far single precision may be off, where it is `exact` for units that have no parameters.
+    pub fn tolerance(&self, exact: f64) -> f64 {
+        if self.potential.is_some() { exact.max(1e-5) } else { exact }
+    }
+}
+
+/// A layer of each unit type, and mixed ones whose blocks straddle vectors.
+pub(super) fn layers<B: Backend>(backend: &B, width: usize) -> Vec<TestLayer<B>> {
+    use Unit::{Binary, Categorical, DRelu, Gaussian, Relu};
+    let mixed = |pattern: &[(Unit, usize)]| {
+        let mut left = width;
+        let blocks = pattern.iter().cycle().take(width).map(|&(unit, wanted)| {
+            let taken = wanted.min(left);
+            left -= taken;
+            (unit, taken)
+        });
+        Layer::from(blocks.collect::<Vec<_>>())
+    };
+    let standard = [Binary, Gaussian, Categorical].map(|unit| Layer::new(unit, width));
+    let standard_mix = mixed(&[(Binary, 3), (Categorical, 21), (Gaussian, 18), (Categorical, 2), (Binary, 9)]);
+    let shaped = [Gaussian, Relu, DRelu].map(|unit| Layer::new(unit, width));
+    let shaped_mix = mixed(&[(DRelu, 3), (Categorical, 4), (Relu, 18), (Binary, 2), (Gaussian, 5), (DRelu, 20)]);
+    let with_potential = |layer: Layer| {
+        let table = Table::random((1, layer.parameters() * width), 1.0, 17);
+        TestLayer { potential: Some((table.clone(), table.on(backend))), layer }
+    };
+    let standard = standard.into_iter().chain([standard_mix]).map(|layer| TestLayer { layer, potential: None });
+    standard.chain(shaped.into_iter().chain([shaped_mix]).map(with_potential)).collect()
+}
+
+/// States full of NaN, which a result must not depend on.
+pub(super) fn stale<B: Backend>(backend: &B, shape: (usize, usize)) -> B::States {
+    Table::nan(shape).on(backend).into()
+}
+
+/// Densities, and whether the states are binary.
+pub(super) const STATE_KINDS: [(f64, bool); 5] = [(0.0, true), (0.15, true), (0.3, false), (0.9, true), (1.0, false)];

@@ -1,5 +1,5 @@
 use super::fixtures::{SHAPES, Table};
-use crate::{Backend, Key, Operand, Write};
+use crate::{Backend, ColumnTerm, Combine, Key, Operand, RowTerm, Write};
 
 /// A destination for `write`, and what it contributes to the result.
 fn destination(shape: (usize, usize), write: Write) -> (Table, Table) {
@@ -58,77 +58,94 @@ pub fn matmul<B: Backend>(backend: &B) {
     }
 }
 
-/// [`Backend::add_scaled`], [`Backend::scale`] and [`Backend::clamp`].
-pub fn elementwise<B: Backend>(backend: &B) {
-    for shape @ (rows, columns) in SHAPES {
-        for (write, source_rows) in [(Write::Replace, rows), (Write::Add, rows), (Write::Replace, 1), (Write::Add, 1)] {
-            let ((start, kept), source) = (destination(shape, write), Table::random((source_rows, columns), 3.0, 1));
+/// [`Backend::combine`], with every operation.
+pub fn combine<B: Backend>(backend: &B) {
+    for (shape @ (rows, columns), is_one_row) in SHAPES.into_iter().flat_map(|shape| [(shape, false), (shape, true)]) {
+        let source_rows = if is_one_row { 1 } else { rows };
+        let start = Table::random(shape, 2.0, 2);
+        let source = Table::random((source_rows, columns), 3.0, 1);
+        let check = |operation, start: &Table, source: &Table, tolerance, wanted: fn(f64, f64) -> f64| {
             let mut result = start.on(backend);
-            backend.add_scaled(&mut result, write, -1.5, &source.on(backend));
-            let wanted =
-                Table::from_fn(shape, |row, column| kept.at(row, column) - 1.5 * source.at(row % source_rows, column));
-            wanted.check(backend, &result, 1e-6, "add_scaled");
+            backend.combine(&mut result, operation, &source.on(backend));
+            Table::from_fn(shape, |row, column| wanted(start.at(row, column), source.at(row % source_rows, column)))
+                .check(backend, &result, tolerance, &format!("combine by {operation:?}"));
+        };
+        check(Combine::Replace(-1.5), &Table::nan(shape), &source, 1e-6, |_, new| -1.5 * new);
+        check(Combine::Add(-1.5), &start, &source, 1e-6, |old, new| old - 1.5 * new);
+        check(Combine::Maximum, &start, &source, 0.0, f64::max);
+        check(Combine::Minimum, &start, &source, 0.0, f64::min);
+        let clamp =
+            Table::from_fn((source_rows, columns), |row, column| if (row + column) % 3 == 0 { 7.0 } else { f64::NAN });
+        check(Combine::Clamp, &start, &clamp, 0.0, f64::max);
+        if is_one_row {
+            check(Combine::DivideByExp, &start, &source, 1e-6, |old, logarithm| old / logarithm.exp());
         }
-        let start = Table::random(shape, 1.0, 2);
-        let clamp = Table::from_fn(shape, |row, column| if (row + column) % 3 == 0 { 7.0 } else { f64::NAN });
-        let mut result = start.on(backend);
-        backend.scale(&mut result, 0.25);
-        backend.clamp(&mut result, &clamp.on(backend));
-        let wanted = Table::from_fn(shape, |row, column| clamp.at(row, column).max(0.25 * start.at(row, column)));
-        wanted.check(backend, &result, 0.0, "scale and clamp");
     }
 }
 
-/// [`Backend::column_sums`] and [`Backend::add_squared_differences`].
-pub fn sums<B: Backend>(backend: &B) {
+/// [`Backend::column_sums`], of no term and of every arithmetic one.
+pub fn column_sums<B: Backend>(backend: &B) {
     for shape @ (rows, columns) in SHAPES.into_iter().chain([(400, 301)]) {
-        let (a, b) = (Table::random(shape, 1.0, 1), Table::random(shape, 1.0, 2));
+        let tables @ [a, b] = &[1, 2].map(|seed| Table::random(shape, 1.0, seed));
+        let [on_a, on_b] = tables.each_ref().map(|table| table.on(backend));
+        let one_row = Table::random((1, columns), 1.0, 3);
         for write in [Write::Replace, Write::Add] {
             let (start, kept) = destination((1, columns), write);
             let mut sums = start.on(backend);
-            backend.column_sums(&mut sums, write, 0.5, &a.on(backend));
-            backend.add_squared_differences(&mut sums, &a.on(backend), &b.on(backend));
-            let term = |row, column| 0.5 * a.at(row, column) + (a.at(row, column) - b.at(row, column)).powi(2);
+            backend.column_sums(&mut sums, write, &[]);
+            kept.check(backend, &sums, 0.0, "column_sums of no term");
+
+            let mut sums = start.on(backend);
+            let terms = [
+                (0.5, ColumnTerm::Values(&on_a)),
+                (2.0, ColumnTerm::SquaredDifferences(&on_a, &on_b)),
+                (-0.25, ColumnTerm::Products(&on_a, &on_b)),
+                (3.0, ColumnTerm::Values(&one_row.on(backend))),
+            ];
+            backend.column_sums(&mut sums, write, &terms);
+            let term = |a: f64, b: f64| 0.5 * a + 2.0 * (a - b).powi(2) - 0.25 * a * b;
             let wanted = Table::from_fn((1, columns), |_, column| {
-                kept.at(0, column) + (0..rows).map(|row| term(row, column)).sum::<f64>()
+                let total: f64 = (0..rows).map(|row| term(a.at(row, column), b.at(row, column))).sum();
+                kept.at(0, column) + total + 3.0 * one_row.at(0, column)
             });
-            wanted.check(backend, &sums, 1e-5, "column_sums and add_squared_differences");
+            wanted.check(backend, &sums, 1e-5, "column_sums");
         }
     }
 }
 
-/// [`Backend::shrink_columns`], [`Backend::bound`] and [`Backend::add_products`].
-pub fn columns<B: Backend>(backend: &B) {
+/// [`Backend::row_sums`], of no term and of products.
+pub fn row_sums<B: Backend>(backend: &B) {
     for shape @ (rows, columns) in SHAPES {
-        let (a, b, row) =
-            (Table::random(shape, 2.0, 1), Table::random(shape, 2.0, 2), Table::random((1, columns), 2.0, 3));
-        let mut result = a.on(backend);
-        backend.shrink_columns(&mut result, &row.on(backend));
-        let wanted = Table::from_fn(shape, |at, column| a.at(at, column) / row.at(0, column).exp());
-        wanted.check(backend, &result, 1e-6, "shrink_columns");
+        let matrix = Table::random(shape, 1.0, 1);
+        let biases @ [a, b] = &[2, 3].map(|seed| Table::random((1, columns), 1.0, seed));
+        let on_matrix = matrix.on(backend);
+        let [on_a, on_b] = biases.each_ref().map(|table| table.on(backend));
+        for write in [Write::Replace, Write::Add] {
+            let (start, kept) = destination((rows, 1), write);
+            let mut sums = start.on(backend);
+            backend.row_sums(&mut sums, write, &[]);
+            kept.check(backend, &sums, 0.0, "row_sums of no term");
 
-        let (mut result, floors) = (a.on(backend), Table::from_fn(shape, |at, column| -b.at(at, column).abs()));
-        backend.bound(&mut result, &floors.on(backend));
-        let wanted = Table::from_fn(shape, |at, column| a.at(at, column).clamp(floors.at(at, column), 0.0));
-        wanted.check(backend, &result, 0.0, "bound");
-
-        let mut sums = row.on(backend);
-        backend.add_products(&mut sums, 0.25, &a.on(backend), &b.on(backend));
-        let wanted = Table::from_fn((1, columns), |_, column| {
-            row.at(0, column) + (0..rows).map(|at| 0.25 * a.at(at, column) * b.at(at, column)).sum::<f64>()
-        });
-        wanted.check(backend, &sums, 1e-5, "add_products");
+            let mut sums = start.on(backend);
+            let terms = [(0.5, RowTerm::Products(&on_matrix, &on_a)), (-2.0, RowTerm::Products(&on_matrix, &on_b))];
+            backend.row_sums(&mut sums, write, &terms);
+            let wanted = Table::from_fn((rows, 1), |row, _| {
+                let term = |column| matrix.at(row, column) * (0.5 * a.at(0, column) - 2.0 * b.at(0, column));
+                kept.at(row, 0) + (0..columns).map(term).sum::<f64>()
+            });
+            wanted.check(backend, &sums, 2e-5, "row_sums");
+        }
     }
 }
 
-/// [`Backend::exchange`] swaps whole rows, as often as their odds say.
+/// [`Backend::exchange`] swaps whole rows, as often as their probabilities say.
 pub fn exchange<B: Backend>(backend: &B) {
     const EACH: usize = 2000;
     let (chances, draw) = ([0.0, 0.3, 1.0, 1e30_f64], Key::new(1).rows_from(5));
-    let log_odds = Table::from_fn((4 * EACH, 1), |row, _| chances[row / EACH].ln()).on(backend);
+    let log_acceptance = Table::from_fn((4 * EACH, 1), |row, _| chances[row / EACH].ln()).on(backend);
     let [narrow, wide] = [1, 19].map(|columns| {
         let [mut a, mut b] = [0.0, 1.0].map(|value| Table::from_fn((4 * EACH, columns), |_, _| value).on(backend));
-        backend.exchange(&mut a, &mut b, &log_odds, draw);
+        backend.exchange(&mut a, &mut b, &log_acceptance, draw);
         let a = Table::of(backend, &a);
         Table::from_fn((4 * EACH, columns), |row, _| 1.0 - a.at(row, 0)).check(backend, &b, 0.0, "exchange");
         (0..a.rows).map(|row| a.at(row, columns - 1)).collect::<Vec<_>>()

@@ -5,17 +5,23 @@
 //! destinations full of NaN.
 
 mod chains;
+mod classes;
 mod fixtures;
-mod fused;
+mod gather;
 mod linear;
+mod propagate;
 mod rules;
 mod units;
+mod update;
 
 pub use chains::chains;
-pub use fused::{gather, online, propagate, update, update_together, wide_sparse};
-pub use linear::{columns, elementwise, exchange, matmul, storage, sums};
+pub use classes::{class_gradient, class_scores};
+pub use gather::{gather, wide_sparse};
+pub use linear::{column_sums, combine, exchange, matmul, row_sums, storage};
+pub use propagate::propagate;
 pub use rules::apply;
-pub use units::{activate, class_gradient, class_scores, energies, sample};
+pub use units::{activate, cumulant_gradients, energies, sample};
+pub use update::{online, update, update_together};
 
 /// Defines a test for each check of the [conformance suite](crate::conformance).
 ///
@@ -25,8 +31,8 @@ pub use units::{activate, class_gradient, class_scores, energies, sample};
 macro_rules! conformance_tests {
     ($backends:expr) => {
         $crate::conformance_tests!($backends;
-            storage matmul elementwise sums columns exchange activate sample energies apply class_scores class_gradient
-            gather propagate chains update update_together online wide_sparse);
+            storage matmul combine column_sums row_sums exchange activate sample energies cumulant_gradients apply
+            class_scores class_gradient gather propagate chains update update_together online wide_sparse);
     };
     ($backends:expr; $($check:ident)*) => {$(
         #[test]

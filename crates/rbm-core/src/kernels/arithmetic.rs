@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, prelude::*};
 
+use super::level::{Kernels, LANES};
 use super::math::{Vector, exp, load, map, map_with, splat, store};
-use super::{Kernels, LANES};
-use crate::{Scaling, View, ViewMut, Write};
+use crate::{Combine, View, ViewMut, Write};
 
 impl Kernels {
     /// `destination` = or += `scale` · `source`.
@@ -14,20 +14,34 @@ impl Kernels {
         dispatch!(self.0, simd => add_scaled(simd, destination, write, scale, source));
     }
 
-    /// The same for each row of a band, from row `top` of `source`. A source of one row goes to every row.
-    pub fn add_scaled_rows(self, band: ViewMut, write: Write, scale: f32, source: View, top: usize) {
-        dispatch!(self.0, simd => for (destination, row) in band.rows_mut().zip(top..) {
-            add_scaled(simd, destination, write, scale, source.broadcast_row(row));
+    /// Combines each row of a band with that of `source`, from its row `top`. A source of one row goes to every row.
+    pub fn combine(self, band: ViewMut, operation: Combine, source: View, top: usize) {
+        let rows = band.rows_mut().zip((top..).map(|row| source.broadcast_row(row)));
+        dispatch!(self.0, simd => match operation {
+            Combine::Replace(scale) => for (destination, source) in rows {
+                add_scaled(simd, destination, Write::Replace, scale, source);
+            },
+            Combine::Add(scale) => for (destination, source) in rows {
+                add_scaled(simd, destination, Write::Add, scale, source);
+            },
+            Combine::Clamp => rows.for_each(|(destination, source)| self.clamp(destination, source)),
+            Combine::Maximum => for (destination, source) in rows {
+                map_with(simd, destination, [source], #[inline(always)] |_, old, [bound]| old.max(bound));
+            },
+            Combine::Minimum => for (destination, source) in rows {
+                map_with(simd, destination, [source], #[inline(always)] |_, old, [bound]| old.min(bound));
+            },
+            Combine::DivideByExp => {
+                let mut factors = source.row(0).to_vec();
+                map(simd, &mut factors, #[inline(always)] |_, logarithm| exp(-logarithm));
+                rows.for_each(|(destination, _)| self.rescale(destination, &[], &factors));
+            }
         });
     }
 
     /// Multiplies every value.
     pub fn scale(self, values: &mut [f32], factor: f32) {
         dispatch!(self.0, simd => map(simd, values, #[inline(always)] |_, old| old * factor));
-    }
-
-    pub(crate) fn exp_of_negative(self, values: &mut [f32]) {
-        dispatch!(self.0, simd => map(simd, values, #[inline(always)] |_, value| exp(-value)));
     }
 
     /// Copies the values of `clamp` that are not NaN.
@@ -71,22 +85,18 @@ impl Kernels {
         });
     }
 
-    /// Scales the values of the columns from `first`.
-    pub(crate) fn rescale(self, values: &mut [f32], scaling: &Scaling, first: usize) {
-        let factors = &scaling.factors[first..];
-        dispatch!(self.0, simd => match scaling.offsets.is_empty() {
+    /// Replaces each value by (value − offset) · factor. There may be no offsets.
+    pub(crate) fn rescale(self, values: &mut [f32], offsets: &[f32], factors: &[f32]) {
+        dispatch!(self.0, simd => match offsets.is_empty() {
             true => map_with(simd, values, [factors], #[inline(always)] |_, value, [factor]| value * factor),
-            false => map_with(simd, values, [factors, &scaling.offsets[first..]], #[inline(always)] |_, value, [factor, offset]| {
+            false => map_with(simd, values, [factors, offsets], #[inline(always)] |_, value, [factor, offset]| {
                 (value - offset) * factor
             }),
         });
     }
 
-    /// `sums` = or += `scale` · the column sums of `source`, from column `first`.
-    pub(crate) fn column_sums(self, sums: &mut [f32], write: Write, scale: f32, source: View, first: usize) {
-        if write == Write::Replace {
-            sums.fill(0.0);
-        }
+    /// `sums` += `scale` · the column sums of `source`, from column `first`.
+    pub(crate) fn add_values(self, sums: &mut [f32], scale: f32, source: View, first: usize) {
         dispatch!(self.0, simd => add_totals(simd, sums, scale, [source], first, #[inline(always)] |total, [a]| total + a));
     }
 
@@ -95,10 +105,10 @@ impl Kernels {
         dispatch!(self.0, simd => add_totals(simd, sums, scale, [a, b], first, #[inline(always)] |total, [a, b]| a.mul_add(b, total)));
     }
 
-    /// `sums` += the column sums of (`a` − `b`)², from column `first`.
-    pub(crate) fn add_squared_differences(self, sums: &mut [f32], a: View, b: View, first: usize) {
+    /// `sums` += `scale` · the column sums of (`a` − `b`)², from column `first`.
+    pub(crate) fn add_squared_differences(self, sums: &mut [f32], scale: f32, a: View, b: View, first: usize) {
         dispatch!(self.0, simd => {
-            add_totals(simd, sums, 1.0, [a, b], first, #[inline(always)] |total, [a, b]| (a - b).mul_add(a - b, total))
+            add_totals(simd, sums, scale, [a, b], first, #[inline(always)] |total, [a, b]| (a - b).mul_add(a - b, total))
         });
     }
 }

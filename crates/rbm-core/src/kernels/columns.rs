@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, prelude::*};
 
+use super::level::{Kernels, LANES};
 use super::math::{Vector, load, splat, store};
-use super::{Kernels, LANES};
 
 /// The values of some rows in one column.
 #[derive(Clone, Copy, Default)]

@@ -4,7 +4,7 @@ use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use fearless_simd::{f32x16, i32x16, prelude::*, u32x16};
 
-use super::LANES;
+use super::level::LANES;
 
 pub(super) type Vector<S> = f32x16<S>;
 
@@ -198,4 +198,10 @@ pub(super) fn softplus_sum<S: Simd, const N: usize>(
 #[inline(always)]
 pub(super) fn lane_numbers<S: Simd>(simd: S) -> u32x16<S> {
     u32x16::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15])
+}
+
+/// `vector` in the lanes before `count`, and `filler` in the others.
+#[inline(always)]
+pub(super) fn first_lanes<S: Simd>(vector: Vector<S>, count: usize, filler: f32) -> Vector<S> {
+    lane_numbers(vector.token()).simd_lt(count as u32).select(vector, splat(vector.token(), filler))
 }

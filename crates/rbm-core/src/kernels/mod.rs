@@ -4,67 +4,26 @@
 //! threads anywhere but inside a categorical block.
 
 mod arithmetic;
+mod binary_classes;
+mod categorical;
 mod classes;
 mod columns;
+mod convert;
+mod energies;
+mod lanes;
+mod level;
 mod math;
 mod random;
 mod step;
-mod units;
 
-use std::sync::LazyLock;
-
-use fearless_simd::Level;
-
-pub(crate) use classes::ClassOdds;
+pub(crate) use classes::ClassKernel;
+pub use convert::Conversion;
+pub use level::{Kernels, LANES};
 pub use step::Step;
-pub use units::Conversion;
 
 /// Functions of vectors, for a backend to fuse with its own loops.
 pub mod vectors {
     pub use super::columns::transposed;
     pub use super::math::sigmoid;
     pub use super::random::draw_binary;
-}
-
-/// The number of values in a vector. Narrower instruction sets use several registers for one.
-pub const LANES: usize = 16;
-
-/// The kernels for one instruction set.
-#[derive(Clone, Copy, Debug)]
-pub struct Kernels(Level);
-
-impl Kernels {
-    /// The widest instruction set of this processor, or no wider than the environment variable
-    /// `RBM_VECTORS` says: `avx2`, `sse4_2` or `sse2`.
-    pub fn widest() -> Self {
-        static CHOSEN: LazyLock<Kernels> = LazyLock::new(|| {
-            let wanted = std::env::var("RBM_VECTORS").map(|name| format!("{name}("));
-            let named = |kernels: &Kernels| {
-                wanted.as_ref().is_ok_and(|name| format!("{:?}", kernels.0).to_lowercase().starts_with(name))
-            };
-            Kernels::available().into_iter().find(named).unwrap_or(Kernels(Level::new()))
-        });
-        *CHOSEN
-    }
-
-    /// Every instruction set of this processor, widest first.
-    pub fn available() -> Vec<Self> {
-        let widest = Level::new();
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        let levels = [
-            widest.as_avx512().map(Level::Avx512),
-            widest.as_avx2().map(Level::Avx2),
-            widest.as_sse4_2().map(Level::Sse4_2),
-            widest.as_sse2().map(Level::Sse2),
-        ];
-        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
-        let levels = [Some(widest)];
-        levels.into_iter().flatten().map(Self).collect()
-    }
-
-    /// The instruction set, for a backend's own kernels to dispatch on.
-    #[inline]
-    pub fn level(self) -> Level {
-        self.0
-    }
 }

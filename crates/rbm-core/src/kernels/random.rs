@@ -1,11 +1,10 @@
 //! [`RowKey::uniform`], a vector at a time.
 
-use std::f32::consts::TAU;
-
 use fearless_simd::{mask32x16, prelude::*, u32x16};
 
-use super::LANES;
-use super::math::{Vector, lane_numbers, ln, polynomial};
+use super::lanes::Lanes;
+use super::level::LANES;
+use super::math::{Vector, lane_numbers};
 use crate::random::{MULTIPLIERS, UNIT_STEP};
 use crate::{Draw, RowKey};
 
@@ -41,14 +40,10 @@ impl<S: Simd> Cells<S> {
         ((x ^ (x >> 15)) >> 8).cast_signed().to_float::<Vector<S>>() * UNIT_STEP
     }
 
-    /// Standard normal numbers, by the Box–Muller transform.
+    /// The uniform numbers of stream 0 or 1.
     #[inline(always)]
-    pub(super) fn normal(self) -> Vector<S> {
-        let radius = (ln(self.uniform() + UNIT_STEP) * -2.0).sqrt();
-        // Half a turn of the sine has the distribution of a whole one, and suits its series.
-        let angle = (self.twin().uniform() - 0.5) * (TAU / 2.0);
-        let series = [-1.0 / 39_916_800.0, 1.0 / 362_880.0, -1.0 / 5040.0, 1.0 / 120.0, -1.0 / 6.0, 1.0];
-        radius * angle * polynomial(angle * angle, series)
+    pub(super) fn stream(self, stream: usize) -> Lanes<S> {
+        Lanes(if stream == 0 { self } else { self.twin() }.uniform())
     }
 
     /// A second stream for the same cells.
@@ -84,7 +79,7 @@ mod tests {
     use crate::random::tests::assert_independent;
 
     #[test]
-    fn the_two_streams_behind_a_normal_number_are_independent() {
+    fn the_two_streams_of_a_cell_are_independent() {
         let draw = Key::new(1).rows_from(0);
         assert_independent(|row, column| {
             dispatch!(Kernels::widest().0, simd => {

@@ -2,9 +2,9 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::math::{Vector, splat};
-use super::{Kernels, LANES};
-use crate::{Ascent, Method, Parameter, Rule, Values};
+use super::lanes::Lanes;
+use super::level::{Kernels, LANES};
+use crate::{Ascent, Method, Parameter, Rule};
 
 /// A [`Rule`] made ready to run on slices.
 #[derive(Clone, Copy, Debug)]
@@ -64,8 +64,8 @@ impl Step {
         }
         if let Some(means) = &mut parameter.mean {
             for (mean, value) in means[first..][..gradient.len()].iter_mut().zip(&parameter.value[first..]) {
-                let (old, value) = (Vector::load_array_ref(simd, mean), Vector::load_array_ref(simd, value));
-                ascent.averaged(old, value).store_array(mean);
+                let share = Lanes::splat(simd, ascent.rule.mean_share);
+                Ascent::averaged(Lanes::of(simd, mean), Lanes::of(simd, value), share).0.store_array(mean);
             }
         }
     }
@@ -75,72 +75,33 @@ impl Step {
 #[inline(always)]
 fn ascend<S: Simd, const MOMENTS: usize, const PENALISED: bool>(
     simd: S,
-    &ascent: &Ascent,
+    ascent: &Ascent,
     parameter: &mut Parameter<&mut [Lane]>,
     first: usize,
     gradient: &[Lane],
 ) {
+    let coefficients = ascent.coefficients().map(
+        #[inline(always)]
+        |value| Lanes::splat(simd, value),
+    );
     let range = |moment| if MOMENTS >= moment { first..first + gradient.len() } else { 0..0 };
     let values = &mut parameter.value[range(0)];
     let velocities = &mut parameter.velocity.as_deref_mut().unwrap_or_default()[range(1)];
     let squares = &mut parameter.square.as_deref_mut().unwrap_or_default()[range(2)];
     for (at, slope) in gradient.iter().enumerate() {
         let old = Parameter {
-            value: Vector::load_array_ref(simd, &values[at]),
-            velocity: if MOMENTS >= 1 { Some(Vector::load_array_ref(simd, &velocities[at])) } else { None },
-            square: if MOMENTS >= 2 { Some(Vector::load_array_ref(simd, &squares[at])) } else { None },
+            value: Lanes::of(simd, &values[at]),
+            velocity: if MOMENTS >= 1 { Some(Lanes::of(simd, &velocities[at])) } else { None },
+            square: if MOMENTS >= 2 { Some(Lanes::of(simd, &squares[at])) } else { None },
             mean: None,
         };
-        let new = ascent.step_with(PENALISED, old, Vector::load_array_ref(simd, slope));
-        new.value.store_array(&mut values[at]);
+        let new = Ascent::step_by(&coefficients, PENALISED, old, Lanes::of(simd, slope));
+        new.value.0.store_array(&mut values[at]);
         if let Some(velocity) = new.velocity {
-            velocity.store_array(&mut velocities[at]);
+            velocity.0.store_array(&mut velocities[at]);
         }
         if let Some(square) = new.square {
-            square.store_array(&mut squares[at]);
+            square.0.store_array(&mut squares[at]);
         }
-    }
-}
-
-impl<S: Simd> Values for Vector<S> {
-    #[inline(always)]
-    fn times(self, factor: f32) -> Self {
-        self * factor
-    }
-
-    #[inline(always)]
-    fn plus(self, term: f32) -> Self {
-        self + term
-    }
-
-    #[inline(always)]
-    fn plus_times(self, factor: f32, other: Self) -> Self {
-        other.mul_add(factor, self)
-    }
-
-    #[inline(always)]
-    fn over(self, divisor: Self) -> Self {
-        self / divisor
-    }
-
-    #[inline(always)]
-    fn squared(self) -> Self {
-        self * self
-    }
-
-    #[inline(always)]
-    fn root(self) -> Self {
-        self.sqrt()
-    }
-
-    #[inline(always)]
-    fn signs(self) -> Self {
-        self.simd_eq(0.0).select(self, splat(self.token(), 1.0).copysign(self))
-    }
-
-    #[inline(always)]
-    fn flushed(self) -> Self {
-        // This rounds small values to multiples of about 10⁻³⁰, and leaves others as they are.
-        (self + 1e-23) - 1e-23
     }
 }

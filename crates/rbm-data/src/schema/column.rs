@@ -28,7 +28,7 @@ pub enum Column {
         mean: f32,
         /// The column's standard deviation.
         spread: f32,
-        /// The unit's own, as a share of that.
+        /// The unit's σ, as a share of the spread. It is a copy of the model's parameter.
         noise: f32,
         /// The decimals that the data had, if they were few. Samples and fillings are rounded to them.
         decimals: Option<u8>,

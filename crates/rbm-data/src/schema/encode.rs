@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use rbm_core::kernels::Kernels;
 use rbm_core::{Dataset, Layer, Scaling, Unit};
 
 use super::{Column, Schema, WHITE};
@@ -35,6 +36,21 @@ impl Encoded<'_> {
         let (coded, incomplete) =
             (self.layer.has(Unit::Categorical).then_some(&self.layer), &table.survey().incomplete);
         Dataset { columns: self.layer.width(), coded, scaling: self.scaling.as_ref(), incomplete, ..table.dataset() }
+    }
+
+    /// The error for a row whose figures overflow, which names its most extreme cell.
+    pub fn overflow(&self, row: usize) -> Error {
+        let mut states = vec![0.0; self.layer.width()];
+        self.dataset().expand(Kernels::widest(), row, &mut states);
+        let size = |state: usize| states[state].abs().max(0.0);
+        // A categorical column has one unit, and several states.
+        let first_states = self.layer.blocks().iter().flat_map(|block| block.columns.clone().take(block.units()));
+        let column = first_states
+            .zip(&self.places)
+            .max_by(|a, b| size(a.0).total_cmp(&size(b.0)))
+            .map_or(0, |(_, &place)| place);
+        let (name, value) = (self.original.column_name(column), self.original.row(row)[column]);
+        self.original.fault(format!("row {}, {name} is {value:e}, which is too large for this model", row + 1))
     }
 }
 

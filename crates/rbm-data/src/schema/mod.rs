@@ -54,12 +54,12 @@ impl Schema {
         }
     }
 
-    /// Columns of one kind that need no scaling.
-    pub fn unscaled(unit: Unit, columns: usize) -> Self {
-        match unit {
-            Unit::Gaussian => Self { image: square(columns), ..Self::new(vec![Column::RAW; columns], None) },
-            _ => Self::new(vec![Column::Binary; columns], Some(1.0)),
+    /// Columns that need no scaling, if they are binary or Gaussian.
+    pub fn unscaled(unit: Unit, columns: usize) -> Option<Self> {
+        if unit == Unit::Gaussian {
+            return Some(Self { image: square(columns), ..Self::new(vec![Column::RAW; columns], None) });
         }
+        (unit == Unit::Binary).then(|| Self::new(vec![Column::Binary; columns], Some(1.0)))
     }
 
     /// The visible units.
@@ -113,12 +113,7 @@ impl Schema {
         self.columns.iter().any(|column| column.block().0 == Unit::Gaussian && *column != Column::RAW)
     }
 
-    /// For each state of the visible layer, a Gaussian's noise as a share of its spread, and 1 for the others.
-    pub fn noise(&self) -> Vec<f32> {
-        self.by_state().map(|column| if let Column::Gaussian { noise, .. } = column { *noise } else { 1.0 }).collect()
-    }
-
-    /// Sets what [`Self::noise`] gives.
+    /// Takes over a model's σ, so that encoding and decoding apply it with the rest of a column's scaling.
     pub fn set_noise(&mut self, shares: &[f32]) {
         let mut state = 0;
         for column in &mut self.columns {

@@ -1,16 +1,14 @@
 //! log Z by annealing between the base rates and the model.
 
-use std::f64::consts::LN_2;
+use rbm_core::{Backend, BackendExt, Dataset, Draw, Key, RowTerm, Units, Write, stop};
 
-use rbm_core::{Backend, Dataset, Key};
+use super::estimate::Estimate;
+use crate::error::Error;
+use crate::model::network::Network;
+use crate::sampling::gibbs::{Chains, First, Sweep};
 
-use super::Estimate;
-use crate::Network;
-use crate::chains::Tempered;
-use crate::network::FEATURES;
-
-/// Runs that one thread takes through the whole path.
-const RUNS_PER_SHARD: usize = 50;
+/// So many steps' log-weights are summed on the backend, in single precision, before they are read.
+const STEPS_PER_READING: usize = 128;
 /// Reverse runs from each row. Their mean weight is far less biased than a single one.
 const RUNS_PER_ROW: usize = 4;
 /// Salakhutdinov and Murray's schedule: the step at which each β is reached.
@@ -37,65 +35,78 @@ impl Annealing {
     }
 }
 
-fn add(log_weights: &mut [f64], log_ratios: Vec<f32>) {
-    log_weights.iter_mut().zip(log_ratios).for_each(|(weight, ratio)| *weight += f64::from(ratio));
-}
-
 impl<B: Backend> Network<B> {
-    /// log Z at β = 0.
+    /// log Z at β = 0, where every unit is independent and the hidden ones have no input.
     fn base_log_z(&self) -> f64 {
-        self.parts.iter().map(|part| self.independent_log_z(part.base(), &part.layer)).sum::<f64>()
-            + self.hidden.width() as f64 * LN_2
+        let log_z = |inputs: &B::Matrix, units: Units<B::Matrix>, beta| {
+            let mut total = self.backend.zeros(1, 1);
+            self.backend.row_sums(&mut total, Write::Add, &[(1.0, RowTerm::Cumulants { inputs, units, beta })]);
+            f64::from(self.backend.download(&total)[0])
+        };
+        let visible =
+            self.architecture.visible.iter().map(|(role, layer)| log_z(self.base_bias(role), layer.into(), 1.0));
+        visible.sum::<f64>() + log_z(self.hidden_bias(), self.hidden_units(), 0.0)
+    }
+
+    /// Takes chains along the path, and adds to their `log_weights`. Each of the `moves` sweeps at one step of the path,
+    /// and goes on to another.
+    fn anneal(
+        &self,
+        annealing: &Annealing,
+        mut chains: Chains<B>,
+        moves: impl Iterator<Item = [usize; 2]>,
+        draw: Draw,
+        log_weights: &mut [f64],
+    ) -> Result<(), Error> {
+        let mut unread = self.backend.zeros(log_weights.len(), 1);
+        for (done, [from, to]) in moves.enumerate() {
+            let betas = [from, to].map(|step| annealing.beta(step));
+            chains.sweep(
+                self,
+                &Sweep { beta: betas[0], ..Sweep::starting_with(First::Hidden) },
+                draw.child(from as u64),
+            )?;
+            chains.visible.log_ratios(self, betas, &mut unread, Write::term(done % STEPS_PER_READING));
+            if (done + 1) % STEPS_PER_READING == 0 || done + 1 == annealing.steps {
+                log_weights
+                    .iter_mut()
+                    .zip(self.backend.download(&unread))
+                    .for_each(|(sum, new)| *sum += f64::from(new));
+            }
+            stop::advance(1.0 / annealing.steps as f64);
+        }
+        Ok(())
     }
 
     /// Annealed importance sampling (Salakhutdinov and Murray 2008). It tends to understate log Z.
-    pub fn ais(&self, annealing: &Annealing) -> Estimate {
-        let log_weights = self.map_chains(
-            annealing.runs,
-            RUNS_PER_SHARD,
-            1,
-            |runs| Tempered::new(self, runs),
-            |chains, runs, log_weights| {
-                for step in 0..annealing.steps {
-                    let (beta, draw) =
-                        (annealing.beta(step), annealing.key.child(0).child(step as u64).rows_from(runs.start));
-                    chains.draw_hidden(self, beta, draw);
-                    chains.draw_visible(self, beta, draw);
-                    add(log_weights, chains.log_ratios(self, beta, annealing.beta(step + 1)));
-                }
-            },
-        );
+    pub fn ais(&self, annealing: &Annealing) -> Result<Estimate, Error> {
+        let base = self.base_log_z();
+        let log_weights = self.map_chains(annealing.runs, self.backend.blocking().chains, 1, |runs, log_weights| {
+            let moves = (0..annealing.steps).map(|step| [step, step + 1]);
+            let draw = annealing.key.child(0).rows_from(runs.start);
+            self.anneal(annealing, Chains::new(self, runs.len()), moves, draw, log_weights)
+        })?;
         let ratio = Estimate::log_mean(&log_weights);
-        Estimate { value: self.base_log_z() + ratio.value, ..ratio }
+        Ok(Estimate { value: base + ratio.value, ..ratio })
     }
 
     /// Reverse AIS (Burda, Grosse and Salakhutdinov 2015), from an even spread of the given rows.
     /// It tends to overstate log Z.
-    pub fn reverse_ais(&self, data: &Dataset, rows: &[usize], annealing: &Annealing) -> Estimate {
+    pub fn reverse_ais(&self, data: &Dataset, rows: &[usize], annealing: &Annealing) -> Result<Estimate, Error> {
+        let base = self.base_log_z();
         let starts = (2 * annealing.runs).div_ceil(RUNS_PER_ROW).max(2);
         let rows: Vec<usize> =
             (0..starts * RUNS_PER_ROW).map(|run| rows[run / RUNS_PER_ROW * rows.len() / starts]).collect();
-        let log_weights = self.map_chains(
-            rows.len(),
-            RUNS_PER_SHARD,
-            1,
-            |runs| Tempered::new(self, runs),
-            |chains, runs, log_weights| {
-                let draw = |step: usize| annealing.key.child(1).child(step as u64).rows_from(runs.start);
-                self.backend.gather(&mut chains.chains.visible[FEATURES], data, &rows[runs.clone()]);
-                chains.chains.infer_label(self, draw(0));
-                chains.sum_inputs(self);
-                for step in (1..=annealing.steps).rev() {
-                    let beta = annealing.beta(step);
-                    chains.draw_hidden(self, beta, draw(step));
-                    chains.draw_visible(self, beta, draw(step));
-                    add(log_weights, chains.log_ratios(self, beta, annealing.beta(step - 1)));
-                }
-            },
-        );
-        let base = self.base_log_z();
-        Estimate::mean(
-            &log_weights.chunks(RUNS_PER_ROW).map(|runs| base - Estimate::log_mean(runs).value).collect::<Vec<_>>(),
-        )
+        let log_weights = self.map_chains(rows.len(), self.backend.blocking().chains, 1, |runs, log_weights| {
+            let draw = annealing.key.child(1).rows_from(runs.start);
+            let mut chains = Chains::new(self, runs.len());
+            chains.load(self, data, &rows[runs], draw.child(u64::MAX))?;
+            chains.visible.draw_label(self, draw.child(0));
+            let moves = (1..=annealing.steps).rev().map(|step| [step, step - 1]);
+            self.anneal(annealing, chains, moves, draw, log_weights)
+        })?;
+        let by_row: Vec<_> =
+            log_weights.chunks(RUNS_PER_ROW).map(|runs| base - Estimate::log_mean(runs).value).collect();
+        Ok(Estimate::mean(&by_row))
     }
 }

@@ -1,11 +1,14 @@
-//! log Z by summing over every state of the smaller layer; the other layer's sum is its log-normaliser.
+//! log Z by summing over every state of the smaller layer; the other layer's sum is its Γ.
 
-use rbm_core::{Backend, Cells, Dataset, Form, Layer, Operand, Output, Unit, Write};
+use std::ops::Range;
 
-use crate::Network;
-use crate::blocks::BLOCK;
-use crate::chains::Chains;
-use crate::scores::log_sum_exp;
+use rbm_core::unit::Support;
+use rbm_core::{Backend, BackendExt, Cells, Dataset, Form, Layer, Output, RowTerm, Rows, Write, stop};
+
+use crate::error::Error;
+use crate::model::network::Network;
+use crate::numbers::log_sum_exp;
+use crate::sampling::gibbs::Chains;
 
 /// The most states to sum over.
 const MAX_STATES: usize = 1 << 25;
@@ -28,10 +31,10 @@ impl Numbering {
         for layer in layers {
             let mut digits = Vec::new();
             for block in layer.blocks() {
-                match block.unit {
-                    Unit::Binary => digits.extend(block.columns.clone().map(|column| (column, None))),
-                    Unit::Categorical => digits.push((block.columns.start, Some(block.columns.len()))),
-                    Unit::Gaussian => return None,
+                match block.unit.support() {
+                    Support::Bits => digits.extend(block.columns.clone().map(|column| (column, None))),
+                    Support::OneHot => digits.push((block.columns.start, Some(block.columns.len()))),
+                    Support::Unbounded => return None,
                 }
             }
             numbering.count = digits
@@ -42,79 +45,83 @@ impl Numbering {
         (numbering.count <= MAX_STATES.min(MAX_TERMS / other_width)).then_some(numbering)
     }
 
-    /// Writes the states with these numbers, a row each.
-    fn write<B: Backend>(&self, backend: &B, numbers: impl Iterator<Item = usize>, states: &mut [B::States]) {
-        let mut numbers: Vec<usize> = numbers.collect();
-        let rows: Vec<usize> = (0..numbers.len()).collect();
-        for (digits, states) in self.layers.iter().zip(states) {
-            let columns = backend.shape(B::States::plain(states)).1;
-            let mut bytes = vec![0; rows.len() * columns];
-            for (row, number) in bytes.chunks_exact_mut(columns).zip(&mut numbers) {
-                for &(column, categories) in digits {
-                    match categories {
-                        None => (row[column], *number) = (*number as u8 & 1, *number / 2),
-                        Some(categories) => (row[column + *number % categories], *number) = (1, *number / categories),
-                    }
+    /// Writes the next layer's states, a row for each number, and takes that layer's digits off the numbers.
+    fn write<B: Backend>(&self, backend: &B, layer: usize, numbers: &mut [usize], states: &mut B::States) {
+        let (rows, columns) = backend.shape(B::States::plain(states));
+        let mut bytes = vec![0; rows * columns];
+        for (row, number) in bytes.chunks_exact_mut(columns).zip(numbers) {
+            for &(column, categories) in &self.layers[layer] {
+                match categories {
+                    None => (row[column], *number) = (*number as u8 & 1, *number / 2),
+                    Some(categories) => (row[column + *number % categories], *number) = (1, *number / categories),
                 }
             }
-            backend.gather(states, &Dataset::new(Cells::Bytes(&bytes), rows.len(), columns), &rows);
         }
+        backend.gather(states, Rows::new(&Dataset::new(Cells::Bytes(&bytes), rows, columns), &Vec::from_iter(0..rows)));
     }
 }
 
 impl<B: Backend> Network<B> {
     /// The exact log Z, if one layer has at most 2²⁵ states.
-    pub fn exact_log_z(&self) -> Option<f64> {
-        let backend = &*self.backend;
-        let visible = Numbering::new(self.parts.iter().map(|part| &part.layer), self.hidden.width());
-        let hidden = Numbering::new([&self.hidden].into_iter(), self.parts.iter().map(|part| part.layer.width()).sum());
-        let add_bias_term = |terms: &mut B::Matrix, write, states: &B::States, bias: &B::Matrix| {
-            backend.matmul(terms, write, 1.0, Operand::plain(states.plain()), Operand::transposed(bias));
-        };
+    pub fn exact_log_z(&self) -> Result<Option<f64>, Error> {
+        let layers = self.architecture.visible.iter().map(|(_, layer)| layer);
+        let visible = Numbering::new(layers.clone(), self.hidden());
+        let hidden = Numbering::new([&self.architecture.hidden].into_iter(), layers.map(Layer::width).sum());
         match (visible, hidden) {
             (Some(visible), hidden) if hidden.as_ref().is_none_or(|hidden| visible.count < hidden.count) => {
-                Some(self.sum_over(visible.count, |states, numbers, terms| {
-                    visible.write(backend, numbers, &mut states.visible);
-                    for (index, (part, states)) in self.parts.iter().zip(&states.visible).enumerate() {
-                        add_bias_term(terms, Write::term(index), states, &part.bias.value);
-                    }
-                    self.up(&states.visible, 1.0, Output::Inputs(&mut states.hidden));
-                    backend.add_log_normalisers(terms, 1.0, states.hidden.plain(), &self.hidden, 1.0);
-                }))
+                self.sum_over_visible(&visible).map(Some)
             }
-            (_, hidden) => hidden.map(|hidden| {
-                self.sum_over(hidden.count, |states, numbers, terms| {
-                    hidden.write(backend, numbers, std::slice::from_mut(&mut states.hidden));
-                    add_bias_term(terms, Write::Replace, &states.hidden, &self.hidden_bias.value);
-                    for (index, (part, inputs)) in self.parts.iter().zip(&mut states.visible).enumerate() {
-                        self.down(index, &states.hidden, 1.0, Output::Inputs(inputs));
-                        backend.add_log_normalisers(terms, 1.0, B::States::plain(inputs), &part.layer, 1.0);
-                    }
-                })
-            }),
+            (_, hidden) => hidden.map(|hidden| self.sum_over_hidden(&hidden)).transpose(),
         }
     }
 
-    /// log Σ exp(term), where `write_terms` gives the terms of a range of state numbers.
+    fn sum_over_visible(&self, numbering: &Numbering) -> Result<f64, Error> {
+        self.sum_over(numbering.count, |Chains { visible, .. }, numbers, log_weights| {
+            for (layer, (role, _)) in self.architecture.visible.iter().enumerate() {
+                numbering.write(&*self.backend, layer, numbers, visible.part_mut(role));
+            }
+            visible.sum_inputs(self);
+            let inputs = visible.inputs().expect("they were just summed").plain();
+            let biases =
+                visible.states().iter().map(|(role, states)| RowTerm::Products(states.plain(), self.bias(role)));
+            let terms = biases.chain([RowTerm::Cumulants { inputs, units: self.hidden_units(), beta: 1.0 }]);
+            self.backend.row_sums(log_weights, Write::Replace, &Vec::from_iter(terms.map(|term| (1.0, term))));
+        })
+    }
+
+    fn sum_over_hidden(&self, numbering: &Numbering) -> Result<f64, Error> {
+        let backend = &*self.backend;
+        self.sum_over(numbering.count, |Chains { visible, hidden, .. }, numbers, log_weights| {
+            numbering.write(backend, 0, numbers, hidden);
+            let bias = RowTerm::Products(B::States::plain(hidden), self.hidden_bias());
+            backend.row_sums(log_weights, Write::Replace, &[(1.0, bias)]);
+            for (role, layer) in self.architecture.visible.iter() {
+                let inputs = visible.part_mut(role);
+                self.down(role, hidden, 1.0, None, Output::Inputs(inputs));
+                let cumulants = RowTerm::Cumulants { inputs: B::States::plain(inputs), units: layer.into(), beta: 1.0 };
+                backend.row_sums(log_weights, Write::Add, &[(1.0, cumulants)]);
+            }
+        })
+    }
+
+    /// log Σ exp(log-weight) over `count` states, where `weigh` writes the log-weights of those with some numbers.
     fn sum_over(
         &self,
         count: usize,
-        write_terms: impl Fn(&mut Chains<B>, std::ops::Range<usize>, &mut B::Matrix) + Sync,
-    ) -> f64 {
+        weigh: impl Fn(&mut Chains<B>, &mut [usize], &mut B::Matrix) + Sync,
+    ) -> Result<f64, Error> {
         let workspace = |rows| (Chains::new(self, rows), self.backend.zeros(rows, 1));
-        let round = |first: usize| {
-            let sums = self.map_blocks(
-                ROUND.min(count - first),
-                BLOCK,
-                1,
-                workspace,
-                |(states, terms), block, sums: &mut [f64]| {
-                    write_terms(states, first + block.start..first + block.end, terms);
-                    sums[0] = log_sum_exp(self.backend.download(terms).into_iter().map(f64::from));
-                },
-            );
-            log_sum_exp(sums.into_iter().step_by(BLOCK))
+        let sum_round = |round: Range<usize>| {
+            // The first place of each block takes the block's sum.
+            let sums = self.map_rows(round.len(), 1, workspace, |(states, log_weights), block, sums: &mut [f64]| {
+                weigh(states, &mut Vec::from_iter(block.map(|place| round.start + place)), log_weights);
+                sums[0] = log_sum_exp(self.backend.download(log_weights).into_iter().map(f64::from));
+                Ok(())
+            })?;
+            Ok(log_sum_exp(sums.into_iter().step_by(self.rows_per_block())))
         };
-        log_sum_exp((0..count).step_by(ROUND).map(round).collect::<Vec<_>>().into_iter())
+        let rounds = (0..count).step_by(ROUND).map(|first| first..count.min(first + ROUND));
+        let sums = rounds.map(|round| stop::part(round.len() as f64 / count as f64, || sum_round(round)));
+        Ok(log_sum_exp(sums.collect::<Result<Vec<_>, Error>>()?.into_iter()))
     }
 }

@@ -8,9 +8,8 @@ import json
 import math
 import numbers
 import os
-import re
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -25,12 +24,6 @@ from rbm import _native
 from rbm._tables import AnyFloats, Cells, Floats, Table, float_type, from_answer, is_frame, to_cells, word
 
 RandomState = int | np.random.RandomState | None
-# The parameters that have scikit-learn's name, and not that of the setting.
-_SETTING_NAMES = {"n_components": "hidden", "n_iter": "epochs"}
-
-
-def _setting(parameter: str) -> str:
-    return _SETTING_NAMES.get(parameter, parameter).replace("_", "-")
 
 
 def seed_of(random_state: RandomState) -> int:
@@ -73,6 +66,7 @@ class BaseRBM(BaseEstimator):
     random_state: RandomState = None
     backend: str | None = None
     n_jobs: int | None = None
+    hidden_units: Literal["binary", "gaussian", "relu", "drelu"] | None = None
     units: Literal["binary", "gaussian"] | None = None
     standardize: bool | None = None
     noise_floor: float | None = None
@@ -136,22 +130,13 @@ class BaseRBM(BaseEstimator):
 
     def _recipe(self, seed: int) -> str:
         chosen = {
-            _setting(field.name): _plain(field.name, value)
+            field.name: _plain(field.name, value)
             for field in dataclasses.fields(self)
             if field.name not in self._not_settings and (value := getattr(self, field.name)) is not None
         }
         # scikit-learn's estimators train on every row that they are given.
         usual = {} if self.patience is not None else {"validation": 0}
-        return json.dumps(usual | chosen | {"seed": seed})
-
-    @contextlib.contextmanager
-    def _naming_parameters(self) -> Iterator[None]:
-        """A message that starts with a setting gets its parameter's name instead."""
-        try:
-            yield
-        except ValueError as cause:
-            names = {_setting(field.name): field.name for field in dataclasses.fields(self)}
-            raise ValueError(re.sub(r"^[a-z-]+", lambda word: names.get(word[0], word[0]), str(cause))) from None
+        return json.dumps(usual | chosen | {"random_state": seed})
 
     def _print_epoch(self, text: str) -> None:
         figures = json.loads(text)
@@ -169,8 +154,7 @@ class BaseRBM(BaseEstimator):
         engine = _native.Engine(self.backend, self._threads())
         report = (self._print, self._print_epoch) if self.verbose else None
         seed = seed_of(self.random_state)
-        with self._naming_parameters():
-            model = _native.fit(cells, self._recipe(seed), engine, labels, empty_columns, report)
+        model = _native.fit(cells, self._recipe(seed), engine, labels, empty_columns, report)
         with self._lock():
             self.__dict__.pop("_memory", None)
             self._adopt(model.on(self._engine()))
@@ -270,6 +254,11 @@ class BaseRBM(BaseEstimator):
     def intercept_hidden_(self) -> Floats:
         """The biases of the hidden units."""
         return self._parameter(2)
+
+    @property
+    def hidden_potential_(self) -> Floats:
+        """The parameters of the hidden units' potentials, with a row for each. Binary units have none."""
+        return self._parameter(3).reshape(-1, self._n_features_out)
 
     def free_energy(self, X: Table) -> AnyFloats:
         """The free energy of each row. The higher it is, the more unusual the row."""

@@ -19,7 +19,9 @@ class Engine:
 
 @final
 class Memory:
-    def __new__(cls, updates: int = 0, first_rows: int = 0, values: list[NDArray[np.float32]] = ...) -> Memory: ...
+    def __new__(
+        cls, updates: int = 0, first_rows: int = 0, values: list[NDArray[np.float32]] = ..., summary: str = ...
+    ) -> Memory: ...
 
 @final
 class Model:

@@ -74,8 +74,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
             seed = seed_of(self.random_state) if initial is None else self.settings_.get("seed", 0)
             engine = self._engine()
             memory = self.__dict__.get("_memory") or _native.Memory()
-            with self._naming_parameters():
-                model = _native.update(cells, self._recipe(seed), engine, initial, memory)
+            model = _native.update(cells, self._recipe(seed), engine, initial, memory)
             if initial is None:
                 check_first_batch(cells, model)
             self._adopt(model, self.__dict__.get("_generator"))
@@ -83,7 +82,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
         return self
 
     def transform(self, X: Table) -> AnyFloats:
-        """P(h = 1 | x), of shape (n_samples, n_components), in the float type of `X`."""
+        """The means of the hidden units, of shape (n_samples, n_components), in the float type of `X`."""
         return self._hidden_means(X)
 
     def gibbs(self, v: Table, n_steps: int = 1, *, random_state: RandomState = None) -> Table:

@@ -1,0 +1,81 @@
+//! A step of a chain changes fewer units than are on, so the next input is the last one plus the changed units' rows.
+
+use rbm_core::Direction;
+
+use super::weights::Version;
+use crate::storage::index::Index;
+use crate::storage::line::Line;
+
+/// The sums are made afresh this often, so that their rounding errors stay those of any long sum.
+const MOST_PASSES_FROM_CHANGES: usize = 32;
+
+/// What is to be summed in a pass, and where.
+#[derive(Clone, Copy)]
+pub(crate) enum Pass<'a> {
+    /// The sources' states, into sums that are not kept.
+    Forgotten,
+    /// The sources' states, into the kept sums.
+    Afresh,
+    /// The sources' changes since they had these bits, onto the kept sums.
+    Changes(&'a [Vec<u64>]),
+}
+
+/// What a [`Recall`] must know of a source.
+pub(crate) struct Recalled<'a> {
+    pub version: Version,
+    pub direction: Direction,
+    /// The index of its states, if they are a sample of binary or categorical units.
+    pub sample: Option<&'a Index>,
+}
+
+/// The last pass into a layer's states, if it came from samples of binary units.
+#[derive(Debug, Default)]
+pub(crate) struct Recall {
+    /// For each source, the version of its weights.
+    weights: Vec<(Version, Direction)>,
+    /// For each source, the bits that `sums` is the product of. Empty if no sums are kept.
+    bits: Vec<Vec<u64>>,
+    /// In panels, without the bias.
+    sums: Vec<Line>,
+    passes_from_changes: usize,
+}
+
+impl Recall {
+    pub(crate) fn forget(&mut self) {
+        self.weights.clear();
+        self.bits.clear();
+    }
+
+    /// Lets `run` make a pass from `sources`, with so many lines of sums if they are to be kept.
+    ///
+    /// They are kept from the second pass through the same weights, so training with one step never pays for them.
+    pub(crate) fn pass<'a>(
+        &mut self,
+        sources: impl ExactSizeIterator<Item = Recalled<'a>> + Clone,
+        rows: usize,
+        lines: usize,
+        run: impl FnOnce(Pass, &mut [Line]),
+    ) {
+        let weights = sources.clone().map(|source| (source.version, source.direction));
+        let samples = || sources.clone().filter_map(|source| source.sample);
+        let is_chain = sources.len() > 0 && samples().count() == sources.len();
+        if !is_chain || !weights.clone().eq(self.weights.iter().copied()) {
+            self.forget();
+            self.weights.extend(weights);
+            return run(Pass::Forgotten, &mut []);
+        }
+        // A term costs a quarter more where few rows share its weights, and a list has two parts.
+        let cost_of_changes = || {
+            let changes: usize = samples().zip(&self.bits).map(|(index, bits)| index.changes_since(bits)).sum();
+            changes * 5 / 4 + 6 * rows
+        };
+        let from_changes = !self.bits.is_empty()
+            && self.passes_from_changes < MOST_PASSES_FROM_CHANGES
+            && cost_of_changes() < samples().map(Index::terms).sum();
+        self.passes_from_changes = if from_changes { self.passes_from_changes + 1 } else { 0 };
+        self.sums.resize(lines, Line::ZERO);
+        run(if from_changes { Pass::Changes(&self.bits) } else { Pass::Afresh }, &mut self.sums);
+        self.bits.resize_with(sources.len(), Vec::new);
+        samples().zip(&mut self.bits).for_each(|(index, bits)| index.copy_into(bits));
+    }
+}

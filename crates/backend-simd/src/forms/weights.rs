@@ -1,0 +1,147 @@
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use fearless_simd::Level;
+use rbm_core::Form;
+use rbm_core::kernels::Kernels;
+
+use super::deferred::Deferred;
+use crate::storage::line::Line;
+use crate::storage::matrix::Matrix;
+use crate::storage::panels::{PANEL, Panel, Panels, panel_width};
+use crate::storage::transpose::transpose_panel;
+
+/// Weights in panels. Their other forms are made when they are first asked for after a change.
+#[derive(Debug)]
+pub struct Weights {
+    rows: usize,
+    pub(crate) columns: usize,
+    version: Version,
+    // At least one of these three is set, and the last only alone.
+    panels: OnceLock<Panels>,
+    plain: OnceLock<Matrix>,
+    deferred: Mutex<Option<Deferred>>,
+    transposed: OnceLock<Vec<TransposedPanel>>,
+    /// Since the last change, counted up to about 2; and whether there were several before that change.
+    passes_down: AtomicUsize,
+    passed_down_again: bool,
+}
+
+/// No other values of any weights have the same.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Version {
+    weights: u64,
+    changes: u64,
+}
+
+#[derive(Debug, Default)]
+struct TransposedPanel {
+    lines: OnceLock<Vec<Line>>,
+    /// The room that it had before the weights changed. The system would take that back, and clear it again.
+    room: Mutex<Vec<Line>>,
+}
+
+impl From<Matrix> for Weights {
+    fn from(matrix: Matrix) -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        Self {
+            version: Version { weights: MADE.fetch_add(1, Ordering::Relaxed), changes: 0 },
+            rows: matrix.rows,
+            columns: matrix.columns,
+            panels: OnceLock::new(),
+            plain: matrix.into(),
+            deferred: None.into(),
+            transposed: OnceLock::new(),
+            passes_down: 0.into(),
+            passed_down_again: false,
+        }
+    }
+}
+
+impl Form<Matrix> for Weights {
+    fn plain(&self) -> &Matrix {
+        self.plain.get_or_init(|| match self.deferred().take() {
+            Some(deferred) => deferred.into_matrix(),
+            None => self.panels.get().expect("one form is set").to_matrix(),
+        })
+    }
+
+    fn plain_mut(&mut self) -> &mut Matrix {
+        <Self as Form<Matrix>>::plain(self);
+        self.panels.take();
+        self.note_change();
+        self.plain.get_mut().expect("it was just made")
+    }
+}
+
+impl Weights {
+    /// Whether whole products cost less than finding out what to leave out of them.
+    pub(crate) fn is_tiny(&self) -> bool {
+        self.rows.max(self.columns) <= 2 * PANEL && self.rows * self.columns <= PANEL * PANEL
+    }
+
+    pub(crate) fn version(&self) -> Version {
+        self.version
+    }
+
+    pub(crate) fn panels(&self) -> &Panels {
+        self.panels.get_or_init(|| Panels::new(<Self as Form<Matrix>>::plain(self)))
+    }
+
+    /// The form with updates outstanding, if the weights are in it.
+    pub(crate) fn deferred(&self) -> MutexGuard<'_, Option<Deferred>> {
+        self.deferred.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Puts the weights into that form.
+    pub(crate) fn deferred_mut(&mut self, kernels: Kernels) -> &mut Deferred {
+        if self.deferred().is_none() {
+            <Self as Form<Matrix>>::plain_mut(self);
+        }
+        self.version.changes += 1;
+        let deferred = self.deferred.get_mut().unwrap_or_else(PoisonError::into_inner);
+        deferred.get_or_insert_with(|| Deferred::new(kernels, self.plain.take().expect("it was just made")))
+    }
+
+    pub(crate) fn panels_mut(&mut self) -> &mut Panels {
+        self.panels();
+        self.plain.take();
+        self.note_change();
+        self.panels.get_mut().expect("they were just made")
+    }
+
+    /// The plain form, if no panels have been asked for since the last change.
+    pub(crate) fn only_plain(&self) -> Option<&Matrix> {
+        self.plain.get().filter(|_| self.panels.get().is_none())
+    }
+
+    /// Notes a downward pass, and says whether it is likely to be the only one before the weights change.
+    pub(crate) fn note_pass_down(&self) -> bool {
+        self.passes_down.load(Ordering::Relaxed) < 2
+            && self.passes_down.fetch_add(1, Ordering::Relaxed) == 0
+            && !self.passed_down_again
+    }
+
+    /// A panel of the transposed weights, kept until they change.
+    pub(crate) fn transposed_panel(&self, level: Level, panel: usize) -> Panel<'_> {
+        let panels = self.panels();
+        let slots =
+            self.transposed.get_or_init(|| (0..panels.rows.div_ceil(PANEL)).map(|_| Default::default()).collect());
+        let lines = slots[panel].lines.get_or_init(|| {
+            let mut lines = std::mem::take(&mut *slots[panel].room.lock().unwrap_or_else(PoisonError::into_inner));
+            transpose_panel(level, panels, panel, &mut lines);
+            lines
+        });
+        Panel { lines, width: panel_width(panels.rows, panel) }
+    }
+
+    fn note_change(&mut self) {
+        self.version.changes += 1;
+        for slot in self.transposed.get_mut().into_iter().flatten() {
+            if let Some(lines) = slot.lines.take() {
+                slot.room = lines.into();
+            }
+        }
+        self.passed_down_again = std::mem::take(self.passes_down.get_mut()) > 1;
+    }
+}

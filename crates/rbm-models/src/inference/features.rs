@@ -1,0 +1,172 @@
+//! The hidden means of rows of data, and what the rows are reconstructed as.
+
+use rbm_core::{Backend, BackendExt, ClassSums, ColumnTerm, Combine, Dataset, Form, Key, Output, RowTerm, Write};
+
+use super::completion::cap_probabilities;
+use crate::error::Error;
+use crate::model::network::Network;
+use crate::model::parameters::Role;
+use crate::sampling::gibbs::{Chains, First, Sweep};
+
+impl<B: Backend> Network<B> {
+    /// The mean of h given x, row after row, after `steps` Gibbs steps from each row.
+    pub fn transform(&self, data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Result<Vec<f32>, Error> {
+        let width = self.hidden();
+        let quick = || {
+            self.map_rows(
+                rows.len(),
+                width,
+                |rows| Encoder::new(self, rows),
+                |encoder, block, results| {
+                    encoder.encode(data, &rows[block], steps, key)?;
+                    self.copy_out(encoder.chains.hidden.plain(), results, width, 0);
+                    if self.classes() > 0 {
+                        cap_probabilities(results, &self.architecture.hidden);
+                    }
+                    Ok(())
+                },
+            )
+        };
+        if steps > 0 {
+            quick()
+        } else {
+            self.refined(data, rows, quick, |completion, row| row.copy_from_slice(&completion.hidden))
+        }
+    }
+
+    /// The features after `steps` Gibbs steps from each row, row after row.
+    pub fn gibbs(&self, data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Result<Vec<f32>, Error> {
+        self.map_rows(
+            rows.len(),
+            data.columns,
+            |rows| Encoder::new(self, rows),
+            |encoder, block, results| {
+                encoder.run_chains(data, &rows[block], steps, key)?;
+                self.copy_out(encoder.chains.visible.states().features.plain(), results, data.columns, 0);
+                Ok(())
+            },
+        )
+    }
+
+    /// The mean of the features given [`Self::transform`], row after row.
+    pub fn reconstruct(&self, data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Result<Vec<f32>, Error> {
+        let write_means = |hidden: &B::States, means: &mut B::States, results: &mut [f32]| {
+            self.down(Role::Features, hidden, 1.0, None, Output::Means(means));
+            self.copy_out(B::States::plain(means), results, data.columns, 0);
+        };
+        let quick = || {
+            self.map_rows(
+                rows.len(),
+                data.columns,
+                |rows| Encoder::new(self, rows),
+                |encoder, block, results| {
+                    encoder.encode(data, &rows[block], steps, key)?;
+                    let Chains { visible, hidden, .. } = &mut encoder.chains;
+                    write_means(hidden, visible.part_mut(Role::Features), results);
+                    Ok(())
+                },
+            )
+        };
+        if steps > 0 {
+            return quick();
+        }
+        self.refined(data, rows, quick, |completion, row| {
+            write_means(
+                &self.backend.upload_row(&completion.hidden).into(),
+                &mut self.backend.states(1, row.len()),
+                row,
+            )
+        })
+    }
+
+    /// The squared distance of each row from its reconstruction. Missing cells are drawn first.
+    ///
+    /// A Gaussian column counts in units of its spread, whatever σ was learned for it.
+    pub fn reconstruction_errors(&self, data: &Dataset, rows: &[usize]) -> Result<Vec<f32>, Error> {
+        let backend = &*self.backend;
+        let sigma = self.sigma();
+        let workspace = |rows| (Encoder::new(self, rows), backend.states(rows, data.columns));
+        self.map_rows(rows.len(), 1, workspace, |(encoder, means), block, errors| {
+            encoder.encode(data, &rows[block], 0, Key::new(0))?;
+            self.down(Role::Features, &encoder.chains.hidden, 1.0, None, Output::Means(means));
+            let differences: &mut B::Matrix = means.plain_mut();
+            backend.combine(differences, Combine::Add(-1.0), encoder.chains.visible.states().features.plain());
+            backend.read(differences, |differences| {
+                for (error, row) in errors.iter_mut().zip(differences.rows()) {
+                    *error = match &sigma {
+                        Some(sigma) => {
+                            row.iter().zip(sigma).map(|(difference, sigma)| (difference * sigma).powi(2)).sum()
+                        }
+                        None => self.cpu().kernels().dot(row, row),
+                    };
+                }
+            });
+            Ok(())
+        })
+    }
+
+    /// The mean of −log p(x | h) over one block of rows, where h is their hidden means and Gaussian columns count in units
+    /// of their spread. At `beta` = 0 it is the loss of the base rates.
+    pub(crate) fn reconstruction_loss(&self, data: &Dataset, rows: &[usize], beta: f32) -> Result<f64, Error> {
+        let backend = &*self.backend;
+        let mut encoder = Encoder::new(self, rows.len());
+        encoder.encode(data, rows, 0, Key::new(0))?;
+        let mut inputs = backend.states(rows.len(), data.columns);
+        self.down(Role::Features, &encoder.chains.hidden, beta, None, Output::Inputs(&mut inputs));
+        let inputs = inputs.plain();
+        let states = encoder.chains.visible.states().features.plain();
+        let units = self.layer(Role::Features).into();
+
+        let mut by_row = backend.zeros(rows.len(), 1);
+        let terms = [(1.0, RowTerm::Cumulants { inputs, units, beta: 1.0 }), (1.0, RowTerm::Potentials(states, units))];
+        backend.row_sums(&mut by_row, Write::Add, &terms);
+        let mut by_column = backend.zeros(1, data.columns);
+        backend.column_sums(&mut by_column, Write::Add, &[(-1.0, ColumnTerm::Products(states, inputs))]);
+        let total: f64 = [by_row, by_column].iter().flat_map(|sums| backend.download(sums)).map(f64::from).sum();
+        let log_volume: f32 = self.sigma().into_iter().flatten().map(f32::ln).sum();
+        Ok(total / rows.len() as f64 + f64::from(log_volume))
+    }
+}
+
+/// The workspace that turns rows into hidden means.
+struct Encoder<'a, B: Backend> {
+    network: &'a Network<B>,
+    chains: Chains<B>,
+    /// In a classifier: p(y | x), and room for the sum over rows that comes with the one over classes.
+    by_class: Option<[B::Matrix; 2]>,
+}
+
+impl<'a, B: Backend> Encoder<'a, B> {
+    fn new(network: &'a Network<B>, rows: usize) -> Self {
+        let classes = network.classes();
+        let by_class = || [network.backend.zeros(rows, classes), network.backend.zeros(classes, network.hidden())];
+        Self { network, chains: Chains::new(network, rows), by_class: (classes > 0).then(by_class) }
+    }
+
+    fn run_chains(&mut self, data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Result<(), Error> {
+        let draw = key.rows_from(rows[0]);
+        self.chains.load(self.network, data, rows, draw.child(u64::MAX))?;
+        if steps > 0 {
+            self.chains.visible.draw_label(self.network, draw.child(0));
+        }
+        let sweep = Sweep::starting_with(First::Hidden);
+        (1..=steps as u64).try_for_each(|step| self.chains.sweep(self.network, &sweep, draw.child(step)))
+    }
+
+    /// Leaves the mean of h given x in the hidden states. In a classifier that is Σ_y p(y | x) Γ′(o_y).
+    fn encode(&mut self, data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Result<(), Error> {
+        self.run_chains(data, rows, steps, key)?;
+        let network = self.network;
+        let Chains { visible, hidden, .. } = &mut self.chains;
+        match &mut self.by_class {
+            None => visible.pass_up(network, 1.0, Output::Means(hidden)),
+            Some([posterior, by_class]) => {
+                let inputs = visible.sum_feature_inputs(network);
+                network.posterior(inputs, posterior);
+                let sums = ClassSums { by_row: hidden.plain_mut(), by_class, potential: None };
+                network.backend.class_gradient(sums, network.by_class(inputs), posterior);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,135 @@
+//! Refuses settings that are out of range, or that would have no effect.
+
+use std::fmt::Display;
+
+use super::choices::{Amount, Objective, Optimizer, Sampler, Schedule};
+use super::defaults::Shape;
+use super::fields::Settings;
+use crate::error::{Error, SettingError};
+
+/// The most values that are held whole, as in a weight matrix or a batch of states: 4 GB.
+pub const MAX_VALUES: usize = 1_000_000_000;
+
+fn require<T: Copy + Display>(
+    name: &str,
+    value: Option<T>,
+    wanted: &str,
+    holds: impl Fn(T) -> bool,
+) -> Result<(), Error> {
+    match value {
+        Some(value) if !holds(value) => {
+            Err(SettingError::new(&format!("<{name}> must be {wanted}, not {value}")).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Settings {
+    /// Checks each value against its range.
+    pub fn check(&self) -> Result<(), Error> {
+        let counts = [
+            ("hidden", self.hidden),
+            ("epochs", self.epochs),
+            ("batch-size", self.batch_size),
+            ("momentum-from", self.momentum_from),
+            ("steps", self.steps),
+            ("chains", self.chains),
+            ("patience", self.patience),
+        ];
+        for (name, count) in counts {
+            require(name, count, &format!("from 1 to {MAX_VALUES}"), |count| (1..=MAX_VALUES).contains(&count))?;
+        }
+        require("temperatures", self.temperatures, "from 2 to 1000", |count| (2..=1000).contains(&count))?;
+        for (name, value) in [
+            ("learning-rate", self.learning_rate),
+            ("anneal-time", self.anneal_time),
+            ("initial-scale", self.initial_scale),
+        ] {
+            require(name, value, "a number above 0", |value| value > 0.0 && value.is_finite())?;
+        }
+        let weights = [
+            ("alpha", self.alpha),
+            ("beta", self.beta),
+            ("weight-decay", self.weight_decay),
+            ("l1", self.l1),
+            ("sparsity", self.sparsity),
+        ];
+        for (name, value) in weights {
+            require(name, value, "0 or a number above it", |value| value >= 0.0 && value.is_finite())?;
+        }
+        for (name, value) in [("momentum", self.momentum), ("initial-momentum", self.initial_momentum)] {
+            require(name, value, "at least 0 and below 1", |value| (0.0..1.0).contains(&value))?;
+        }
+        require("noise-floor", self.noise_floor, "above 0 and at most 1", |share| share > 0.0 && share <= 1.0)?;
+        require("initial-hidden-bias", self.initial_hidden_bias, "a number", f32::is_finite)?;
+        if let Some(Amount::Fraction(share)) = self.validation {
+            require("validation", Some(share), "a whole number of rows or a fraction below 1", |share| {
+                (0.0..1.0).contains(&share)
+            })?;
+        }
+        // A recipe file holds signed integers.
+        require("seed", self.seed, &format!("at most {}", i64::MAX), |seed| i64::try_from(seed).is_ok())
+    }
+
+    /// Refuses a setting that the others, or the data, would leave with no effect.
+    pub(super) fn check_relevance(&self, shape: &Shape) -> Result<(), Error> {
+        let persistent = matches!(self.sampler, Some(Sampler::Pcd | Sampler::Pt));
+        let chains = "an objective that runs Gibbs chains: generative, or hybrid with <alpha> above 0";
+        let sgd = self.optimizer == Some(Optimizer::Sgd);
+        let fresh = "a fresh start, without an initial model";
+        let needs = [
+            ("this objective", self.objective != Some(Objective::Generative), shape.classes > 0, "labels"),
+            (
+                "<alpha>",
+                self.alpha.is_some(),
+                self.objective == Some(Objective::Hybrid),
+                "the hybrid objective, and labels",
+            ),
+            ("<labels>", self.labels == Some(true), shape.classes > 0, "data that has labels"),
+            ("<beta>", self.beta.is_some(), shape.unlabelled_rows > 0, "some rows with a label and some without"),
+            (
+                "<noise-floor>",
+                self.noise_floor.is_some(),
+                shape.standardized && self.is_generative(),
+                "standardized Gaussian columns and a generative term",
+            ),
+            ("<standardize>", self.standardize == Some(false), shape.gaussian, "Gaussian columns"),
+            (
+                "<holdout>",
+                self.holdout.is_some(),
+                self.validation.is_some() && shape.validation_rows > 0,
+                "rows to hold out of the training data, and so no validation file",
+            ),
+            ("<sampler>", self.sampler.is_some(), self.is_generative(), chains),
+            ("<steps>", self.steps.is_some(), self.is_generative(), chains),
+            ("<centered>", self.centered.is_some(), self.is_generative(), chains),
+            ("<negative>", self.negative.is_some(), self.sampler == Some(Sampler::Cd), "the cd sampler"),
+            ("<chains>", self.chains.is_some(), persistent, "the pcd or pt sampler"),
+            ("<temperatures>", self.temperatures.is_some(), self.sampler == Some(Sampler::Pt), "the pt sampler"),
+            ("<momentum>", self.momentum.or(self.initial_momentum).is_some(), sgd, "the sgd optimizer"),
+            ("<initial-momentum>", self.initial_momentum.is_some(), self.momentum_from.is_some(), "<momentum-from>"),
+            ("<momentum-from>", self.momentum_from.is_some(), self.initial_momentum.is_some(), "<initial-momentum>"),
+            (
+                "<momentum-from>",
+                self.momentum_from.is_some(),
+                (Some(2)..=self.epochs).contains(&self.momentum_from),
+                "to be an epoch from the second to the last",
+            ),
+            (
+                "<anneal-time>",
+                self.anneal_time.is_some(),
+                self.schedule == Some(Schedule::Anneal),
+                "the anneal schedule",
+            ),
+            ("<patience>", self.patience.is_some(), shape.validation_rows > 0, "validation rows"),
+            ("<initial-weights>", self.initial_weights.is_some(), shape.initial.is_none(), fresh),
+            ("<initial-scale>", self.initial_scale.is_some(), shape.initial.is_none(), fresh),
+            ("<initial-hidden-bias>", self.initial_hidden_bias.is_some(), shape.initial.is_none(), fresh),
+            ("<initial-biases>", self.initial_biases.is_some(), shape.initial.is_none(), fresh),
+        ];
+        match needs.into_iter().find(|&(_, set, met, _)| set && !met) {
+            Some((name, _, _, need)) => Err(SettingError::new(&format!("{name} needs {need}")).into()),
+            None => Ok(()),
+        }
+    }
+}

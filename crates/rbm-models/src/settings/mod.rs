@@ -1,0 +1,7 @@
+//! How to train: the settings as a user gives them, their defaults, and the valid plan that they become.
+
+pub(crate) mod check;
+pub(crate) mod choices;
+pub(crate) mod defaults;
+pub(crate) mod fields;
+pub(crate) mod plan;

@@ -1,0 +1,253 @@
+//! Checks settings once, and turns them into a [`Plan`] that is known to be valid.
+
+use rbm_core::{Layer, Method, Rule, Unit};
+
+use super::check::MAX_VALUES;
+use super::choices::{InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule};
+use super::defaults::Shape;
+use super::fields::Settings;
+use crate::error::{Error, SettingError};
+
+/// Complete and valid settings, for one data set.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// What it was made from, to be shown and stored. Training reads only the other fields.
+    settings: Settings,
+    pub(crate) hidden: Layer,
+    /// Whether the objective has the term log p(y | x).
+    pub(crate) is_discriminative: bool,
+    /// The weight of log p(x, y), or of log p(x) in a model without labels.
+    pub(crate) generative_weight: f32,
+    /// The weight of log p(x) on the unlabelled rows of a classifier.
+    pub(crate) unlabelled_weight: f32,
+    /// The negative phase, if the objective has a generative term.
+    pub(crate) negative: Option<NegativePlan>,
+    /// The least σ, if σ is learned.
+    pub(crate) sigma_floor: Option<f32>,
+    pub(crate) epochs: usize,
+    pub(crate) batch_size: usize,
+    pub(crate) unlabelled_batch_size: usize,
+    pub(crate) updates_per_epoch: usize,
+    pub(crate) rate: f32,
+    decline: Decline,
+    optimizer: OptimizerPlan,
+    pub(crate) l1: f32,
+    pub(crate) weight_decay: f32,
+    pub(crate) sparsity: f32,
+    /// The last epochs, whose parameters are averaged.
+    pub(crate) averaged_epochs: usize,
+    pub(crate) patience: Option<usize>,
+    pub(crate) start: Start,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NegativePlan {
+    pub sampler: SamplerPlan,
+    /// The Gibbs steps in an update.
+    pub steps: usize,
+    pub is_centered: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum SamplerPlan {
+    ContrastiveDivergence(Negative),
+    PersistentChains { chains: usize },
+    ParallelTempering { chains: usize, temperatures: usize },
+}
+
+/// How the learning rate falls.
+#[derive(Clone, Copy, Debug)]
+enum Decline {
+    Constant,
+    Linear,
+    Anneal { halving_epochs: f32 },
+}
+
+#[derive(Clone, Copy, Debug)]
+enum OptimizerPlan {
+    Plain,
+    /// The momentum is `initial` before the epoch `from`, and `later` from then on.
+    Momentum {
+        initial: f32,
+        later: f32,
+        from: usize,
+    },
+    Adam,
+}
+
+/// The first parameters, where no initial model gives them.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Start {
+    pub weights: InitialWeights,
+    pub scale: f32,
+    pub biases: InitialBiases,
+    pub hidden_bias: f32,
+}
+
+fn refuse<T>(message: &str) -> Result<T, Error> {
+    Err(SettingError::new(message).into())
+}
+
+/// A setting that the defaults always fill, though a damaged checkpoint may lack it.
+fn required<T>(key: &str, value: Option<T>) -> Result<T, Error> {
+    value.map_or_else(|| refuse(&format!("<{key}> is not set")), Ok)
+}
+
+impl NegativePlan {
+    fn new(settings: &Settings) -> Result<Self, Error> {
+        let chains = || required("chains", settings.chains);
+        let sampler = match required("sampler", settings.sampler)? {
+            Sampler::Cd => SamplerPlan::ContrastiveDivergence(required("negative", settings.negative)?),
+            Sampler::Pcd => SamplerPlan::PersistentChains { chains: chains()? },
+            Sampler::Pt => SamplerPlan::ParallelTempering {
+                chains: chains()?,
+                temperatures: required("temperatures", settings.temperatures)?,
+            },
+        };
+        Ok(Self { sampler, steps: required("steps", settings.steps)?, is_centered: settings.centered == Some(true) })
+    }
+
+    /// Whether the chains start from each batch, and so have seen only states near the data.
+    pub(crate) fn starts_from_data(&self) -> bool {
+        matches!(self.sampler, SamplerPlan::ContrastiveDivergence(_))
+    }
+
+    /// The chains that run in an update with so many rows of data.
+    pub(crate) fn chains(&self, rows: usize) -> usize {
+        match self.sampler {
+            SamplerPlan::ContrastiveDivergence(_) => rows,
+            SamplerPlan::PersistentChains { chains } => chains,
+            SamplerPlan::ParallelTempering { chains, temperatures } => chains.saturating_mul(temperatures),
+        }
+    }
+}
+
+impl OptimizerPlan {
+    fn new(settings: &Settings) -> Result<Self, Error> {
+        let initial = settings.initial_momentum.unwrap_or(0.0);
+        let later = settings.momentum.unwrap_or(0.0);
+        Ok(match required("optimizer", settings.optimizer)? {
+            Optimizer::Adam => Self::Adam,
+            Optimizer::Sgd if initial + later == 0.0 => Self::Plain,
+            Optimizer::Sgd => Self::Momentum { initial, later, from: settings.momentum_from.unwrap_or(1) },
+        })
+    }
+}
+
+/// The hidden layer, if it suits the data and any initial model.
+fn hidden_layer(settings: &Settings, shape: &Shape) -> Result<Layer, Error> {
+    let count = required("hidden", settings.hidden)?;
+    let unit = Unit::from(required("hidden-units", settings.hidden_units)?);
+    let layer = Layer::new(unit, count);
+    match shape.initial {
+        Some((initial, _)) if initial != count => {
+            refuse(&format!("<hidden> is {count}, but the initial model has {initial} hidden units"))
+        }
+        Some((_, initial)) if initial != unit => refuse("<hidden-units> differs from the initial model's"),
+        _ if shape.gaussian && !layer.is_discrete() => refuse(
+            "<hidden-units> must be binary for Gaussian columns, since Z may be infinite when both layers are unbounded; \
+             or set <units> to binary",
+        ),
+        _ => Ok(layer),
+    }
+}
+
+impl Plan {
+    /// From settings that are complete. With `one_batch`, all the rows are one batch whatever the batch size.
+    pub(crate) fn new(settings: Settings, shape: &Shape, one_batch: bool) -> Result<Self, Error> {
+        settings.check()?;
+        settings.check_relevance(shape)?;
+        let objective = required("objective", settings.objective)?;
+        let most_rows = if one_batch { usize::MAX } else { required("batch-size", settings.batch_size)? };
+        let batch_size = most_rows.min(shape.rows);
+        let plan = Self {
+            hidden: hidden_layer(&settings, shape)?,
+            is_discriminative: objective != Objective::Generative,
+            generative_weight: if objective == Objective::Generative { 1.0 } else { settings.alpha.unwrap_or(0.0) },
+            unlabelled_weight: settings.beta.unwrap_or(0.0),
+            negative: settings.is_generative().then(|| NegativePlan::new(&settings)).transpose()?,
+            sigma_floor: settings.noise_floor.filter(|&floor| floor < 1.0),
+            epochs: required("epochs", settings.epochs)?,
+            batch_size,
+            unlabelled_batch_size: most_rows.min(shape.unlabelled_rows),
+            updates_per_epoch: shape.rows.div_ceil(batch_size),
+            rate: required("learning-rate", settings.learning_rate)?,
+            decline: match required("schedule", settings.schedule)? {
+                Schedule::Constant => Decline::Constant,
+                Schedule::Linear => Decline::Linear,
+                Schedule::Anneal => Decline::Anneal { halving_epochs: required("anneal-time", settings.anneal_time)? },
+            },
+            optimizer: OptimizerPlan::new(&settings)?,
+            l1: settings.l1.unwrap_or(0.0),
+            weight_decay: settings.weight_decay.unwrap_or(0.0),
+            sparsity: settings.sparsity.unwrap_or(0.0),
+            averaged_epochs: settings.average.unwrap_or(0),
+            patience: settings.patience,
+            // An initial model leaves these unset, though it may gain a label.
+            start: Start {
+                weights: settings.initial_weights.unwrap_or(InitialWeights::Normal),
+                scale: settings.initial_scale.unwrap_or(0.01),
+                biases: settings.initial_biases.unwrap_or(InitialBiases::Data),
+                hidden_bias: settings.initial_hidden_bias.unwrap_or(0.0),
+            },
+            settings,
+        };
+        plan.check_size(shape.visible + shape.classes)?;
+        Ok(plan)
+    }
+
+    fn check_size(&self, visible: usize) -> Result<(), Error> {
+        let hidden = self.hidden.width();
+        let chains = self.negative.map_or(0, |negative| negative.chains(0));
+        let sizes = [
+            ("hidden", hidden, visible),
+            ("batch-size", self.batch_size, visible + hidden),
+            ("chains", chains, visible + hidden),
+        ];
+        match sizes.into_iter().find(|&(_, count, width)| count.saturating_mul(width) > MAX_VALUES) {
+            Some((key, count, width)) => {
+                refuse(&format!("<{key}> is too large: {count} × {width} values are over the limit of {MAX_VALUES}"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The settings, with every default that applies filled in.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The number of updates, unless training stops early.
+    pub fn updates(&self) -> u64 {
+        self.epochs as u64 * self.updates_per_epoch as u64
+    }
+
+    /// Whether the result of any of the first so many updates joins the average.
+    pub(crate) fn averages_within(&self, updates: u64) -> bool {
+        self.averaged_epochs > 0 && updates > self.average_from()
+    }
+
+    /// The first update, counted from 0, whose result joins the average.
+    fn average_from(&self) -> u64 {
+        self.epochs.saturating_sub(self.averaged_epochs) as u64 * self.updates_per_epoch as u64
+    }
+
+    /// The rule of the given update, counted from 0, without any penalty.
+    pub(crate) fn rule(&self, update: u64) -> Rule {
+        let epoch = (update / self.updates_per_epoch as u64) as usize + 1;
+        let share = match self.decline {
+            Decline::Constant => 1.0,
+            Decline::Linear => (1.0 - update as f64 / self.updates() as f64) as f32,
+            Decline::Anneal { halving_epochs } => 1.0 / (1.0 + (epoch - 1) as f32 / halving_epochs),
+        };
+        let method = match self.optimizer {
+            OptimizerPlan::Plain => Method::Plain,
+            OptimizerPlan::Momentum { initial, later, from } => {
+                Method::Momentum(if epoch < from { initial } else { later })
+            }
+            OptimizerPlan::Adam => Method::Adam { update: update + 1 },
+        };
+        let mean_share = 1.0 / (update.saturating_sub(self.average_from()) + 1) as f32;
+        Rule { method, mean_share, ..Rule::plain(self.rate * share) }
+    }
+}

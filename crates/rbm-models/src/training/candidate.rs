@@ -1,0 +1,67 @@
+//! Measures a model in training.
+
+use rbm_core::{Backend, Dataset};
+
+use super::sigma::SigmaLearning;
+use super::split::Subset;
+use crate::error::Error;
+use crate::model::network::Network;
+use crate::numbers::mean;
+
+/// The fewest training rows that are measured after an epoch, where there are that many.
+pub(super) const MEASURED_ROWS: usize = 1000;
+
+/// How a model does on some rows.
+#[derive(Clone, Copy)]
+pub(super) struct Fit {
+    pub free_energy: f64,
+    pub error: Option<f64>,
+    /// −log p(y | x).
+    pub loss: f64,
+}
+
+/// A model to measure: the latest, or the running mean.
+pub(super) struct Candidate<'a, B: Backend> {
+    pub network: &'a Network<B>,
+    /// Where σ is learned.
+    pub sigma: Option<&'a SigmaLearning<B>>,
+}
+
+impl<B: Backend> Candidate<'_, B> {
+    /// Runs `job` on the subset's data, in units of this model's σ.
+    pub(super) fn with_states<R>(&self, subset: &Subset, job: impl FnOnce(&Dataset) -> R) -> R {
+        let data = subset.examples.features;
+        let scaling = self.sigma.and_then(|learning| Some(learning.rescaled(&data, &self.network.sigma()?)));
+        job(&Dataset { scaling: scaling.as_ref().or(data.scaling), ..data })
+    }
+
+    pub(super) fn fit(&self, subset: &Subset) -> Result<Fit, Error> {
+        let scores = self.with_states(subset, |data| self.network.quick_scores(data, &subset.rows))?;
+        let free_energy = mean(scores.joint_free_energies(subset.labels()));
+        let wrong = scores
+            .predictions()
+            .into_iter()
+            .zip(subset.labels())
+            .filter(|&(predicted, label)| Some(predicted) != label);
+        let error = (self.network.classes() > 0).then(|| wrong.count() as f64 / subset.rows.len() as f64);
+        Ok(Fit { free_energy, error, loss: free_energy - mean(scores.free_energies()) })
+    }
+
+    pub(super) fn reconstruction_error(&self, subset: &Subset) -> Result<f64, Error> {
+        self.with_states(subset, |data| self.network.reconstruction_errors(data, &subset.rows)).map(mean)
+    }
+
+    /// What early stopping minimises: a classifier's error and then its loss; otherwise the negative
+    /// pseudo-likelihood, or where there is none the error in filling hidden cells.
+    pub(super) fn rank(&self, fit: Fit, subset: &Subset) -> Result<(f64, f64), Error> {
+        let unlabelled = |data: &Dataset| match self.network.pseudo_log_likelihoods(data, &subset.rows)? {
+            Some(likelihoods) => Ok(-mean(likelihoods)),
+            None => {
+                // Few rows come several times, with other units hidden each time.
+                let rows = subset.rows.repeat(MEASURED_ROWS.div_ceil(subset.rows.len()));
+                self.network.filling_errors(data, &rows).map(mean)
+            }
+        };
+        Ok((fit.error.map_or_else(|| self.with_states(subset, unlabelled), Ok)?, fit.loss))
+    }
+}

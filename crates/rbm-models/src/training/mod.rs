@@ -1,0 +1,28 @@
+//! The one training loop.
+//!
+//! `run` drives a `trainer` through the epochs. In an update, the `positive` phase and a sampler of `negative` add
+//! terms to a `gradient`, and the `optimizer` takes the step.
+
+mod candidate;
+mod centering;
+pub(crate) mod checkpoint;
+mod clusters;
+mod divergence;
+mod feed;
+mod gauge;
+mod gradient;
+pub(crate) mod history;
+pub(crate) mod incremental;
+pub(crate) mod job;
+mod memory;
+mod monitor;
+mod negative;
+mod optimizer;
+mod positive;
+pub(crate) mod run;
+mod setup;
+mod sigma;
+mod split;
+mod start;
+pub(crate) mod team;
+pub(crate) mod trainer;

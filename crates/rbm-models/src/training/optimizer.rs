@@ -1,0 +1,93 @@
+//! Takes a step with every parameter that is learned.
+
+use rbm_core::{Backend, BackendExt, Form, Method, Parameter, Rule};
+
+use super::centering::Centering;
+use super::gradient::Factors;
+use super::team::Team;
+use crate::model::network::{Network, Stored};
+use crate::model::parameters::{ByName, Name, Visible};
+use crate::settings::plan::Plan;
+
+/// Plain ascent moves the logarithms of scales at this share of the learning rate, since their gradients are large.
+const RATE_SHARE_OF_SCALES: f32 = 0.1;
+
+/// Whether a parameter is learned, if the model has it.
+pub(super) fn is_learned(name: Name, plan: &Plan) -> bool {
+    name != Name::LogSigma || plan.sigma_floor.is_some()
+}
+
+/// The penalties fall on the weights, and the sparsity shift on the hidden biases.
+fn rule_for(name: Name, rule: Rule, plan: &Plan) -> Rule {
+    match (name, rule.method) {
+        (Name::Weights(_), _) => Rule { l1: plan.l1, l2: plan.weight_decay, ..rule },
+        (Name::HiddenBias, _) => Rule { shift: plan.sparsity, ..rule },
+        (Name::Bias(_), _) | (Name::HiddenPotential | Name::LogSigma, Method::Adam { .. }) => rule,
+        (Name::HiddenPotential | Name::LogSigma, _) => Rule { rate: RATE_SHARE_OF_SCALES * rule.rate, ..rule },
+    }
+}
+
+/// Gives each learned parameter what the plan's method remembers, and a running mean if it is `averaged`.
+pub(super) fn add_memory<B: Backend>(network: &mut Network<B>, plan: &Plan, averaged: bool) {
+    let method = plan.rule(0).method;
+    let wanted = Parameter {
+        value: (),
+        velocity: (method != Method::Plain).then_some(()),
+        square: matches!(method, Method::Adam { .. }).then_some(()),
+        mean: averaged.then_some(()),
+    };
+    for (_, parameter) in network.parameters.iter_mut().filter(|&(name, _)| is_learned(name, plan)) {
+        parameter.add_parts(&network.backend, &wanted);
+    }
+}
+
+/// The room that a step needs.
+pub(super) struct Optimizer<B: Backend> {
+    /// The gradient of each learned parameter that is one row.
+    pub vectors: ByName<B::States>,
+    scratch: Visible<Option<B::Matrix>>,
+}
+
+impl<B: Backend> Optimizer<B> {
+    pub(super) fn new(network: &Network<B>, plan: &Plan) -> Self {
+        let backend = &*network.backend;
+        let room = |name| {
+            let vector = network.vector(name).filter(|_| is_learned(name, plan))?;
+            Some(backend.states(1, backend.shape(vector).1))
+        };
+        Self { vectors: ByName::from_fn(room), scratch: network.architecture.visible.map(|_, _| None) }
+    }
+
+    /// Takes one step, once [`Self::vectors`] are summed over the team.
+    pub(super) fn step(
+        &mut self,
+        network: &mut Network<B>,
+        plan: &Plan,
+        rule: Rule,
+        mut factors: Factors<B>,
+        centering: Option<&mut Centering<B>>,
+        team: Team,
+    ) {
+        let sum = |values: &mut [f32]| team.sum(values);
+        for (name, parameter) in network.parameters.iter_mut() {
+            let (Name::Weights(role), Stored::Weights(weights)) = (name, parameter) else { continue };
+            let mut factors = std::mem::take(&mut factors[role]);
+            if let Some(centering) = centering.as_deref().filter(|_| team.is_first()) {
+                factors.extend(centering.factors(
+                    role,
+                    &self.vectors[Name::Bias(role)],
+                    &self.vectors[Name::HiddenBias],
+                ));
+            }
+            let workers = team.0.map(|_| &sum as _);
+            network.backend.update(weights, &factors, &rule_for(name, rule, plan), &mut self.scratch[role], workers);
+        }
+        if let Some(centering) = centering {
+            centering.after_step(network);
+        }
+        for (name, gradient) in self.vectors.iter() {
+            let parameter = network.parameters[name].vector_mut().as_mut();
+            network.backend.apply(parameter, gradient.plain(), &rule_for(name, rule, plan));
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! The positive phase of each objective: what a batch of data adds to the gradient.
+
+use rbm_core::{Backend, BackendExt, ClassSums, Combine, Draw, Form, Key, Output, Rows};
+
+use super::feed::{Feed, OneHot};
+use super::gradient::{Gradient, Statistics};
+use super::team::Share;
+use crate::error::Error;
+use crate::model::network::Network;
+use crate::model::parameters::{Name, Role};
+use crate::sampling::clamped::Clamp;
+use crate::sampling::gibbs::{Chains, LabelUpdate};
+use crate::sampling::visible::VisibleStates;
+
+/// The kinds of batch. An update has a full or a short one, and may have an unlabelled one.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum BatchKind {
+    Full,
+    /// The last of an epoch.
+    Short,
+    /// Rows of a classifier that have no label.
+    Unlabelled,
+}
+
+/// What a sampler may know of a batch.
+#[derive(Clone)]
+pub(super) struct BatchShape {
+    pub kind: BatchKind,
+    pub share: Share,
+    /// The weight of the batch's generative term.
+    pub generative_weight: f32,
+}
+
+impl BatchShape {
+    /// The random numbers of this worker's rows, in the update with this key.
+    pub(super) fn draw(&self, key: Key) -> Draw {
+        key.child(u64::from(self.kind == BatchKind::Unlabelled)).rows_from(self.share.own.start)
+    }
+
+    /// The weight of one row in the generative term.
+    pub(super) fn row_weight(&self) -> f32 {
+        self.generative_weight / self.share.all as f32
+    }
+}
+
+/// The rows of one batch.
+pub(super) struct BatchRows<'a, B: Backend> {
+    pub feed: &'a Feed<'a, B>,
+    pub numbers: &'a [usize],
+    /// The rows of the batch after it, as far as they are known.
+    pub next: &'a [usize],
+    /// log σ, if the feed leaves the features to be divided by σ.
+    pub log_sigma: Option<&'a B::Matrix>,
+}
+
+/// The workspace for batches of one kind.
+pub(super) struct Batch<B: Backend> {
+    pub shape: BatchShape,
+    /// x⁰ and y⁰, and in place of the hidden states their means ĥ⁰.
+    data: Chains<B>,
+    discriminative: Option<Discriminative<B>>,
+    /// Made for the first rows that have missing cells.
+    clamp: Option<Clamp<B>>,
+    /// Whether the rows in hand have any.
+    is_incomplete: bool,
+}
+
+/// The exact gradient of log p(y | x) + α · (the positive phase of log p(x, y)).
+///
+/// With e_y = (1 + α) [y is the true class] − p(y | x), the gradients are
+/// ∇d = e, ∇U_y = e_y Γ′(o_y), ∇c = g = Σ_y e_y Γ′(o_y), ∇W = xᵀg and ∇b = α x.
+/// The α-terms come free, because Γ′(o_y) at the true class is ĥ⁰.
+///
+/// With missing cells the gradient is E[statistics | observed, y] − E[statistics | observed], and the
+/// two take different completions. This then holds only the second: e_y = −p(y | x), and ∇b = −x.
+struct Discriminative<B: Backend> {
+    /// The rows, completed without their labels. Made for the first rows that have missing cells.
+    label_free: Option<Chains<B>>,
+    /// −e, and so the three sums are of the opposite sign too.
+    excess: B::Matrix,
+    by_row: B::States,
+    by_class: B::States,
+    potential: Option<B::Matrix>,
+    /// The left factor that makes `by_class` a gradient of U.
+    identity: B::States,
+}
+
+impl<B: Backend> Discriminative<B> {
+    fn new(network: &Network<B>, rows: usize) -> Self {
+        let backend = &*network.backend;
+        let classes = network.classes();
+        let mut identity = backend.states(classes, classes);
+        let diagonal = OneHot::new((0..classes as u32).map(Some), classes);
+        backend.gather(&mut identity, Rows::new(&diagonal.dataset(), &Vec::from_iter(0..classes)));
+        Self {
+            label_free: None,
+            excess: backend.zeros(rows, classes),
+            by_row: network.hidden_states(rows),
+            by_class: network.hidden_states(classes),
+            potential: network.hidden_units().potential.map(|potential| backend.zeros(1, backend.shape(potential).1)),
+            identity,
+        }
+    }
+
+    /// Sums the terms of some rows, in which the true class has the weight `label_weight`.
+    fn compute(&mut self, network: &Network<B>, rows: &mut VisibleStates<B>, label_weight: f32) {
+        network.posterior(rows.sum_feature_inputs(network), &mut self.excess);
+        network.backend.combine(&mut self.excess, Combine::Add(-label_weight), rows.states()[Role::Label].plain());
+        let sums = ClassSums {
+            by_row: self.by_row.plain_mut(),
+            by_class: self.by_class.plain_mut(),
+            potential: self.potential.as_mut(),
+        };
+        network.backend.class_gradient(sums, network.by_class(rows.sum_feature_inputs(network)), &self.excess);
+    }
+
+    fn add_to<'a: 'n, 'n>(
+        &'a self,
+        gradient: &mut Gradient<'a, 'n, B>,
+        features: &'a B::States,
+        label_weight: f32,
+        weight: f32,
+    ) {
+        gradient.add_product(Role::Features, -weight, features, &self.by_row);
+        gradient.add_product(Role::Label, -weight, &self.identity, &self.by_class);
+        gradient.add_rows(Name::Bias(Role::Label), -weight, &self.excess);
+        gradient.add_rows(Name::HiddenBias, -weight, self.by_row.plain());
+        if let Some(potential) = &self.potential {
+            gradient.add_rows(Name::HiddenPotential, -weight, potential);
+        }
+        if label_weight != 1.0 {
+            gradient.add_rows(Name::Bias(Role::Features), (label_weight - 1.0) * weight, features.plain());
+        }
+    }
+}
+
+impl<B: Backend> Batch<B> {
+    pub(super) fn new(network: &Network<B>, shape: BatchShape, is_discriminative: bool) -> Self {
+        let rows = shape.share.own.len();
+        Self {
+            shape,
+            data: Chains::new(network, rows),
+            discriminative: is_discriminative.then(|| Discriminative::new(network, rows)),
+            clamp: None,
+            is_incomplete: false,
+        }
+    }
+
+    /// x⁰.
+    pub(super) fn features(&self) -> &B::States {
+        &self.data.visible.states().features
+    }
+
+    /// Computes all that this worker's share of some rows adds to the gradient. It leaves a draw of their hidden
+    /// units in any `sample`.
+    pub(super) fn run(
+        &mut self,
+        network: &Network<B>,
+        rows: BatchRows<B>,
+        sample: Option<&mut B::States>,
+        key: Key,
+    ) -> Result<(), Error> {
+        let draw = self.shape.draw(key).child(0);
+        self.load(network, rows);
+        if self.is_incomplete {
+            self.complete(network, draw.child(2))?;
+        }
+        let Chains { visible, hidden: means, .. } = &mut self.data;
+        if self.shape.kind == BatchKind::Unlabelled {
+            visible.draw_label(network, draw.child(0));
+        }
+        if let Some(discriminative) = self.discriminative.as_mut().filter(|_| !self.is_incomplete) {
+            discriminative.compute(network, visible, 1.0 + self.shape.generative_weight);
+        }
+        if self.shape.generative_weight > 0.0 || self.is_incomplete {
+            let output = match sample {
+                Some(samples) => Output::Both { means, samples, draw: draw.child(1) },
+                None => Output::Means(means),
+            };
+            visible.pass_up_for_gradient(network, 1.0, output);
+        }
+        Ok(())
+    }
+
+    fn load(&mut self, network: &Network<B>, rows: BatchRows<B>) {
+        let backend = &*network.backend;
+        let own = &rows.numbers[self.shape.share.own.clone()];
+        let next = rows.next.get(self.shape.share.own.clone()).unwrap_or_default();
+        let visible = &mut self.data.visible;
+        rows.feed.load(backend, Role::Features, visible.part_mut(Role::Features), [own, next]);
+        if let Some(log_sigma) = rows.log_sigma {
+            backend.combine(visible.part_mut(Role::Features).plain_mut(), Combine::DivideByExp, log_sigma);
+        }
+        if network.classes() > 0 && self.shape.kind != BatchKind::Unlabelled {
+            rows.feed.load(backend, Role::Label, visible.part_mut(Role::Label), [own, next]);
+        }
+        self.is_incomplete = rows.feed.has_missing_cells(own);
+    }
+
+    /// Fills the missing cells. Both completions take the same random numbers, so their difference is less noisy.
+    fn complete(&mut self, network: &Network<B>, draw: Draw) -> Result<(), Error> {
+        let rows = self.data.visible.rows;
+        let clamp = self.clamp.get_or_insert_with(|| Clamp::new(network, rows));
+        std::mem::swap(&mut clamp.cells, self.data.visible.part_mut(Role::Features));
+        let label =
+            if self.shape.kind == BatchKind::Unlabelled { LabelUpdate::GivenFeatures } else { LabelUpdate::Clamped };
+        clamp.complete(network, &mut self.data, label, draw)?;
+        if let Some(discriminative) = &mut self.discriminative {
+            let mut label_free = discriminative.label_free.take().unwrap_or_else(|| Chains::new(network, rows));
+            clamp.complete(network, &mut label_free, LabelUpdate::GivenFeatures, draw)?;
+            discriminative.compute(network, &mut label_free.visible, 0.0);
+            discriminative.label_free = Some(label_free);
+        }
+        Ok(())
+    }
+
+    fn statistics_with(&self, weight: f32) -> Statistics<'_, B> {
+        let Chains { visible, hidden, .. } = &self.data;
+        Statistics { weight, visible: visible.states(), hidden, inputs: visible.inputs() }
+    }
+
+    /// The positive phase of the generative term, if there is one.
+    pub(super) fn statistics(&self) -> Option<Statistics<'_, B>> {
+        (self.shape.generative_weight > 0.0).then(|| self.statistics_with(self.shape.row_weight()))
+    }
+
+    /// Adds all but the negative phase.
+    pub(super) fn add_to<'a: 'n, 'n>(&'a self, gradient: &mut Gradient<'a, 'n, B>) {
+        let share = 1.0 / self.shape.share.all as f32;
+        let label_weight = 1.0 + self.shape.generative_weight;
+        match &self.discriminative {
+            Some(discriminative @ Discriminative { label_free: Some(label_free), .. }) if self.is_incomplete => {
+                gradient.add(&self.statistics_with(label_weight * share));
+                discriminative.add_to(gradient, &label_free.visible.states().features, 0.0, share);
+            }
+            Some(discriminative) => discriminative.add_to(gradient, self.features(), label_weight, share),
+            None => self.statistics().iter().for_each(|statistics| gradient.add(statistics)),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Drives a trainer through the epochs, with validation, early stopping and checkpoints.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Instant;
+
+use rbm_core::{Backend, Pacer};
+
+use super::checkpoint::{Checkpoints, resumed_settings};
+use super::history::Epoch;
+use super::job::{Job, Trained};
+use super::monitor::Monitor;
+use super::setup::Setup;
+use super::trainer::Trainer;
+use crate::error::Error;
+use crate::settings::plan::Plan;
+
+/// Hears of the progress of training, on the thread that started it. `()` ignores everything.
+pub trait Observer {
+    /// Training is about to start.
+    fn start(&mut self, _plan: &Plan) {}
+
+    /// Something that the user should know, such as what the columns were taken for.
+    fn note(&mut self, _note: &str) {}
+
+    /// So many updates are done. Breaking ends the training with [`Error::Interrupted`].
+    fn progress(&mut self, _updates: u64) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    /// An epoch has ended. Breaking ends the training with the model so far.
+    fn epoch(&mut self, _epoch: &Epoch) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+}
+
+impl Observer for () {}
+
+/// Trains a model. If an observer or a [`Stop`](rbm_core::stop::Stop) interrupts it, it writes a checkpoint first.
+pub fn train<B: Backend>(backend: Arc<B>, job: &Job, observer: &mut dyn Observer) -> Result<Trained, Error> {
+    let setup = match job.resume {
+        Some(checkpoint) => Setup::resumed(job, resumed_settings(checkpoint, job.settings)?)?,
+        None => Setup::new(job)?,
+    };
+    let mut trainer = Trainer::from_setup(backend, job, setup)?;
+    let mut monitor = Monitor::new(&trainer)?;
+    let mut checkpoints = Checkpoints::new(job);
+    checkpoints.resume(&mut trainer, &mut monitor)?;
+    checkpoints.check_team(&trainer)?;
+    observer.start(&trainer.plan);
+    match run_epochs(&mut trainer, &mut monitor, &mut checkpoints, observer) {
+        Err(Error::Interrupted) => return checkpoints.save(&mut trainer, &monitor).and(Err(Error::Interrupted)),
+        outcome => outcome?,
+    }
+    if trainer.plan.averaged_epochs > 0 && !trainer.plan.averages_within(trainer.updates) {
+        observer.note("training stopped before the epochs that `average` covers, so nothing was averaged");
+    }
+    monitor.finish(&trainer)
+}
+
+/// An interruption reaches every worker at the same point, between two updates.
+fn run_epochs<B: Backend>(
+    trainer: &mut Trainer<B>,
+    monitor: &mut Monitor,
+    checkpoints: &mut Checkpoints,
+    observer: &mut dyn Observer,
+) -> Result<(), Error> {
+    let backend = Arc::clone(&trainer.network.backend);
+    let mut pacer = Pacer::new(backend.cpu());
+    for epoch in monitor.history.epochs.len() + 1..=trainer.plan.epochs {
+        let started = Instant::now();
+        let last_update = epoch as u64 * trainer.plan.updates_per_epoch as u64;
+        while trainer.updates < last_update {
+            let mut outcome = Ok(());
+            pacer.run(backend.cpu(), || {
+                outcome = trainer.update();
+                outcome.is_ok() && trainer.updates < last_update && !trainer.votes.has_carried()
+            });
+            outcome?;
+            let halt = observer.progress(trainer.updates).is_break();
+            let decision = trainer.vote(halt, checkpoints.is_due() && trainer.updates < last_update);
+            if decision.halt {
+                return Err(Error::Interrupted);
+            }
+            if decision.save {
+                checkpoints.save(trainer, monitor)?;
+            }
+        }
+        let report = monitor.end_epoch(trainer, started);
+        if trainer.team.any(matches!(report, Err(Error::Interrupted))) {
+            return Err(Error::Interrupted);
+        }
+        if trainer.team.any(observer.epoch(report?).is_break() || monitor.has_lost_patience()) {
+            break;
+        }
+        if epoch < trainer.plan.epochs && trainer.team.any(checkpoints.is_due()) {
+            checkpoints.save(trainer, monitor)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,81 @@
+//! Turns a job into a plan, and the rows that it applies to.
+
+use rbm_core::{Dataset, Key};
+
+use super::job::{Job, Stream};
+use super::split::Split;
+use crate::error::Error;
+use crate::model::base_rates::{BaseRates, spread, visit_rows};
+use crate::model::parameters::Visible;
+use crate::model::rbm::Rbm;
+use crate::settings::defaults::{self, Shape};
+use crate::settings::fields::Settings;
+use crate::settings::plan::Plan;
+
+/// Rows enough to tell their usual size.
+const ROWS_FOR_SIZE: usize = 100;
+
+/// A job that has been checked.
+pub(super) struct Setup<'a> {
+    pub plan: Plan,
+    pub split: Split<'a>,
+    /// The root of the run's random numbers.
+    pub key: Key,
+    /// In a stream of batches, the base rates of the earlier ones.
+    pub earlier_rates: Option<Visible<BaseRates>>,
+}
+
+/// The mean number of a row's states that are not zero, and the mean sum of their squares.
+fn row_size(data: &Dataset, rows: &[usize]) -> [f32; 2] {
+    let rows = spread(rows, ROWS_FOR_SIZE, 1);
+    let mut nonzeros = 0.0;
+    let mut squares = 0.0;
+    visit_rows(data, &rows, |_, states| {
+        for state in states.iter().filter(|state| state.abs() > 0.0) {
+            nonzeros += 1.0;
+            squares += state * state;
+        }
+    });
+    [nonzeros, squares].map(|total| total / rows.len() as f32)
+}
+
+impl<'a> Setup<'a> {
+    /// Fills in the job's defaults.
+    pub(super) fn new(job: &Job<'a>) -> Result<Self, Error> {
+        Self::with(job, job.settings.clone(), |settings, shape| {
+            Plan::new(defaults::complete(settings, shape), shape, false)
+        })
+    }
+
+    /// With the complete settings of a checkpoint, which no default adds to.
+    pub(super) fn resumed(job: &Job<'a>, settings: Settings) -> Result<Self, Error> {
+        Self::with(job, settings, |settings, shape| Plan::new(settings, shape, false))
+    }
+
+    /// Divides the rows, and lets `plan` go on from the settings and the shape of the data.
+    pub(super) fn with(
+        job: &Job<'a>,
+        mut settings: Settings,
+        plan: impl FnOnce(Settings, &Shape) -> Result<Plan, Error>,
+    ) -> Result<Self, Error> {
+        settings.check()?;
+        job.initial.map_or(Ok(()), Rbm::check).map_err(Error::Data)?;
+        let key = Key::new(settings.seed.unwrap_or(0));
+        let split = Split::new(job, &mut settings, Stream::Split.of(key))?;
+        let [nonzeros, square_norm] = row_size(&job.examples.features, &split.training.rows);
+        let shape = Shape {
+            nonzeros,
+            square_norm,
+            standardized: job.standardized && !job.layer.is_discrete(),
+            rows: split.training.rows.len(),
+            unlabelled_rows: split.unlabelled.len(),
+            validation_rows: split.validation.rows.len(),
+            visible: job.layer.width(),
+            units: job.layer.units(),
+            classes: job.classes,
+            gaussian: !job.layer.is_discrete(),
+            initial: job.initial.map(|initial| (initial.hidden(), initial.hidden_unit)),
+        };
+        Ok(Self { plan: plan(settings, &shape)?, split, key, earlier_rates: None })
+    }
+}

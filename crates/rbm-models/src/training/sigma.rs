@@ -1,0 +1,76 @@
+//! Learns the noise σ of each Gaussian column, which enters the model as x̃ = (x − mean) / (spread · σ).
+//!
+//! With I = h Wᵀ + b, the gradient of log p(x) by log σ is ⟨x̃ (x̃ − I)⟩ over the data, less the same mean
+//! under the model, which is exactly 1. Contrastive divergence takes the latter from its chains, as it does
+//! for the weights: their weights and those of the data then cancel the 1.
+
+use std::collections::HashMap;
+
+use rbm_core::{Backend, BackendExt, ColumnTerm, Combine, Dataset, Form, Output, Scaling, Unit, Write};
+
+use super::gradient::Statistics;
+use crate::model::network::Network;
+use crate::model::parameters::{Name, Role};
+
+pub(super) struct SigmaLearning<B: Backend> {
+    /// The least log σ of each column. It is 0 for those that are not Gaussian, which holds them there.
+    floors: B::Matrix,
+    zeros: B::Matrix,
+    ones: B::Matrix,
+    /// The σ that the job's data is divided by.
+    initial: Vec<f32>,
+    /// Room for I, for each size of batch.
+    inputs: HashMap<usize, B::States>,
+}
+
+impl<B: Backend> SigmaLearning<B> {
+    pub(super) fn new(network: &Network<B>, floor: f32) -> Self {
+        let backend = &*network.backend;
+        let initial = network.sigma().expect("a model that learns σ has one");
+        let mut floors = vec![0.0; initial.len()];
+        for block in network.layer(Role::Features).blocks().iter().filter(|block| block.unit == Unit::Gaussian) {
+            // An initial model may be below the floor, and its weights would not survive a jump.
+            block.columns.clone().for_each(|unit| floors[unit] = initial[unit].min(floor).ln());
+        }
+        Self {
+            floors: backend.upload_row(&floors),
+            zeros: backend.zeros(1, initial.len()),
+            ones: backend.upload_row(&vec![1.0; initial.len()]),
+            initial,
+            inputs: HashMap::new(),
+        }
+    }
+
+    /// The scaling that turns any of the job's data into states under another `sigma`.
+    pub(super) fn rescaled(&self, data: &Dataset, sigma: &[f32]) -> Scaling {
+        let unscaled = || Scaling { offsets: Vec::new(), factors: vec![1.0; data.columns] };
+        let mut scaling = data.scaling.cloned().unwrap_or_else(unscaled);
+        (0..data.columns).for_each(|unit| scaling.factors[unit] *= self.initial[unit] / sigma[unit]);
+        scaling
+    }
+
+    /// Adds one phase to the `gradient` of log σ.
+    pub(super) fn add_phase(&mut self, network: &Network<B>, phase: &Statistics<B>, gradient: &mut B::Matrix) {
+        let backend = &*network.backend;
+        let states: &B::Matrix = phase.visible.features.plain();
+        let (rows, columns) = backend.shape(states);
+        let inputs = self.inputs.entry(rows).or_insert_with(|| backend.states(rows, columns));
+        network.down(Role::Features, phase.hidden, 1.0, None, Output::Inputs(inputs));
+        let differences: &mut B::Matrix = inputs.plain_mut();
+        backend.combine(differences, Combine::Add(-1.0), states);
+        let terms = [
+            (-phase.weight * rows as f32, ColumnTerm::Values(&self.ones)),
+            (-phase.weight, ColumnTerm::Products(states, differences)),
+        ];
+        backend.column_sums(gradient, Write::Add, &terms);
+    }
+
+    /// Brings σ, and any running mean of it, between its floor and 1.
+    pub(super) fn bound(&self, network: &mut Network<B>) {
+        let parameter = network.parameters[Name::LogSigma].vector_mut();
+        for log_sigma in [&mut parameter.value].into_iter().chain(&mut parameter.mean) {
+            network.backend.combine(log_sigma, Combine::Maximum, &self.floors);
+            network.backend.combine(log_sigma, Combine::Minimum, &self.zeros);
+        }
+    }
+}
