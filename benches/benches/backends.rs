@@ -57,14 +57,18 @@ impl BackendVisitor for Bench<'_> {
     type Output = ();
 
     fn visit<B: Backend + 'static>(mut self, backend: B) {
-        let (backend, draw) = (Arc::new(backend), Key::new(0).rows_from(0));
+        let backend = Arc::new(backend);
+        let draw = Key::new(0).rows_from(0);
         let uniform = |rows, columns| {
             let values: Vec<f32> = (0..rows * columns).map(|at| draw.row(0).uniform(at)).collect();
             backend.upload(View::new(&values, rows, columns))
         };
-        let (visible, weights, mut hidden) =
-            (uniform(BATCH, VISIBLE), uniform(VISIBLE, HIDDEN), uniform(BATCH, HIDDEN));
-        let (cpu, layer, mut sums) = (backend.cpu(), Layer::new(Unit::Binary, HIDDEN), backend.zeros(1, HIDDEN));
+        let visible = uniform(BATCH, VISIBLE);
+        let weights = uniform(VISIBLE, HIDDEN);
+        let mut hidden = uniform(BATCH, HIDDEN);
+        let cpu = backend.cpu();
+        let layer = Layer::new(Unit::Binary, HIDDEN);
+        let mut sums = backend.zeros(1, HIDDEN);
         match self.case {
             Case::Matmul => self.time(cpu, || {
                 backend.matmul(&mut hidden, Write::Replace, 1.0, Operand::plain(&visible), Operand::plain(&weights))

@@ -18,7 +18,8 @@ pub fn draw(path: &Path, title: &str, ratios: &[(&str, f64)]) -> Result<()> {
     let bottom = TOP + ROW_HEIGHT * ratios.len() as i32;
     let page = SVGBackend::new(path, (WIDTH, bottom as u32 + 28)).into_drawing_area();
     let largest = ratios.iter().map(|&(_, ratio)| ratio).fold(1.0, f64::max);
-    let (x, font) = (|ratio: f64| LEFT + (ratio / largest * REACH) as i32, TextStyle::from(("sans-serif", 17)));
+    let x = |ratio: f64| LEFT + (ratio / largest * REACH) as i32;
+    let font = TextStyle::from(("sans-serif", 17));
     let text = |text: &str, side, place| page.draw_text(text, &font.pos(Pos::new(side, VPos::Center)), place);
     page.fill(&WHITE)?;
     text(title, HPos::Left, (LEFT, TOP / 2))?;

@@ -168,7 +168,8 @@ impl Workload {
                     (seconds, wrong.count() as f64 / data.features.rows() as f64)
                 }
                 Task::Gibbs => {
-                    let (model, gibbs) = (model()?, Gibbs { steps: self.steps.unwrap_or(1), seed: 0 });
+                    let model = model()?;
+                    let gibbs = Gibbs { steps: self.steps.unwrap_or(1), seed: 0 };
                     let (seconds, ends) = timed(|| model.reconstruct(&data.features, gibbs))?;
                     ensure!(
                         mean_square_distance(&ends, &data.features) > 2.0 * self.error_below,
@@ -198,7 +199,8 @@ fn timed<T>(job: impl FnOnce() -> Result<T, rbm::Error>) -> Result<(f64, T)> {
 
 /// The largest distance from σ(x W + c) in double precision, over a spread of rows.
 fn largest_transform_error(model: &Model, features: &Table, hidden: &Table) -> f64 {
-    let (rbm, mut largest) = (model.parameters(), 0.0_f64);
+    let rbm = model.parameters();
+    let mut largest = 0.0_f64;
     for row in (0..features.rows()).step_by(997) {
         let values = features.row(row);
         for (unit, found) in hidden.row(row).into_iter().enumerate() {

@@ -46,7 +46,8 @@ fn a_run_that_is_interrupted_again_and_again_ends_on_the_same_bits() {
         (&partly_labelled, "hidden = 20; hidden-units = 'gaussian'; batch-size = 45; validation = 50; patience = 9"),
         (&penguins(), "sampler = 'pt'; temperatures = 4; average = 5; validation = 40; patience = 9"),
     ] {
-        let (folder, settings) = (tempfile::tempdir().unwrap(), format!("{settings}; epochs = 8"));
+        let folder = tempfile::tempdir().unwrap();
+        let settings = format!("{settings}; epochs = 8");
         let path = folder.path().join("checkpoint");
         assert_fails(run(data, &settings, &path, false, 0), "interrupted");
         let resumed = (0..100).find_map(|_| run(data, &settings, &path, true, 1).ok()).unwrap();
@@ -56,7 +57,9 @@ fn a_run_that_is_interrupted_again_and_again_ends_on_the_same_bits() {
 
 #[test]
 fn a_checkpoint_of_other_data_or_settings_or_a_damaged_one_is_refused() {
-    let (folder, data, settings) = (tempfile::tempdir().unwrap(), digits(0..60), "hidden = 5; epochs = 4");
+    let folder = tempfile::tempdir().unwrap();
+    let data = digits(0..60);
+    let settings = "hidden = 5; epochs = 4";
     let path = folder.path().join("checkpoint");
     assert_fails(run(&data, settings, &path, true, 99), "cannot resume");
     assert_fails(run(&data, settings, &path, false, 1), "interrupted");

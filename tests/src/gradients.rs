@@ -25,7 +25,8 @@ pub fn movement<B: Backend>(backend: &Arc<B>, rbm: &Rbm, rows: &Rows, settings: 
 
 /// The gradient of `discriminative` · log p(y | x) + `generative` · log p(x, y), by enumeration.
 pub fn enumerated(rbm: &Rbm, rows: &Rows, discriminative: f64, generative: f64) -> Vec<f64> {
-    let (exact, share) = (Exact::new(rbm), 1.0 / rows.count() as f64);
+    let exact = Exact::new(rbm);
+    let share = 1.0 / rows.count() as f64;
     let mean = |visible: &[Vec<f64>]| exact.mean(visible, Exact::statistics);
     let of_rows = (0..rows.count()).flat_map(|row| {
         let given_features = mean(&exact.any_label(&rows.features(row)));
@@ -116,7 +117,8 @@ fn awkward_sizes_and_extreme_inputs_give_the_exact_discriminative_gradient() {
 
 #[test]
 fn the_short_last_batch_is_used_with_its_own_labels_and_count() {
-    let (backend, (rbm, rows)) = (Arc::new(backend_minimal::Minimal), classifier());
+    let backend = Arc::new(backend_minimal::Minimal);
+    let (rbm, rows) = classifier();
     // At a small rate, an epoch in batches of 4 and 1 moves by the sum of the two means.
     let found = movement(&backend, &rbm, &rows, "objective = 'discriminative'; batch-size = 4; learning-rate = 0.001");
     let distance_if_last = |last: usize| {
@@ -135,7 +137,8 @@ fn the_negative_variants_differ_in_what_they_pass_up_and_count() {
     let mut rbm = random_rbm(Layer::new(Unit::Binary, 1), 0, 1, 0.0);
     (rbm.features.weights[0], rbm.features.bias[0], rbm.hidden_bias[0]) = (40.0, -39.5, -24.0);
     let sigmoid = |z: f64| 1.0 / (1.0 + (-z).exp());
-    let (rows, mean) = (Rows::new(&[[1.0]], &[]).repeated(40_000), sigmoid(0.5));
+    let rows = Rows::new(&[[1.0]], &[]).repeated(40_000);
+    let mean = sigmoid(0.5);
     let from_mean = sigmoid(40.0 * mean - 24.0);
     for (variant, product, hidden) in
         [("samples", mean, mean), ("means", mean * from_mean, from_mean), ("mixed", mean * mean, mean)]

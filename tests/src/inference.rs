@@ -15,11 +15,12 @@ fn probabilities_free_energies_and_hidden_means_match_enumeration() {
         let layer = Layer::from(vec![(Unit::Binary, 2), (Unit::Gaussian, 2)]);
         for (classes, spread) in [(0, 1.0), (3, 1.0), (3, 100.0), (0, 1000.0), (3, 1000.0)] {
             let rbm = random_rbm(layer.clone(), classes, 5, spread);
-            let (network, exact, tolerance) =
-                (Network::new(Arc::clone(backend), &rbm), Exact::new(&rbm), 3e-6 * f64::from(spread));
+            let network = Network::new(Arc::clone(backend), &rbm);
+            let exact = Exact::new(&rbm);
+            let tolerance = 3e-6 * f64::from(spread);
             for row in 0..3 {
-                let (scores, labelled) =
-                    (network.scores(&rows.dataset(), &[row]).unwrap(), exact.any_label(&rows.features(row)));
+                let scores = network.scores(&rows.dataset(), &[row]).unwrap();
+                let labelled = exact.any_label(&rows.features(row));
                 assert_close(&scores.free_energies(), &[exact.free_energy(&labelled)], tolerance);
                 let hidden = network.transform(&rows.dataset(), &[row], 0, Key::new(0)).unwrap();
                 assert_close(&hidden, &exact.mean(&labelled, |state| state.hidden.clone()), tolerance);
@@ -63,7 +64,8 @@ pub fn shares(rows: &[f32], states: &[Vec<f64>]) -> Vec<f64> {
 fn samples_follow_the_model_overall_and_within_a_class() {
     fn check<B: Backend>(backend: &Arc<B>) {
         let rbm = classifier().0;
-        let (network, exact) = (Network::new(Arc::clone(backend), &rbm), Exact::new(&rbm));
+        let network = Network::new(Arc::clone(backend), &rbm);
+        let exact = Exact::new(&rbm);
         for class in [None, Some(1)] {
             let mut states = exact.all_visible();
             states.retain(|state| class.is_none() || state[5] == 1.0);

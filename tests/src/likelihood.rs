@@ -63,7 +63,8 @@ fn the_pseudo_likelihood_matches_brute_force() {
                     };
                     log_weight(&features) - log_sum_exp(options.iter().map(with))
                 };
-                let (bit, category) = (vec![vec![0.0], vec![1.0]], (0..3).map(|class| one_hot(class, 3)).collect());
+                let bit = vec![vec![0.0], vec![1.0]];
+                let category = (0..3).map(|class| one_hot(class, 3)).collect();
                 [(0, bit.clone()), (1, bit.clone()), (2, category), (5, bit)].map(given_rest).iter().sum::<f64>()
             };
             let found = Network::new(Arc::clone(backend), &rbm)

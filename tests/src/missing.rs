@@ -32,7 +32,8 @@ fn completions(exact: &Exact, rows: &Rows, row: usize, given: bool) -> Vec<Vec<f
 #[test]
 fn the_gradient_with_missing_cells_is_the_enumerated_one() {
     fn check<B: Backend>(backend: &Arc<B>) {
-        let (rbm, rows) = (classifier().0, with_gaps());
+        let rbm = classifier().0;
+        let rows = with_gaps();
         let exact = Exact::new(&rbm);
         let mean = |given| {
             weighted_sum(
@@ -59,11 +60,14 @@ fn the_gradient_with_missing_cells_is_the_enumerated_one() {
 #[test]
 fn answers_for_incomplete_rows_average_over_their_completions_wherever_they_stand() {
     fn check<B: Backend>(backend: &Arc<B>) {
-        let (rbm, rows) = (classifier().0, with_gaps().repeated(2));
-        let (network, exact) = (Network::new(Arc::clone(backend), &rbm), Exact::new(&rbm));
+        let rbm = classifier().0;
+        let rows = with_gaps().repeated(2);
+        let network = Network::new(Arc::clone(backend), &rbm);
+        let exact = Exact::new(&rbm);
         let data = Dataset { incomplete: &[true; 10], ..rows.dataset() };
         for row in 0..5 {
-            let (blind, scores) = (completions(&exact, &rows, row, false), network.scores(&data, &[row]).unwrap());
+            let blind = completions(&exact, &rows, row, false);
+            let scores = network.scores(&data, &[row]).unwrap();
             assert_close(&scores.probabilities(), &exact.mean(&blind, |state| state.visible[4..].to_vec()), 0.05);
             assert_close(
                 &scores.free_energies(),
@@ -169,7 +173,8 @@ fn penguins_are_classified_filled_sampled_and_scored() {
 
     let odd =
         crate::fixtures::parse_for(&model, "Biscoe,46,22,172,6200,male,2008\nBiscoe,46,NA,215,5000,NA,2008").unwrap();
-    let (usual, scores) = (model.free_energies(&data.features).unwrap(), model.free_energies(&odd.features).unwrap());
+    let usual = model.free_energies(&data.features).unwrap();
+    let scores = model.free_energies(&odd.features).unwrap();
     let highest = usual.into_iter().fold(f64::MIN, f64::max);
     assert!(scores[0] > highest && scores[1] < highest);
 }
@@ -179,7 +184,8 @@ fn learned_noise_goes_with_early_stopping_averaging_and_a_restart() {
     let data = penguins();
     let likelihood = |model: &rbm::Model| model.likelihood(&data, LikelihoodOptions::default()).unwrap().log_likelihood;
     let train = |settings: &str| fit(&data, &format!("labels = false; hidden = 12; epochs = 300; {settings}")).unwrap();
-    let (plain, averaged) = (train(""), train("average = 300"));
+    let plain = train("");
+    let averaged = train("average = 300");
     for seed in 0..3 {
         // Early stopping returns the weights and the noise of one and the same epoch.
         let settings = format!("labels = false; hidden = 12; schedule = 'constant'; validation = 50; seed = {seed}");

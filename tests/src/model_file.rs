@@ -9,7 +9,9 @@ fn replace(bytes: &[u8], from: &str, to: &str) -> Vec<u8> {
 
 #[test]
 fn a_model_from_one_backend_predicts_the_same_on_the_others() {
-    let (training, test, folder) = (digits(0..300), digits(300..600).features, tempfile::tempdir().unwrap());
+    let training = digits(0..300);
+    let test = digits(300..600).features;
+    let folder = tempfile::tempdir().unwrap();
     let engines: Vec<_> = Engine::enabled()
         .map(|name| Engine::new(Some(name), 2).unwrap())
         .chain([Engine::custom(backend_minimal::Minimal)])

@@ -89,7 +89,8 @@ proptest! {
     fn a_model_file_reads_back_and_damage_never_changes_its_weights(seed in 0..1000, edits in vec(any::<(Index, u8)>(), 1..3), cut: Option<Index>) {
         let text = "x,kind,label\n1.5,a,u\n2,b,v\n,c,u\n7,a,v\n";
         let model = fit(&parse(text).unwrap(), &format!("hidden = 3; epochs = 2; seed = {seed}")).unwrap();
-        let (bytes, features) = (model.to_bytes(), parse_for(&model, text).unwrap().features);
+        let bytes = model.to_bytes();
+        let features = parse_for(&model, text).unwrap().features;
         let loaded = Model::from_bytes(&bytes).unwrap();
         prop_assert!(loaded.to_bytes() == bytes && loaded.free_energies(&features).unwrap() == model.free_energies(&features).unwrap());
         if let Ok(survivor) = Model::from_bytes(&damaged(bytes, &edits, cut)) {

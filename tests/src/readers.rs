@@ -98,7 +98,8 @@ fn a_folder_may_spell_its_names_either_way() {
 
 #[test]
 fn a_written_array_reads_back() {
-    let (table, mut bytes) = (Table::from_floats(vec![0.1, -2.0, 3e-20, 4.0], 2).unwrap(), Vec::new());
+    let table = Table::from_floats(vec![0.1, -2.0, 3e-20, 4.0], 2).unwrap();
+    let mut bytes = Vec::new();
     table.write(Format::Npy, &mut bytes).unwrap();
     assert_eq!(open(&bytes).unwrap().features, table);
 }

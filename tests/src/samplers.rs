@@ -45,7 +45,8 @@ fn only_tempering_crosses_between_modes() {
     // All units off or all on, about equally likely, with a high barrier between. Every chain starts off.
     let mut rbm = random_rbm(Layer::new(Unit::Binary, 4), 0, 3, 0.0);
     (rbm.features.weights, rbm.features.bias, rbm.hidden_bias) = (vec![4.0; 12], vec![-6.0; 4], vec![-8.0; 3]);
-    let (backend, rows) = (Arc::new(backend_minimal::Minimal), Rows::new(&[[0.0; 4]], &[]));
+    let backend = Arc::new(backend_minimal::Minimal);
+    let rows = Rows::new(&[[0.0; 4]], &[]);
     let error =
         |sampler: &str| late_gradient_error(&backend, &rbm, &rows, &format!("{sampler}; chains = 2000; steps = 5"));
     assert!(error("sampler = 'pt'; temperatures = 5") < 0.045);
@@ -124,7 +125,8 @@ fn the_centred_gradient_matches_its_definition() {
 fn rows_without_a_label_add_beta_times_the_gradient_of_their_likelihood() {
     fn check<B: Backend>(backend: &Arc<B>) {
         let (rbm, labelled) = classifier();
-        let (exact, extra) = (Exact::new(&rbm), [[0., 1., 0., 1.], [1., 1., 1., 1.]]);
+        let exact = Exact::new(&rbm);
+        let extra = [[0., 1., 0., 1.], [1., 1., 1., 1.]];
         let rows = Rows {
             features: [labelled.features.clone(), extra.concat()].concat(),
             labels: [labelled.labels.clone(), vec![None; 2]].concat(),

@@ -68,7 +68,8 @@ fn row_numbers_and_ids_are_no_features_but_reach_the_output() {
         let data = parse(&text).unwrap();
         assert_same(&data, &parse(CLEAN).unwrap());
         assert!(data.notes.iter().any(|note| note.contains("names the rows")));
-        let (model, mut written) = (fit(&data, "epochs = 1").unwrap(), Vec::new());
+        let model = fit(&data, "epochs = 1").unwrap();
+        let mut written = Vec::new();
         let again = parse_for(&model, &text).unwrap();
         model.query(&again.features, Question::Class).unwrap().write(Format::CSV, &again.ids, &mut written).unwrap();
         assert!(String::from_utf8(written).unwrap().lines().nth(2).unwrap().starts_with(&format!("{second_id},")));
@@ -102,7 +103,8 @@ fn two_values_make_one_binary_column_that_is_written_back_in_their_spelling() {
             matches!(&schema(&data)[1], Column::Flag([word, _]) if word == off)
                 || schema(&data)[1] == Column::Pair([-1.0, 1.0])
         );
-        let (model, mut written) = (fit(&data, "epochs = 300").unwrap(), Vec::new());
+        let model = fit(&data, "epochs = 300").unwrap();
+        let mut written = Vec::new();
         let kept =
             with(ReadOptions { schema: Some(model.schema()), keep_source: true, ..ReadOptions::default() }, &text)
                 .unwrap();
@@ -215,7 +217,8 @@ fn semicolons_in_a_column_and_old_row_numbers_do_not_mislead() {
 
 #[test]
 fn a_file_of_labels_is_read_as_tools_write_it_and_must_be_in_order() {
-    let (data, file) = (parse("id,x\n1,0.5\n2,1.5\n3,2.5\n4,0.5\n").unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let data = parse("id,x\n1,0.5\n2,1.5\n3,2.5\n4,0.5\n").unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
     let read = |bytes: &[u8]| {
         std::fs::write(&file, bytes).unwrap();
         data.clone()
@@ -242,7 +245,8 @@ fn filling_sparse_rows_or_sequences_changes_nothing_else() {
         ("0 0:1 1:1\n1 0:2 1:1\n", "0 qid:3 0:1.23456789012 1:nan 9:7 # c\n", "0 qid:3 0:1.23456789012 1:1 9:7 # c\n"),
         (">a\nAC-\n>b\nAC-\n", ">s human? gene\r\na\r\n?.\r\n", ">s human? gene\r\na\r\nC.\r\n"),
     ] {
-        let (model, mut written) = (fit(&parse(training).unwrap(), "epochs = 300").unwrap(), Vec::new());
+        let model = fit(&parse(training).unwrap(), "epochs = 300").unwrap();
+        let mut written = Vec::new();
         let data =
             with(ReadOptions { schema: Some(model.schema()), keep_source: true, ..ReadOptions::default() }, text)
                 .unwrap();

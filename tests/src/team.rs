@@ -44,7 +44,8 @@ impl Observer for &Worker<'_> {
 }
 
 fn on_each_worker<R: Send>(count: usize, work: impl Fn(Worker) -> R + Sync) -> Vec<R> {
-    let (barrier, offers) = (Barrier::new(count), Vec::from_iter((0..count).map(|_| Mutex::default())));
+    let barrier = Barrier::new(count);
+    let offers = Vec::from_iter((0..count).map(|_| Mutex::default()));
     let work = |rank| work(Worker { rank, barrier: &barrier, offers: &offers, interrupts: false });
     std::thread::scope(|scope| {
         let threads: Vec<_> = (0..count).map(|rank| scope.spawn(move || work(rank))).collect();
@@ -88,7 +89,8 @@ impl<'a> Run<'a> {
 /// They draw the same random numbers, so short runs agree to rounding under every objective.
 #[test]
 fn a_team_takes_the_steps_that_one_worker_takes() {
-    let (mut digits, penguins) = (digits(0..47), penguins().select(&Vec::from_iter((4..344).step_by(10))));
+    let mut digits = digits(0..47);
+    let penguins = penguins().select(&Vec::from_iter((4..344).step_by(10)));
     digits.labels = digits
         .labels
         .map(|labels| rbm::Labels::partial(labels.iter().zip(0..).map(|(label, row)| label.filter(|_| row % 5 > 0))));
@@ -140,10 +142,13 @@ fn one_worker_interrupts_all_and_any_team_can_resume() {
     fn checkpoint(path: &Path, resume: bool) -> Option<Checkpoint<'_>> {
         Some(Checkpoint { path, resume })
     }
-    let (data, folder) = (penguins(), tempfile::tempdir().unwrap());
-    let (path, run) = (folder.path().join("checkpoint"), Run::new("epochs = 3; chains = 7; temperatures = 3"));
+    let data = penguins();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("checkpoint");
+    let run = Run::new("epochs = 3; chains = 7; temperatures = 3");
     let interrupt = || Run { checkpoint: checkpoint(&path, false), interrupted: true, ..run }.by(&[&data; 2]);
-    let (resume, unbroken) = (Run { checkpoint: checkpoint(&path, true), ..run }, run.by(&[&data; 2]).unwrap());
+    let resume = Run { checkpoint: checkpoint(&path, true), ..run };
+    let unbroken = run.by(&[&data; 2]).unwrap();
     assert_fails(interrupt(), "interrupted");
     assert!(resume.by(&[&data; 2]).unwrap().to_bytes() == unbroken.to_bytes());
     assert_fails(interrupt(), "interrupted");

@@ -18,12 +18,15 @@ fn momentum_annealing_decay_and_averaging_follow_their_formulas() {
     let settings = "objective = 'discriminative'; epochs = 6; learning-rate = 0.5; schedule = 'anneal'; anneal-time = 2.0;
         initial-momentum = 0.3; momentum = 0.8; momentum-from = 3; weight-decay = 0.1; l1 = 0.01; sparsity = 0.02; average = 3";
     let found = parameters(&rows.train(&Arc::new(Minimal), &rbm, settings).rbm);
-    let (mut velocity, mut last_three) = (vec![0.0; found.len()], Vec::new());
+    let mut velocity = vec![0.0; found.len()];
+    let mut last_three = Vec::new();
     for epoch in 1..=6 {
-        let (rate, momentum) = (0.5 / (1.0 + f64::from(epoch - 1) / 2.0), if epoch < 3 { 0.3 } else { 0.8 });
+        let rate = 0.5 / (1.0 + f64::from(epoch - 1) / 2.0);
+        let momentum = if epoch < 3 { 0.3 } else { 0.8 };
         let gradient = enumerated(&rbm, &rows, 1.0, 0.0);
         for (at, value) in parameters_mut(&mut rbm).into_iter().enumerate() {
-            let (is_weight, is_hidden_bias) = (at < 7 * 3, at >= 7 * 3 + 7);
+            let is_weight = at < 7 * 3;
+            let is_hidden_bias = at >= 7 * 3 + 7;
             let penalty = if is_weight { f64::from(0.1 * *value + 0.01 * value.signum()) } else { 0.0 };
             velocity[at] = momentum * velocity[at] + rate * (gradient[at] - penalty);
             *value += velocity[at] as f32 - if is_hidden_bias { 0.02 } else { 0.0 };
@@ -35,7 +38,8 @@ fn momentum_annealing_decay_and_averaging_follow_their_formulas() {
 
 #[test]
 fn the_linear_schedule_falls_with_each_update() {
-    let (backend, (rbm, rows)) = (Arc::new(Minimal), classifier());
+    let backend = Arc::new(Minimal);
+    let (rbm, rows) = classifier();
     let step = |rbm, rate: f32| {
         rows.train(&backend, &rbm, &format!("objective = 'discriminative'; learning-rate = {rate:?}")).rbm
     };
@@ -45,7 +49,8 @@ fn the_linear_schedule_falls_with_each_update() {
 
 #[test]
 fn every_objective_learns_digits_on_every_backend() {
-    let (training, test) = (digits(0..1000), digits(1000..2000));
+    let training = digits(0..1000);
+    let test = digits(1000..2000);
     let engines = Engine::enabled().map(|name| Engine::new(Some(name), 2).unwrap());
     for engine in engines {
         for objective in ["generative", "discriminative", "hybrid"] {
@@ -122,7 +127,8 @@ fn a_step_divided_for_many_cores_gives_the_same_bits() {
                 features: rbm_core::Dataset::floats(&states, 784),
                 labels: data.labels.as_ref().unwrap().codes(),
             };
-            let (layer, settings) = (rbm_core::Layer::new(rbm::Unit::Binary, 784), recipe(self.0));
+            let layer = rbm_core::Layer::new(rbm::Unit::Binary, 784);
+            let settings = recipe(self.0);
             let job = rbm_models::Job::new(examples, &layer, 10, &settings);
             let mut trainer = rbm_models::Trainer::new(backend.into(), &job).unwrap();
             (0..4).for_each(|_| trainer.step().unwrap());
@@ -144,7 +150,8 @@ fn a_step_divided_for_many_cores_gives_the_same_bits() {
 
 #[test]
 fn early_stopping_returns_the_model_that_validated_best() {
-    let (training, validation) = (digits(0..300), digits(300..800));
+    let training = digits(0..300);
+    let validation = digits(300..800);
     for (average, patience) in [(0, 3), (200, 3)] {
         let settings = recipe(&format!(
             "hidden = 30; epochs = 200; schedule = 'constant'; patience = {patience}; average = {average}"
@@ -167,8 +174,8 @@ fn early_stopping_returns_the_model_that_validated_best() {
 #[test]
 fn held_out_rows_are_not_trained_on() {
     let settings = "hidden = 10; epochs = 2";
-    let (split, apart) =
-        (fit(&digits(0..400), &format!("{settings}; validation = 0.25; holdout = 'last'")).unwrap(), digits(300..400));
+    let split = fit(&digits(0..400), &format!("{settings}; validation = 0.25; holdout = 'last'")).unwrap();
+    let apart = digits(300..400);
     let whole = Model::fit_with(
         &digits(0..300),
         &recipe(settings),

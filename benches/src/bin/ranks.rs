@@ -21,8 +21,10 @@ fn main() -> Result<()> {
     }
     let workload =
         workloads::all().into_iter().find(|workload| workload.name == "long-chain").context("no workload")?;
-    let (data, engine) = (workload.load(&repository("datasets/mnist"))?, Engine::new(None, 1)?);
-    let (mut alone, mut together) = (f64::INFINITY, f64::INFINITY);
+    let data = workload.load(&repository("datasets/mnist"))?;
+    let engine = Engine::new(None, 1)?;
+    let mut alone = f64::INFINITY;
+    let mut together = f64::INFINITY;
     for _ in 0..ROUNDS {
         job.sum(&mut [0.0]);
         together = together.min(workload.seconds(&data, &engine, Some(&job), 1)?);

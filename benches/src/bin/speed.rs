@@ -58,7 +58,9 @@ struct Row {
 
 fn measure(arguments: &Arguments, workload: &Workload) -> Result<Row> {
     let images = if workload.fashion { arguments.fashion.clone() } else { repository("datasets/mnist") };
-    let (data, mut backends, mut peers) = (workload.load(&images)?, ByName::new(), ByName::new());
+    let data = workload.load(&images)?;
+    let mut backends = ByName::new();
+    let mut peers = ByName::new();
     let python = |script: &str, flags: &[&str]| {
         let mut python = Command::new(&arguments.python);
         python.arg(repository(script)).arg(&workload.name).arg(&images).args(flags);
@@ -75,7 +77,8 @@ fn measure(arguments: &Arguments, workload: &Workload) -> Result<Row> {
             keep(name, workload.seconds(&data, &engine, None, arguments.repeats).with_context(|| name.clone())?);
         }
         if arguments.package {
-            let (settings, threads) = (serde_json::to_string(&workload.settings())?, arguments.threads.to_string());
+            let settings = serde_json::to_string(&workload.settings())?;
+            let threads = arguments.threads.to_string();
             keep("python", python("benches/package.py", &[&settings, "--threads", &threads])?.parse()?);
         }
         anyhow::Ok(())

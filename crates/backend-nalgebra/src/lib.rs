@@ -24,7 +24,8 @@ const SMALL_SIDE: usize = 5;
 
 /// The operand's transpose. `gemm` on swapped strides is far faster than `gemm_tr` on large matrices.
 fn transpose_of<'a>(operand: &Operand<'a, DMatrix<f32>>) -> DMatrixView<'a, f32, Dyn, Dyn> {
-    let (values, (rows, columns)) = (operand.matrix.as_slice(), operand.matrix.shape());
+    let values = operand.matrix.as_slice();
+    let (rows, columns) = operand.matrix.shape();
     match operand.transposed {
         true => DMatrixView::from_slice_with_strides(values, columns, rows, rows, 1),
         false => DMatrixView::from_slice_with_strides(values, rows, columns, 1, rows),
@@ -64,8 +65,10 @@ impl Backend for Nalgebra {
             return;
         }
         // (L R)ᵀ = Rᵀ Lᵀ, and each thread takes some of its columns.
-        let (right_t, left_t) = (transpose_of(&right), transpose_of(&left));
-        let ((columns, rows), inner) = (destination.shape(), left_t.nrows());
+        let right_t = transpose_of(&right);
+        let left_t = transpose_of(&left);
+        let (columns, rows) = destination.shape();
+        let inner = left_t.nrows();
         let small = rows.min(columns).min(inner) <= SMALL_SIDE;
         let cycles = Cpu::cycles_of_product(rows, inner, columns);
         self.write(destination, |view| {

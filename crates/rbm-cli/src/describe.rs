@@ -152,7 +152,9 @@ fn print_confusion_matrix(classes: &[String], confusion: &[Vec<usize>]) -> Resul
 
 pub fn info(Info { model, format }: &Info) -> Result<()> {
     let model = Model::load(model)?;
-    let (rbm, schema, history) = (model.parameters(), model.schema(), model.history());
+    let rbm = model.parameters();
+    let schema = model.schema();
+    let history = model.history();
     if format.json {
         // Through text, so that 0.1 in single precision does not become 0.10000000149.
         let settings: serde_json::Value = serde_json::from_str(&serde_json::to_string(model.settings())?)?;

@@ -42,7 +42,9 @@ pub fn import(import: &Import) -> Result<()> {
     output_file(&path, &optional.into_iter().flatten().chain([&import.weights]).collect::<Vec<_>>())?;
     let open = |path: &PathBuf| Data::open(path, Split::Train).map(|data| data.features);
     let [visible_bias, hidden_bias, hidden_potential] = optional.map(|path| path.as_ref().map(open).transpose());
-    let (visible_bias, hidden_bias, hidden_potential) = (visible_bias?, hidden_bias?, hidden_potential?);
+    let visible_bias = visible_bias?;
+    let hidden_bias = hidden_bias?;
+    let hidden_potential = hidden_potential?;
     let options = ImportOptions {
         units: Some(import.units.into()),
         hidden_units: Some(import.hidden_units),

@@ -62,7 +62,8 @@ pub fn write_rows(
 ) -> Result<()> {
     match &destination.output {
         Some(path) => {
-            let (file, format) = (output_file(path, inputs)?, Format::of(path, usual)?);
+            let file = output_file(path, inputs)?;
+            let format = Format::of(path, usual)?;
             Ok(follow(quiet, |_| file.write(|to| write(format, to)))?)
         }
         None => {

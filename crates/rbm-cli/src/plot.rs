@@ -80,7 +80,8 @@ fn save_png(path: &Path, inputs: &[&PathBuf], draw: impl FnOnce() -> Result<Vec<
     if !has_extension(path, "png") {
         bail!("{}: this picture needs the extension .png", path.display());
     }
-    let (file, bytes) = (output_file(path, inputs)?, draw()?);
+    let file = output_file(path, inputs)?;
+    let bytes = draw()?;
     Ok(file.write(|to| to.write_all(&bytes))?)
 }
 
@@ -93,7 +94,8 @@ pub fn plot(plot: &Plot) -> Result<()> {
         Plot::Samples { drawing, file } => ("samples", &drawing.model.model, drawing.model.compute.quiet, file),
         Plot::Curves { model, file } => ("curves", &model.model, model.quiet, file),
     };
-    let (path, paths) = (&file.output.clone().unwrap_or_else(|| unused_name(name, ".png")), [model]);
+    let path = &file.output.clone().unwrap_or_else(|| unused_name(name, ".png"));
+    let paths = [model];
     match plot {
         Plot::Filters { count, .. } => save_grid(path, &paths, || Ok(Model::load(model)?.plot_filters(*count)))?,
         Plot::Reconstructions { inputs, count, cleaning, .. } => save_grid(path, &inputs.paths(), || {

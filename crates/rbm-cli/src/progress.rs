@@ -31,7 +31,8 @@ pub fn follow<R>(quiet: bool, job: impl FnOnce(&ProgressBar) -> R) -> R {
     let stop = Stop::default();
     let (running, ended) = channel::<()>();
     std::thread::scope(|scope| {
-        let (bar, stop) = (&bar, &stop);
+        let bar = &bar;
+        let stop = &stop;
         scope.spawn(move || {
             while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) && !bar.is_finished() {
                 bar.set_position((stop.progress() * POSITIONS as f64) as u64);

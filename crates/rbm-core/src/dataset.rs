@@ -100,8 +100,10 @@ impl<'a> Dataset<'a> {
     /// Writes the unit states of one row's columns from `first`.
     pub fn expand_from(&self, kernels: Kernels, row: usize, first: usize, states: &mut [f32]) {
         let width = self.coded.map_or(self.columns, Layer::units);
-        let (start, count) = (row * width + first, states.len().min(width - first));
-        let (stored, dense) = (&mut states[..count], start..start + count);
+        let start = row * width + first;
+        let count = states.len().min(width - first);
+        let stored = &mut states[..count];
+        let dense = start..start + count;
         match self.cells {
             Cells::Bytes(bytes) => kernels.widen(stored, &bytes[dense]),
             // Unlike `memcpy`'s string instruction, this lets the loads of successive rows overlap.

@@ -14,7 +14,8 @@ fn advised<T>(values: Vec<T>) -> Vec<T> {
     #[cfg(target_os = "linux")]
     {
         const HUGE_PAGE: usize = 2 << 20;
-        let (start, bytes) = (values.as_ptr().cast::<u8>(), values.capacity() * size_of::<T>());
+        let start = values.as_ptr().cast::<u8>();
+        let bytes = values.capacity() * size_of::<T>();
         let skipped = start.align_offset(HUGE_PAGE);
         if let length @ 1.. = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE {
             #[expect(unsafe_code, reason = "std has no `madvise`; this advice changes no contents, and may be refused")]

@@ -161,7 +161,9 @@ impl<'a> ViewMut<'a> {
 
     /// Cuts the matrix into bands of whole rows.
     pub(crate) fn bands(self, row_ranges: &[Range<usize>]) -> impl Iterator<Item = ViewMut<'a>> {
-        let (mut rest, columns, stride) = (self.data, self.columns, self.stride);
+        let mut rest = self.data;
+        let columns = self.columns;
+        let stride = self.stride;
         row_ranges.iter().map(move |rows| ViewMut {
             data: take(&mut rest, rows.len() * stride),
             rows: rows.len(),

@@ -113,7 +113,9 @@ impl<'a> Data<'a> {
 
     /// The same rows with the labels in a file. IDs that both have must be in the same order.
     pub fn with_labels_from(self, path: impl AsRef<Path>) -> Result<Self, Error> {
-        let (path, rows, source) = (path.as_ref(), self.features.rows(), &self.features.source);
+        let path = path.as_ref();
+        let rows = self.features.rows();
+        let source = &self.features.source;
         let (labels, ids) = read::labels(path, Some(&self))?;
         if labels.codes().len() != rows {
             return Err(Error::in_file(

@@ -34,8 +34,9 @@ impl Csr {
     /// From (row, column, value) in any order. The values of a repeated cell add up.
     pub(crate) fn from_entries(rows: usize, entries: impl Iterator<Item = (usize, u32, f32)> + Clone) -> Self {
         if entries.clone().map(|(row, ..)| row).is_sorted() {
-            let (mut csr, mut entries, mut of_row) =
-                (Self::with_capacity(entries.size_hint().0), entries.peekable(), Vec::new());
+            let mut csr = Self::with_capacity(entries.size_hint().0);
+            let mut entries = entries.peekable();
+            let mut of_row = Vec::new();
             for row in 0..rows {
                 of_row.clear();
                 of_row.extend(
@@ -54,7 +55,8 @@ impl Csr {
             by_row[ends[row]] = (column, value);
             ends[row] += 1;
         }
-        let (mut csr, mut start) = (Self::with_capacity(by_row.len()), 0);
+        let mut csr = Self::with_capacity(by_row.len());
+        let mut start = 0;
         for &end in &ends[..rows] {
             csr.push_row(&mut by_row[start..end]);
             start = end;

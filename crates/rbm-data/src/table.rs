@@ -190,7 +190,9 @@ impl<'a> Table<'a> {
 
     /// The same columns with other rows.
     pub(crate) fn with_storage<'b>(&self, rows: usize, storage: Storage<'b>) -> Table<'b> {
-        let (words, names, source) = (self.words.clone(), self.names.clone(), self.source.clone());
+        let words = self.words.clone();
+        let names = self.names.clone();
+        let source = self.source.clone();
         Table { words, names, image: self.image, source, ..Table::new(rows, self.columns, storage) }
     }
 
@@ -200,7 +202,8 @@ impl<'a> Table<'a> {
         rows: impl Iterator<Item = usize>,
         mut write: impl FnMut(&mut [f32], &mut Storage),
     ) -> Storage<'static> {
-        let (mut copy, mut values) = (Storage::growing(), vec![0.0; self.columns]);
+        let mut copy = Storage::growing();
+        let mut values = vec![0.0; self.columns];
         for row in rows {
             self.read_row(row, &mut values);
             write(&mut values, &mut copy);

@@ -42,7 +42,8 @@ pub(crate) fn ungrouped(text: &str, decimal: char) -> Option<Cow<'_, str>> {
     }
     let (whole, fraction) = text.split_once(decimal).map_or((text, None), |(whole, fraction)| (whole, Some(fraction)));
     let mut groups = whole.trim_start_matches(['-', '+', '−']).split(is_separator);
-    let (first, digits) = (groups.next()?, |group: &str| group.bytes().all(|byte| byte.is_ascii_digit()));
+    let first = groups.next()?;
+    let digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
     let leads = (1..=3).contains(&first.len()) && !first.starts_with('0') && digits(first);
     if !groups.all(|group| leads && group.len() == 3 && digits(group)) {
         return None;

@@ -31,7 +31,8 @@ pub fn brief<R: Send>(python: Python, job: impl FnOnce() -> Result<R, rbm::Error
 /// Runs a job on a thread of its own, since only this one hears of signals.
 pub fn long<R: Send>(python: Python, job: impl FnOnce() -> Result<R, rbm::Error> + Send) -> PyResult<R> {
     python.detach(|| {
-        let (stop, (running, ended)) = (Stop::default(), channel::<()>());
+        let stop = Stop::default();
+        let (running, ended) = channel::<()>();
         std::thread::scope(|scope| {
             let worker = std::thread::Builder::new().spawn_scoped(scope, || {
                 let _running = running;

@@ -183,7 +183,8 @@ impl Model {
         runs: Option<usize>,
         steps: Option<usize>,
     ) -> PyResult<Vector<'py, f64>> {
-        let (table, usual) = (cells.table()?, LikelihoodOptions::default());
+        let table = cells.table()?;
+        let usual = LikelihoodOptions::default();
         let options = LikelihoodOptions {
             binarize,
             runs: runs.unwrap_or(usual.runs),

@@ -29,7 +29,9 @@ impl Cells<'_> {
             Values::Floats(array) => Table::from_floats(array.as_slice()?, array.shape()[1]),
             Values::Bytes(array) => Table::from_bytes(array.as_slice()?, array.shape()[1]),
             Values::Sparse(width, starts, columns, values) => {
-                let (starts, columns, values) = (starts.as_slice()?, columns.as_slice()?, values.as_slice()?);
+                let starts = starts.as_slice()?;
+                let columns = columns.as_slice()?;
+                let values = values.as_slice()?;
                 let rows = starts.array_windows().enumerate();
                 let entries = rows.flat_map(|(row, &[start, end])| {
                     (start as usize..end as usize).map(move |entry| (row, columns[entry], values[entry]))
@@ -57,7 +59,7 @@ impl Cells<'_> {
 pub type Answer<'py> = (Bound<'py, PyArray2<f32>>, Vec<(usize, Vec<String>)>);
 
 pub fn answer<'py>(python: Python<'py>, table: Table) -> PyResult<Answer<'py>> {
-    let (shape, words) =
-        ([table.rows(), table.columns()], table.words().map(|(column, words)| (column, words.to_vec())).collect());
+    let shape = [table.rows(), table.columns()];
+    let words = table.words().map(|(column, words)| (column, words.to_vec())).collect();
     Ok((PyArray1::from_vec(python, table.into_floats()).reshape(shape)?, words))
 }

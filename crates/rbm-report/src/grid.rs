@@ -50,9 +50,12 @@ impl Grid {
         let across = self.across.clamp(1, count);
         let down = count.div_ceil(across);
         let zoom = (TARGET_SIDE / (across * width).max(down * height)).clamp(1, 12);
-        let (step_across, step_down) = (width * zoom + GAP, height * zoom + GAP);
-        let (total_width, total_height) = (across * step_across + GAP, down * step_down + GAP);
-        let (mut pixels, (low, high)) = (vec![[BACKGROUND; 3]; total_width * total_height], extremes(&self.values));
+        let step_across = width * zoom + GAP;
+        let step_down = height * zoom + GAP;
+        let total_width = across * step_across + GAP;
+        let total_height = down * step_down + GAP;
+        let mut pixels = vec![[BACKGROUND; 3]; total_width * total_height];
+        let (low, high) = extremes(&self.values);
         for (index, tile) in self.values.chunks_exact(height * width).enumerate() {
             let largest = tile.iter().fold(f32::MIN_POSITIVE, |largest, value| value.abs().max(largest));
             let corner = (index / across * step_down + GAP) * total_width + index % across * step_across + GAP;

@@ -66,7 +66,8 @@ pub fn page(title: &str, sections: &[Section]) -> Result<String, Error> {
         Value::from_safe_string(format!("data:image/{kind};base64,{}", BASE64_STANDARD.encode(bytes)))
     };
     let section = |Section { title, caption, figure }: &Section| {
-        let (title, caption) = (*title, caption.clone());
+        let title = *title;
+        let caption = caption.clone();
         Ok(match figure {
             Figure::Grid(grid) => context! { title, caption, image => image("png", &grid.png()?) },
             Figure::Curves(curves) => context! { title, caption, image => image("svg+xml", curves.svg()?.as_bytes()) },

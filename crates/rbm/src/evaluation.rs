@@ -101,7 +101,8 @@ impl Classification {
 impl Model {
     /// Measures the model on some data.
     pub fn evaluate(&self, data: &Data) -> Result<Evaluation, Error> {
-        let (table, classes) = (&data.features, &self.schema().classes);
+        let table = &data.features;
+        let classes = &self.schema().classes;
         let fault = |cause| rbm_data::Error::about(&table.source, cause);
         if table.rows() == 0 {
             return Err(fault("there are no rows").into());

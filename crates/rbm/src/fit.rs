@@ -128,7 +128,8 @@ impl Model {
 }
 
 fn inherited_schema(initial: &Model, settings: &Settings) -> Result<Schema, Error> {
-    let (schema, unit) = (initial.schema(), settings.units.map(Unit::from));
+    let schema = initial.schema();
+    let unit = settings.units.map(Unit::from);
     let other_units = schema
         .layer()
         .blocks()
@@ -165,7 +166,8 @@ struct Prepared<'a> {
 impl<'a> Prepared<'a> {
     fn new(schema: &Schema, data: &'a Data) -> Result<Self, Error> {
         let fault = |cause: String| Err(rbm_data::Error::about(&data.features.source, cause).into());
-        let (features, known) = (schema.encode(&data.features)?, schema.classes.len());
+        let features = schema.encode(&data.features)?;
+        let known = schema.classes.len();
         match data.labels.as_ref().filter(|_| known > 0).map(|labels| labels.in_terms_of(&schema.classes)) {
             None if known > 0 => fault("a classifier's validation rows need labels".into()),
             Some(labels) if labels.classes().len() > known => {

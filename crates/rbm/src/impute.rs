@@ -32,7 +32,9 @@ impl Model {
             )
             .into());
         }
-        let (encoded, network, classes) = (schema.encode(table)?, self.network()?, schema.classes.len());
+        let encoded = schema.encode(table)?;
+        let network = self.network()?;
+        let classes = schema.classes.len();
         let labels = data.labels.as_ref().filter(|_| classes > 0).map(|labels| labels.in_terms_of(&schema.classes));
         let mut codes = labels.as_ref().map_or(Vec::new(), |labels| labels.codes().to_vec());
         let known: Vec<_> = codes.iter().map(|code| code.filter(|&code| (code as usize) < classes)).collect();

@@ -128,8 +128,10 @@ impl Model {
         if !(2..=1_000_000).contains(&options.runs) || options.steps == 0 {
             return Err(Error::of_settings("annealing needs from 2 to 1000000 runs, and at least 1 step"));
         }
-        let (encoded, key) = (self.schema().encode(table)?, Key::new(options.seed));
-        let (rows, chance) = (&complete_rows(&encoded.dataset()), key.child(0).rows_from(0));
+        let encoded = self.schema().encode(table)?;
+        let key = Key::new(options.seed);
+        let rows = &complete_rows(&encoded.dataset());
+        let chance = key.child(0).rows_from(0);
         let drawn = options
             .binarize
             .then(|| self.binarize(&encoded.dataset(), &all_rows(table), |row, unit| chance.row(row).uniform(unit)));
@@ -272,7 +274,8 @@ impl Model {
 
     /// The unit states of some rows. A binary unit is on if its value is above the `threshold` of its row and column.
     fn binarize(&self, data: &Dataset, rows: &[usize], threshold: impl Fn(usize, usize) -> f32) -> Vec<f32> {
-        let (mut states, layer) = (vec![0.0; rows.len() * data.columns], &self.parameters().features.layer);
+        let mut states = vec![0.0; rows.len() * data.columns];
+        let layer = &self.parameters().features.layer;
         for (&row, states) in rows.iter().zip(states.chunks_exact_mut(data.columns)) {
             data.expand(Kernels::widest(), row, states);
             for block in layer.blocks().iter().filter(|block| block.unit == Unit::Binary) {

@@ -111,8 +111,8 @@ impl Model {
     /// table of numbers, the hidden units have the inputs x W + c.
     pub fn unscaled_parameters(&self) -> Rbm {
         let mut rbm = Rbm { clusters: None, log_sigma: None, ..self.rbm.clone() };
-        let (Rbm { features, hidden_bias, .. }, axes) =
-            (&mut rbm, self.schema().axes(self.schema().white.unwrap_or(1.0)));
+        let Rbm { features, hidden_bias, .. } = &mut rbm;
+        let axes = self.schema().axes(self.schema().white.unwrap_or(1.0));
         for ((weights, bias), (zero, factor)) in
             features.weights.chunks_mut(hidden_bias.len()).zip(&mut features.bias).zip(axes)
         {

@@ -38,7 +38,8 @@ impl Mpi {
             None => return Err(Error::Unsupported("MPI was already started in this process".into())),
         };
         let world = universe.world();
-        let (rank, count) = (world.rank() as usize, world.size() as usize);
+        let rank = world.rank() as usize;
+        let count = world.size() as usize;
         let threads = (Cpu::default().threads() / ranks_on_these_cores(&world)).max(1);
         Ok(Some(Self { _universe: universe, rank, count, threads, buffer: Mutex::default() }))
     }
@@ -53,8 +54,8 @@ impl Mpi {
 fn ranks_on_these_cores(world: &SimpleCommunicator) -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let cores = status.lines().find(|line| line.starts_with("Cpus_allowed:")).unwrap_or_default();
-    let (own, machine) =
-        (cores.bytes().fold(Key::new(0), |key, byte| key.child(byte.into())).bits(), world.split_shared(0));
+    let own = cores.bytes().fold(Key::new(0), |key, byte| key.child(byte.into())).bits();
+    let machine = world.split_shared(0);
     let mut all = vec![0_u64; machine.size() as usize];
     machine.all_gather_into(&own, &mut all[..]);
     all.into_iter().filter(|&other| other == own).count()

@@ -43,7 +43,8 @@ impl Model {
         if self.schema().image.is_some() {
             return Ok(table.to_floats().into_owned());
         }
-        let (encoded, width) = (self.schema().encode(table)?, self.parameters().visible());
+        let encoded = self.schema().encode(table)?;
+        let width = self.parameters().visible();
         let mut states = vec![0.0; table.rows() * width];
         states
             .chunks_exact_mut(width)
@@ -56,8 +57,9 @@ impl Model {
     pub fn plot_reconstructions(&self, table: &Table, count: usize, gibbs: Gibbs) -> Result<Grid, Error> {
         let originals = table.select(&(0..count.min(table.rows())).collect::<Vec<_>>());
         let reconstructions = self.reconstruct(&originals, gibbs)?;
-        let (originals, reconstructions, width) =
-            (self.shades(&originals)?, self.shades(&reconstructions)?, self.parameters().visible());
+        let originals = self.shades(&originals)?;
+        let reconstructions = self.shades(&reconstructions)?;
+        let width = self.parameters().visible();
         let pairs = originals.chunks(width).zip(reconstructions.chunks(width)).flat_map(|(a, b)| [a, b].concat());
         Ok(self.grid(pairs.collect(), Shading::Grey, 2))
     }

@@ -68,8 +68,8 @@ impl Model {
         let schema = self.schema();
         let rows = data.features.rows();
         let data = &data.select(&(0..rows).step_by(rows.div_ceil(MOST_MEASURED).max(1)).collect::<Vec<_>>());
-        let (classification, percent) =
-            (self.evaluate(data)?.classification, |share: f64| format!("{:.2}%", 100.0 * share));
+        let classification = self.evaluate(data)?.classification;
+        let percent = |share: f64| format!("{:.2}%", 100.0 * share);
         let overview = [
             Some(("columns".into(), schema.summary())),
             Some(("hidden units".into(), self.hidden_summary())),
@@ -130,7 +130,8 @@ impl Model {
         if self.schema().image.is_some() {
             return Figure::Grid(self.plot_filters(100));
         }
-        let (rbm, units) = (self.parameters(), self.strongest_units(MOST_UNITS));
+        let rbm = self.parameters();
+        let units = self.strongest_units(MOST_UNITS);
         let names = self
             .schema()
             .state_names()

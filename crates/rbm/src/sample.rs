@@ -36,8 +36,9 @@ pub struct Samples<'a> {
 impl Samples<'_> {
     /// The samples with these numbers, with their labels in a classifier.
     pub fn rows(&self, numbers: Range<usize>) -> Result<Data<'static>, Error> {
-        let (rbm, schema, SampleOptions { steps, means, seed, .. }) =
-            (self.model.parameters(), self.model.schema(), self.options);
+        let rbm = self.model.parameters();
+        let schema = self.model.schema();
+        let SampleOptions { steps, means, seed, .. } = self.options;
         let visible = rbm.visible();
         if numbers.len().saturating_mul(visible) > MAX_VALUES {
             return Err(Error::Unsupported(format!(
@@ -45,7 +46,8 @@ impl Samples<'_> {
                 numbers.len()
             )));
         }
-        let (starts, annealed) = (self.starts.as_ref(), (200_000_000 / rbm.features.weights.len()).clamp(1000, 4000));
+        let starts = self.starts.as_ref();
+        let annealed = (200_000_000 / rbm.features.weights.len()).clamp(1000, 4000);
         let steps =
             steps.unwrap_or(if starts.is_some() { 4 * self.model.settings().steps.unwrap_or(1) } else { annealed });
         let sampling = Sampling {

@@ -52,13 +52,15 @@ fn encode(table: &Table, extension: &str, format: Format) -> Result<Vec<u8>> {
 pub fn run(bench: &Bench) -> Result<()> {
     for ((extension, kind, format), rows) in FORMATS.into_iter().flat_map(|case| [(case, 500), (case, 50_000)]) {
         let name = format!("{extension}, {rows} × {COLUMNS} {kind:?}");
-        let (readable, writable) = (format != Format::Json, !["csv.gz", "npz", "idx"].contains(&extension));
+        let readable = format != Format::Json;
+        let writable = !["csv.gz", "npz", "idx"].contains(&extension);
         for verb in [readable.then_some("read"), writable.then_some("write")].into_iter().flatten() {
             if !bench.wants(&format!("{verb} {name}")) {
                 continue;
             }
             let table = data(rows, COLUMNS, kind, 0)?.features;
-            let (file, bytes) = (format!("data.{extension}"), encode(&table, extension, format)?);
+            let file = format!("data.{extension}");
+            let bytes = encode(&table, extension, format)?;
             std::fs::write(bench.path(&file), &bytes)?;
             // A model of one hidden unit adds little to the time of the command.
             let mut few = Data::from(table.select(&Vec::from_iter(0..500)));

@@ -77,8 +77,10 @@ pub fn run(bench: &Bench) -> Result<()> {
         let settings = Settings { hidden: Some(hidden), epochs: Some(1), ..Settings::default() };
         let model = Model::fit(&data(1000, columns, kind, classes)?, &settings)?;
         model.save(bench.path("model"))?;
-        let (data, states) = (data(rows, columns, kind, 0)?, model.parameters().visible());
-        let ((command, passes), bytes) = (job.describe(rows, hidden.min(states)), model.to_bytes());
+        let data = data(rows, columns, kind, 0)?;
+        let states = model.parameters().visible();
+        let (command, passes) = job.describe(rows, hidden.min(states));
+        let bytes = model.to_bytes();
         let command = command.replace("DATA", &bench.save(&data, kind)?);
         bench.compare((2 * passes * states * hidden, "GFLOP/s"), &command, |engine| {
             job.run(&Model::from_bytes(&bytes)?.on(engine), &data)

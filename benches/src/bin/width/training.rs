@@ -45,7 +45,8 @@ pub fn run(bench: &Bench) -> Result<()> {
             continue;
         }
         let recipe = format!("epochs = 1; validation = 0; hidden = {hidden}; batch-size = {batch}; {others}");
-        let (recipe, data) = (recipe.replace("; ", "\n"), data(rows, columns, kind, classes)?);
+        let recipe = recipe.replace("; ", "\n");
+        let data = data(rows, columns, kind, classes)?;
         let settings = Settings::from_toml(&recipe)?;
         std::fs::write(bench.path("recipe.toml"), recipe)?;
         let inputs = bench.save(&data, kind)?;

@@ -51,7 +51,8 @@ impl Deferred {
 
     /// Notes that `scale` times one listed row, transposed, times `right` is to be added.
     pub(crate) fn add(&mut self, left: &Lists, right: &Matrix, scale: f32) {
-        let (update, rows) = (self.next, left.all_indices());
+        let update = self.next;
+        let rows = left.all_indices();
         let mut debtors = std::mem::take(&mut self.debtors[update]);
         self.catch_up(&debtors, |debt| usize::from(debt.update) == update);
         self.catch_up(rows, |_| true);
@@ -67,7 +68,8 @@ impl Deferred {
 
     /// One listed row times the weights.
     pub(crate) fn pass_up(&mut self, left: &Lists) -> Vec<f32> {
-        let (level, width) = (self.kernels.level(), self.weights.width());
+        let level = self.kernels.level();
+        let width = self.weights.width();
         let mut product = Vec::with_capacity(width * LANES);
         for (pair, lines) in blocks(0..width, PAIR_LINES).enumerate() {
             prefetch::along(|ahead| dispatch!(level, simd => ahead.load(simd, 16)));
@@ -88,7 +90,8 @@ impl Deferred {
     fn catch_up(&mut self, rows: &[u32], is_due: impl Fn(Debt) -> bool) {
         for row in rows.iter().map(|&row| row as usize) {
             if is_due(self.debts[row]) && self.debts[row].share != 0.0 {
-                let (debt, width) = (std::mem::take(&mut self.debts[row]), self.weights.width());
+                let debt = std::mem::take(&mut self.debts[row]);
+                let width = self.weights.width();
                 let (lines, stride) = self.weights.lines_mut();
                 let rights = self.rights.iter().flat_map(|rights| &rights[usize::from(debt.update)]);
                 dispatch!(self.kernels.level(), simd => for (line, right) in lines[row * stride..][..width].iter_mut().zip(rights) {
@@ -116,7 +119,9 @@ fn sum_up_to_date<S: Simd, const WIDTH: usize>(
     sums: &mut [Line],
 ) {
     let Some(span) = left.spans.first() else { return };
-    let ((lines, stride), rights, debts) = (weights.lines_mut(), &rights[pair], &debts[..]);
+    let (lines, stride) = weights.lines_mut();
+    let rights = &rights[pair];
+    let debts = &debts[..];
     let lines = &mut lines[pair * PAIR_LINES + first..];
     add_row_sum(
         simd,
@@ -125,7 +130,8 @@ fn sum_up_to_date<S: Simd, const WIDTH: usize>(
         span,
         #[inline(always)]
         |row| {
-            let (mut paid, debt) = ([f32x16::splat(simd, 0.0); WIDTH], debts[row]);
+            let mut paid = [f32x16::splat(simd, 0.0); WIDTH];
+            let debt = debts[row];
             let rights = &rights[usize::from(debt.update) % KEPT_UPDATES][first..][..WIDTH];
             for ((paid, line), right) in paid.iter_mut().zip(&mut lines[row * stride..][..WIDTH]).zip(rights) {
                 *paid = pay(simd, line, right, debt);

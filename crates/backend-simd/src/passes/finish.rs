@@ -95,10 +95,13 @@ fn finish_panel<S: fearless_simd::Simd, const WIDTH: usize>(
 ) -> usize {
     let &Propagation { bias, units: Units { layer, .. }, beta, base, .. } = finish.propagation;
     let fused = finish.is_fused();
-    let (first_line, zero, mut nonzeros) = (number * PANEL_LINES, f32x16::splat(simd, 0.0), 0);
+    let first_line = number * PANEL_LINES;
+    let zero = f32x16::splat(simd, 0.0);
+    let mut nonzeros = 0;
     let padding = ((number * PANEL_LINES + WIDTH) * LANES).saturating_sub(layer.width());
     let real = mask32x16::from_bitmask(simd, 0xffff >> padding);
-    let (sums, other) = (sums.as_chunks::<WIDTH>().0, other.map(|other| other.as_chunks::<WIDTH>().0));
+    let sums = sums.as_chunks::<WIDTH>().0;
+    let other = other.map(|other| other.as_chunks::<WIDTH>().0);
     // Most inputs only gain their bias.
     if !fused && other.is_none() && base.is_none() && beta == 1.0 && bias.rows == 1 && padding == 0 {
         let bias = load_lines::<S, WIDTH>(simd, &bias.row(0)[first_line..]);
@@ -144,7 +147,8 @@ fn finish_panel<S: fearless_simd::Simd, const WIDTH: usize>(
                 );
                 lines = lines_of(copy, row, number);
             }
-            let (key, mut word) = (draw.row(row), 0);
+            let key = draw.row(row);
+            let mut word = 0;
             for (line, value) in values.iter_mut().enumerate() {
                 let on = vectors::draw_binary(*value, key, (first_line + line) * LANES);
                 word |= on.to_bitmask() << (line * LANES);

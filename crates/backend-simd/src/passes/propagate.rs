@@ -77,7 +77,8 @@ fn padded(states: &mut States) -> ViewMut<'_> {
 }
 
 fn divide(cpu: &Cpu, finish: &Finish, pass: Pass, kept: &mut [Line], mut view: ViewMut, mut copy: Option<ViewMut>) {
-    let (mut inputs, (rows, columns)) = (Inputs::new(finish.propagation, pass), view.shape());
+    let mut inputs = Inputs::new(finish.propagation, pass);
+    let (rows, columns) = view.shape();
     SCRATCH.with_borrow_mut(|scratch| {
         scratch.lists.resize_with(scratch.lists.len().max(1), Lists::default);
         inputs
@@ -136,10 +137,12 @@ fn tasks<'a, 'b>(
 
 /// The first tasks keep the first half, and the others the second. Each has its other half summed by one of the others.
 fn send_halves(cpu: &Cpu, tasks: &mut [Task], columns: usize) {
-    let (middle, level) = (tasks.len().div_ceil(2), cpu.kernels().level());
+    let middle = tasks.len().div_ceil(2);
+    let level = cpu.kernels().level();
     let mut senders = Vec::with_capacity(tasks.len());
     for (place, task) in tasks.iter_mut().enumerate() {
-        let (own, terms) = (usize::from(place >= middle), task.terms);
+        let own = usize::from(place >= middle);
+        let terms = task.terms;
         task.terms = &terms[own..=own];
         senders.push((&terms[1 - own], task.tile.rows.clone(), panels_of(&task.tile.columns), &mut task.held));
     }
@@ -166,12 +169,15 @@ impl Scratch {
 
 impl Task<'_, '_> {
     fn run(&mut self, finish: &Finish, pass: Pass, has_halves: bool, columns: usize, scratch: &mut Scratch) {
-        let (level, panels, mut nonzeros) = (finish.kernels.level(), panels_of(&self.tile.columns), 0);
+        let level = finish.kernels.level();
+        let panels = panels_of(&self.tile.columns);
+        let mut nonzeros = 0;
         // Room for a group, for each of two halves.
         scratch.sums.resize(2 * GROUP * ROW_BLOCK * PANEL_LINES, Line::ZERO);
         for rows in blocks(self.tile.rows.clone(), ROW_BLOCK) {
             scratch.list(level, self.terms, &rows);
-            let (top, mut held) = (rows.start - self.tile.rows.start, self.held.iter_mut());
+            let top = rows.start - self.tile.rows.start;
+            let mut held = self.held.iter_mut();
             for group in groups(panels.clone(), columns) {
                 let width = |place| if place < group.len() { panel_width(columns, group.start + place) } else { 0 };
                 let (widths, mut room): (Group<_>, _) = (std::array::from_fn(width), &mut scratch.sums[..]);

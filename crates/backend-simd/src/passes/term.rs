@@ -53,7 +53,8 @@ pub(crate) struct Term<'a> {
 impl<'a> Term<'a> {
     /// The source has this `place` among those of a layer of so many `columns`.
     pub(crate) fn new(source: &'a Source<'a, Simd>, pass: Pass<'a>, place: usize, columns: usize) -> Self {
-        let (rows, words) = (source.states.rows, source.states.columns.div_ceil(PANEL));
+        let rows = source.states.rows;
+        let words = source.states.columns.div_ceil(PANEL);
         let is_lone = source.direction == Direction::Down && source.weights.note_pass_down();
         let route = match (source.direction, pass) {
             (Direction::Up, _) => Route::Up,
@@ -132,8 +133,8 @@ impl<'a> Term<'a> {
         transposed: &mut Group<Vec<Line>>,
         (sums, mut write): (&mut Group<&mut [Line]>, Write),
     ) {
-        let (Source { states, weights, .. }, count) =
-            (self.source, sums.iter().filter(|sums| !sums.is_empty()).count());
+        let Source { states, weights, .. } = self.source;
+        let count = sums.iter().filter(|sums| !sums.is_empty()).count();
         if write == Write::Replace && (self.listed || self.route == Route::DotProducts || self.words.is_empty()) {
             sums.iter_mut().for_each(|sums| sums.fill(Line::ZERO));
         }
@@ -150,7 +151,8 @@ impl<'a> Term<'a> {
             return;
         }
         for words in blocks(self.words.clone(), self.band) {
-            let (inner, mut panels) = (words.start * PANEL..words.end * PANEL, [Panel::EMPTY; _]);
+            let inner = words.start * PANEL..words.end * PANEL;
+            let mut panels = [Panel::EMPTY; _];
             for ((number, panel), buffer) in (first..).zip(&mut panels[..count]).zip(&mut *transposed) {
                 *panel = match self.route {
                     Route::TransposeAndDiscard => {
@@ -161,8 +163,8 @@ impl<'a> Term<'a> {
                 };
                 if let Left::Dense(matrix) = self.left {
                     let layout = Layout::Rows { word: words.start, index: states.index() };
-                    let (left, target) =
-                        (Dense { matrix, layout, first: rows.start }, &mut Target::Panel(sums[number - first], 0));
+                    let left = Dense { matrix, layout, first: rows.start };
+                    let target = &mut Target::Panel(sums[number - first], 0);
                     add_dense(level, target, (write, 1.0), 0..rows.len(), left, *panel);
                 }
             }

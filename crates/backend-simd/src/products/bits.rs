@@ -111,7 +111,8 @@ struct Band<'a, S, const A: usize, const B: usize, const C: usize> {
 impl<S: Simd, const A: usize, const B: usize, const C: usize> Band<'_, S, A, B, C> {
     #[inline(always)]
     fn add(&self, kind: Kind, [a, b, c]: &mut Group<&mut [Line]>, Bits { left, rows, .. }: &Bits, ahead: &mut Ahead) {
-        let (zero, depth) = (f32x16::splat(self.simd, 0.0), self.panels.0.len());
+        let zero = f32x16::splat(self.simd, 0.0);
+        let depth = self.panels.0.len();
         let units = depth.min(left.matrix.columns - self.word * PANEL);
         let mut start = ([zero; A], [zero; B], [zero; C]);
         if kind == Kind::Zeros {
@@ -123,7 +124,8 @@ impl<S: Simd, const A: usize, const B: usize, const C: usize> Band<'_, S, A, B, 
         let earlier = left.earlier.map_or(&[][..], |earlier| &earlier[self.word * left.matrix.rows..][rows.clone()]);
         for (at, now) in left.index.words(self.word, rows.clone()).enumerate() {
             ahead.load(self.simd, 1);
-            let (mut sums, mut grey) = (start, &[][..]);
+            let mut sums = start;
+            let mut grey = &[][..];
             let mut bits = match kind {
                 Kind::Ones => now,
                 Kind::Zeros => !now & u64::MAX >> (PANEL - units),

@@ -142,7 +142,8 @@ fn tile<S: Simd, const WIDTH: usize, const HEIGHT: usize, const LINES: usize>(
 ) -> [[f32x16<S>; LINES]; HEIGHT] {
     let mut sums = [[f32x16::splat(simd, 0.0); LINES]; HEIGHT];
     for &(Dense { matrix, layout, first }, panel) in products {
-        let ((values, stride), top) = (matrix.strided(), first + top);
+        let (values, stride) = matrix.strided();
+        let top = first + top;
         match layout {
             Layout::Columns { used } => {
                 if let Some(&[low, high, ..]) = used.get(top / PANEL..)

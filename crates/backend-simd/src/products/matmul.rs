@@ -53,7 +53,8 @@ pub(crate) fn matmul(
     }
     // One row does not repay packing the other side.
     if rows == 1 && !right.transposed {
-        let (mut sums, factors) = (destination.view_mut(), left.matrix.view().rows().flatten());
+        let mut sums = destination.view_mut();
+        let factors = left.matrix.view().rows().flatten();
         let add = |(factor, row)| kernels.add_scaled(sums.row_mut(0), Write::Add, scale * factor, row);
         return factors.zip(right.matrix.view().rows()).for_each(add);
     }

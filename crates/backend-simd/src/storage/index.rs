@@ -116,7 +116,8 @@ impl Index {
     /// Indexes a tile that starts on a panel's edge.
     pub(crate) fn record(&self, level: Level, tile: &Tile) {
         dispatch!(level, simd => {
-            let (mut nonzeros, mut grey) = (0, u32x16::splat(simd, 0));
+            let mut nonzeros = 0;
+            let mut grey = u32x16::splat(simd, 0);
             for (row, segment) in tile.rows.clone().zip(&tile.segments) {
                 for (panel, values) in (tile.columns.start / PANEL..).zip(segment.chunks(PANEL)) {
                     let word = match values.first_chunk::<PANEL>() {

@@ -93,7 +93,9 @@ impl Lists {
     /// A list for each of `rows`, with targets counted from the first.
     pub(crate) fn by_row(&mut self, level: Level, Indexed { matrix, index, .. }: Indexed, rows: Range<usize>) {
         self.reset(index.nonzeros().min(rows.len() * matrix.columns), index.binary());
-        let (indices, values, mut end) = (&mut self.indices[..], &mut self.values[..], 0);
+        let indices = &mut self.indices[..];
+        let values = &mut self.values[..];
+        let mut end = 0;
         dispatch!(level, simd => for (target, row) in rows.enumerate() {
             let start = end;
             for (panel, lines) in matrix.row(row).chunks(PANEL_LINES).enumerate() {
@@ -115,7 +117,8 @@ impl Lists {
 /// Writes the value of `lines` at each set bit. It may write up to 64 values.
 #[inline(always)]
 fn write_values<S: Simd>(simd: S, mut word: u64, lines: &[Line], values: &mut [f32]) {
-    let (values, mut at) = (&mut values[..PANEL], 0);
+    let values = &mut values[..PANEL];
+    let mut at = 0;
     if is_widest(simd) {
         for (line, bits) in lines.iter().zip([0, 16, 32, 48].map(|shift| word >> shift & 0xffff)) {
             line.load(simd).compress(mask32x16::from_bitmask(simd, bits)).store_slice(&mut values[at..at + LANES]);
@@ -133,7 +136,9 @@ fn write_values<S: Simd>(simd: S, mut word: u64, lines: &[Line], values: &mut [f
 /// Writes `base` + the place of each set bit, and returns how many. It may write up to 64 entries.
 #[inline(always)]
 fn write_set_bits<S: Simd>(simd: S, mut word: u64, base: usize, indices: &mut [u32]) -> usize {
-    let (indices, count, base) = (&mut indices[..PANEL], word.count_ones() as usize, base as u32);
+    let indices = &mut indices[..PANEL];
+    let count = word.count_ones() as usize;
+    let base = base as u32;
     if is_widest(simd) {
         let places = u8x64::from_fn(simd, |place| place as u8).compress(mask8x64::from_bitmask(simd, word));
         let (low, high) = places.widen();

@@ -25,7 +25,8 @@ impl Matrix {
 
     pub(crate) fn copy_of(values: View) -> Self {
         let (rows, columns) = values.shape();
-        let (stride, mut lines) = (stride_for(columns), pages::with_room(rows * stride_for(columns)));
+        let stride = stride_for(columns);
+        let mut lines = pages::with_room(rows * stride_for(columns));
         for (row, end) in values.rows().zip((1..).map(|count| count * stride)) {
             let (whole, rest) = row.as_chunks();
             lines.extend(whole.iter().copied().map(Line));

@@ -115,7 +115,8 @@ pub(crate) struct Panels {
 
 impl Panels {
     pub(crate) fn new(matrix: &Matrix) -> Self {
-        let (mut lines, mut end) = (Line::zeros(matrix.rows * matrix.width()), 0);
+        let mut lines = Line::zeros(matrix.rows * matrix.width());
+        let mut end = 0;
         for panel in 0..matrix.columns.div_ceil(PANEL) {
             end += pack(Kernels::widest().level(), &mut lines[end..], matrix, panel, 1.0);
         }

@@ -41,7 +41,8 @@ pub(crate) fn transpose<'a, 'b>(
     prefetch::along(|ahead| dispatch!(level, simd => ahead.load(simd, 12)));
     for (from, to) in source.zip(buffer.chunks_mut(PANEL * width)) {
         for block in 0..width {
-            let (rows, to) = (&from.lines[(panel * PANEL + block * LANES) * from.width..], &mut to[block..]);
+            let rows = &from.lines[(panel * PANEL + block * LANES) * from.width..];
+            let to = &mut to[block..];
             if rows.len() >= LANES * from.width {
                 dispatch!(level, simd => transpose_rows(simd, rows, from.width, to, width));
             } else {
@@ -96,7 +97,8 @@ fn transpose_by_fours<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &m
                 let piece = |row: usize| &rows[row * from_width].0[left..left + 4];
                 let (a, b) = f32x4::from_slice(simd, piece(0)).interleave(f32x4::from_slice(simd, piece(2)));
                 let (c, d) = f32x4::from_slice(simd, piece(1)).interleave(f32x4::from_slice(simd, piece(3)));
-                let ((first, second), (third, fourth)) = (a.interleave(c), b.interleave(d));
+                let (first, second) = a.interleave(c);
+                let (third, fourth) = b.interleave(d);
                 for (column, vector) in [first, second, third, fourth].iter().enumerate() {
                     vector.store_slice(&mut to[(left + column) * to_width].0[top..top + 4]);
                 }

@@ -20,7 +20,9 @@ pub(crate) struct Strips<'a> {
 
 impl<'a> Strips<'a> {
     pub(crate) fn new(grey_then_binary: impl Iterator<Item = Indexed<'a>>) -> Self {
-        let (mut factors, mut grey, mut top) = (Vec::new(), Vec::new(), 0);
+        let mut factors = Vec::new();
+        let mut grey = Vec::new();
+        let mut top = 0;
         for left in grey_then_binary {
             factors.push((left, top));
             top += left.matrix.rows;
@@ -56,7 +58,8 @@ impl<'a> Strips<'a> {
 /// Turns up to 32 words of column bits into 64 words of row bits.
 #[inline(always)]
 fn transpose_bits<S: Simd>(simd: S, rows: &[u64]) -> [u32; PANEL] {
-    let (mut words, mut row_bit) = ([u32x16::splat(simd, 0); PANEL_LINES], u32x16::splat(simd, 1));
+    let mut words = [u32x16::splat(simd, 0); PANEL_LINES];
+    let mut row_bit = u32x16::splat(simd, 1);
     for row in rows {
         for (line, words) in words.iter_mut().enumerate() {
             *words = mask32x16::from_bitmask(simd, row >> (line * LANES) & 0xffff).select(*words | row_bit, *words);

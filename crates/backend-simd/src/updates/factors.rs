@@ -42,8 +42,10 @@ impl<'a> Factors<'a> {
         let strips = Strips::new(
             sorted.iter().map_while(|(left, _)| if let Left::Indexed(left) = left { Some(*left) } else { None }),
         );
-        let (mut dense, mut listed, mut packed, mut packed_rows) =
-            (Vec::new(), Vec::new(), Vec::new(), strips.count * PANEL);
+        let mut dense = Vec::new();
+        let mut listed = Vec::new();
+        let mut packed = Vec::new();
+        let mut packed_rows = strips.count * PANEL;
         for (place, (left, factor)) in sorted.into_iter().enumerate() {
             match left {
                 Left::Indexed(_) => {
@@ -95,10 +97,12 @@ impl<'a> Factors<'a> {
 /// Indexed states count as dense where that costs less, for a right side of this width.
 fn cheapest_left<'a>(factor: &Factor<'a, Simd>) -> Left<'a> {
     let left @ Left::Indexed(Indexed { matrix, index, .. }) = factor.left.left() else { return factor.left.left() };
-    let (panels, lines) = (factor.right.columns.div_ceil(PANEL), factor.right.columns.div_ceil(LANES));
+    let panels = factor.right.columns.div_ceil(PANEL);
+    let lines = factor.right.columns.div_ceil(LANES);
     let words = index.nonzeros().min(matrix.columns * matrix.rows.div_ceil(PANEL));
     // In cycles for each vector. A narrow panel waits for its additions as if it were three lines wide.
-    let (sparse, dense) = (if index.binary() { 1.0 } else { 1.25 }, 0.55);
+    let sparse = if index.binary() { 1.0 } else { 1.25 };
+    let dense = 0.55;
     let terms = (index.nonzeros() * lines.max(3 * panels)) as f64 * sparse;
     let pays =
         (CYCLES_PER_WORD * words * panels) as f64 + terms < (matrix.rows * matrix.columns * lines) as f64 * dense;

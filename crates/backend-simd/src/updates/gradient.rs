@@ -125,7 +125,8 @@ fn add_strips<S: Simd, const WIDTH: usize>(
     rights: &[[[Line; WIDTH]; PANEL]],
     column: usize,
 ) {
-    let (mut sums, mut any) = ([f32x16::splat(simd, 0.0); WIDTH], 0);
+    let mut sums = [f32x16::splat(simd, 0.0); WIDTH];
+    let mut any = 0;
     for (strip, (&(mut bits), right)) in words.iter().zip(rights).enumerate() {
         any |= bits;
         if let Some(&(values, stride)) = grey.get(strip) {

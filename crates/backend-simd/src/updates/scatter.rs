@@ -48,7 +48,8 @@ fn is_worth_deferring(Factor { left, right, .. }: &Factor<Simd>) -> bool {
 /// Adds `rate` times the factors, one term after another.
 pub(crate) fn scatter_factors(cpu: &Cpu, weights: &mut Weights, factors: &[Factor<Simd>], rate: f32) {
     let level = cpu.kernels().level();
-    let (columns, cost) = (weights.columns, factors.iter().map(|factor| factor.left.cost()));
+    let columns = weights.columns;
+    let cost = factors.iter().map(|factor| factor.left.cost());
     let tasks = cpu.tasks_for(columns.div_ceil(LANES) * cost.sum::<usize>());
     // Changing the form of the weights takes as long as many steps, so their size decides this, and not the example.
     let is_small = cpu.tasks_for(factors[0].left.columns * columns.div_ceil(LANES) / 4) == 1;
@@ -70,7 +71,8 @@ pub(crate) fn scatter_factors(cpu: &Cpu, weights: &mut Weights, factors: &[Facto
         });
     }
     let panels = weights.panels_mut();
-    let (rows, ranges) = (panels.rows, split_evenly(columns, tasks, PANEL));
+    let rows = panels.rows;
+    let ranges = split_evenly(columns, tasks, PANEL);
     let mut rest = panels.lines_mut();
     let mut take = |range: &Range<usize>| rest.split_off_mut(..range.len().div_ceil(LANES) * rows);
     let mut tasks: Vec<_> = ranges.iter().map(|range| (panels_of(range), take(range).expect("it fits"))).collect();
@@ -146,12 +148,15 @@ fn scatter_by_bits<S: fearless_simd::Simd, const WIDTH: usize>(
 ) {
     for (word, weights) in weights.as_chunks_mut::<WIDTH>().0.chunks_mut(PANEL).enumerate() {
         for Factor { weight, left, right } in factors {
-            let (right, scale, index) = (right.matrix(), rate * weight, left.index().expect("it is indexed"));
-            let ((values, stride), binary) = (left.matrix().strided(), index.binary());
+            let right = right.matrix();
+            let scale = rate * weight;
+            let index = left.index().expect("it is indexed");
+            let (values, stride) = left.matrix().strided();
+            let binary = index.binary();
             for (row, mut bits) in index.words(word, 0..left.rows).enumerate() {
                 ahead.load(simd, 1);
-                let (values, right) =
-                    (&values[row * stride + word * PANEL..], load_lines(simd, &right.row(row)[panel * PANEL_LINES..]));
+                let values = &values[row * stride + word * PANEL..];
+                let right = load_lines(simd, &right.row(row)[panel * PANEL_LINES..]);
                 while bits != 0 {
                     let bit = bits.trailing_zeros() as usize;
                     add_scaled(&mut weights[bit], if binary { scale } else { scale * values[bit] }, right);

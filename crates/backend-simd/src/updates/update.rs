@@ -51,7 +51,8 @@ pub(crate) fn update_together(
     let gradient = scratch.get_or_insert_with(|| Matrix::zeros(rest.value.len(), LANES)).lines_mut().0;
     sum_factors(cpu, Parameter::new(gradient), factors, 1.0, Outcome::Put(Write::Replace));
     sum(bytemuck::cast_slice_mut(gradient));
-    let (step, size) = (cpu.kernels().step(rule), gradient.len().div_ceil(cpu.tasks_for(4 * gradient.len())));
+    let step = cpu.kernels().step(rule);
+    let size = gradient.len().div_ceil(cpu.tasks_for(4 * gradient.len()));
     let mut tasks: Vec<_> = gradient.chunks(size).map(|slopes| (take(&mut rest, slopes.len()), slopes)).collect();
     cpu.for_each(&mut tasks, |(parameter, slopes)| {
         step.apply(parameter.as_mut().map(|lines| bytemuck::cast_slice_mut(lines)), bytemuck::cast_slice(slopes))
@@ -66,7 +67,9 @@ fn sum_factors(cpu: &Cpu, mut rest: Parameter<&mut [Line]>, factors: &[Factor<Si
     // One panel can only be divided by rows, which the next pass would have to fetch from the other cores.
     let stays = columns <= PANEL && cost < CYCLES_TO_MOVE_A_LINE * rows;
     let count = if stays { 1 } else { cpu.tasks_for(columns.div_ceil(LANES) * (cost + touched)) };
-    let (ranges, factors, level) = (grid(rows, PANEL, columns, count), Factors::new(factors), cpu.kernels().level());
+    let ranges = grid(rows, PANEL, columns, count);
+    let factors = Factors::new(factors);
+    let level = cpu.kernels().level();
     let tiles = ranges[0].iter().flat_map(|rows| ranges[1].iter().map(move |columns| (rows, panels_of(columns))));
     let mut tasks: Vec<_> = tiles.zip(cut_panels(&ranges, columns, |count| take(&mut rest, count))).collect();
     cpu.for_each(&mut tasks, |((rows, panels), parts)| {

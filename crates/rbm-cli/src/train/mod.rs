@@ -148,7 +148,8 @@ impl Train {
     }
 
     fn print_summary(&self, model: &Model, path: &Path, test: Option<&Data>) -> Result<()> {
-        let (history, evaluation) = (model.history(), test.map(|test| model.evaluate(test)).transpose()?);
+        let history = model.history();
+        let evaluation = test.map(|test| model.evaluate(test)).transpose()?;
         let summary = Summary {
             model: path.display().to_string(),
             settings: model.settings(),

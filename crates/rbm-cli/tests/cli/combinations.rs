@@ -76,7 +76,8 @@ fn cases() -> Vec<Case> {
     let pairs = |case: Case| (0..7).flat_map(move |a| (0..a).map(move |b| (a, case[a], b, case[b])));
     let (working, refused): (Vec<_>, Vec<_>) =
         all.into_iter().filter(exists).partition(|case| training_refusal(case).or(refusal(case)).is_none());
-    let (mut chosen, mut seen) = (Vec::new(), HashSet::new());
+    let mut chosen = Vec::new();
+    let mut seen = HashSet::new();
     for candidates in [working, refused] {
         for least in (1..=21).rev() {
             for &case in &candidates {
@@ -173,7 +174,8 @@ fn check(shell: &Shell, case: &Case) {
 
 #[test]
 fn every_pair_works_or_is_refused() {
-    let (shell, mut labels) = (Shell::new(), Vec::new());
+    let shell = Shell::new();
+    let mut labels = Vec::new();
     Table::from_labels(&Labels::new((0..ROWS).map(|row| row % 2))).write(Format::Npy, &mut labels).unwrap();
     shell.write("labels", labels);
     let cases = cases();

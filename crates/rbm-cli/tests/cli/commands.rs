@@ -26,7 +26,8 @@ fn train_predict_and_evaluate_agree() {
             .all(|key| epochs[19][key].is_f64())
     );
 
-    let (truth, predictions) = (shell.read("digits/t10k-labels-idx1-ubyte"), numbers(&shell.run("predict m digits")));
+    let truth = shell.read("digits/t10k-labels-idx1-ubyte");
+    let predictions = numbers(&shell.run("predict m digits"));
     let error =
         predictions.iter().zip(&truth[8..]).filter(|(row, label)| row[0] != f64::from(**label)).count() as f64 / 200.0;
     assert!(error < 0.3);
@@ -140,7 +141,8 @@ fn imported_weights_give_the_textbook_answers() {
 fn every_listed_backend_runs_or_names_its_feature() {
     let (shell, _) = trained();
     for backend in shell.json("backends")["backends"].as_array().unwrap() {
-        let (name, enabled) = (backend["name"].as_str().unwrap(), backend["enabled"] == true);
+        let name = backend["name"].as_str().unwrap();
+        let enabled = backend["enabled"] == true;
         match format!("predict m digits --backend {name}") {
             line if enabled => assert_eq!(shell.run(&line), shell.run("predict m digits")),
             line => shell.fails(&line, &format!("--features {}", backend["feature"].as_str().unwrap())),

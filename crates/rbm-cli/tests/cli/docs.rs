@@ -21,7 +21,8 @@ fn blocks(language: &str) -> Vec<String> {
 #[test]
 #[cfg(unix)]
 fn the_commands_run() {
-    let (shell, blocks) = (Shell::new(), blocks("sh"));
+    let shell = Shell::new();
+    let blocks = blocks("sh");
     for folder in ["datasets", "recipes"] {
         std::os::unix::fs::symlink(repository(folder), shell.path(folder)).unwrap();
     }

@@ -68,7 +68,8 @@ fn three_ranks_learn_as_well_as_one_process() {
 
 #[test]
 fn bad_input_on_any_rank_ends_the_job_with_a_message() {
-    let (shell, good) = (Shell::with_digits(), "train digits --hidden 5 --epochs 1 -o m");
+    let shell = Shell::with_digits();
+    let good = "train digits --hidden 5 --epochs 1 -o m";
     for (lines, cause) in [
         (["train absent"; 2], "error: absent"),
         ([good, "train absent"], "error: rank 1: absent"),
@@ -85,7 +86,8 @@ fn a_signalled_or_killed_rank_ends_the_job_and_leaves_a_checkpoint_to_resume() {
     const TRAIN: &str = "train digits --hidden 200 --epochs 12 --batch-size 6 --sampler pcd";
     let shell = Shell::with_digits();
     assert!(run(&shell, &[&*format!("{TRAIN} -o unbroken"); 2]).0);
-    let (fresh, resumed) = (format!("{TRAIN} -o m"), format!("{TRAIN} -o m --resume"));
+    let fresh = format!("{TRAIN} -o m");
+    let resumed = format!("{TRAIN} -o m --resume");
     // The second run starts from the first one's checkpoint, so there is one whenever it is killed.
     for (line, signal, awaited, message) in
         [(&fresh, "-TERM", "epoch", "--resume"), (&resumed, "-KILL", "settings", "signal 9")]
@@ -95,7 +97,8 @@ fn a_signalled_or_killed_rank_ends_the_job_and_leaves_a_checkpoint_to_resume() {
         lines.find(|line| line.starts_with(awaited)).unwrap();
         let newest_rank = Command::new("pkill").args([signal, "-n", "-P", &job.id().to_string()]).status();
         assert!(newest_rank.unwrap().success());
-        let (messages, output) = (lines.collect::<String>(), job.wait_with_output().unwrap());
+        let messages = lines.collect::<String>();
+        let output = job.wait_with_output().unwrap();
         let messages = messages + &String::from_utf8_lossy(&output.stdout);
         assert!(!output.status.success() && messages.contains(message) && !shell.path("m").exists(), "{messages}");
     }

@@ -4,7 +4,8 @@ use std::process::Stdio;
 use crate::shell::{Shell, repository};
 
 fn penguins() -> (Shell, String) {
-    let (shell, text) = (Shell::new(), std::fs::read_to_string(repository("datasets/penguins/penguins.csv")).unwrap());
+    let shell = Shell::new();
+    let text = std::fs::read_to_string(repository("datasets/penguins/penguins.csv")).unwrap();
     let text = format!("Penguins\r\n{}", text.replace(',', ";").replace('.', ",").replace('\n', "\r\n"));
     shell.write("p.csv", &text);
     let notes = shell.run_both("train p.csv --label species --ignore year --epochs 50 -o m --report m.html").1;
@@ -48,7 +49,8 @@ fn data_may_come_from_standard_input() {
 
 #[test]
 fn a_filled_array_keeps_its_double_precision() {
-    let (shell, values) = (Shell::new(), [0.1_f64, 7.000000001, f64::NAN, 2.5, 0.3, 1e-9]);
+    let shell = Shell::new();
+    let values = [0.1_f64, 7.000000001, f64::NAN, 2.5, 0.3, 1e-9];
     let header = format!("{:<117}\n", "{'descr': '<f8', 'fortran_order': False, 'shape': (3, 2), }");
     shell.write(
         "x.npy",

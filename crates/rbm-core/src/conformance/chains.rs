@@ -7,8 +7,10 @@ pub fn chains<B: Backend>(backend: &B) {
     for (rows, columns, level) in [(1, 70, -1.0), (9, 150, 1.5), (140, 270, -1.0)] {
         for (direction, stored) in [(Direction::Up, (INNER, columns)), (Direction::Down, (columns, INNER))] {
             let mut weights = B::Weights::from(Table::random(stored, 0.5, 1).on(backend));
-            let (inner_layer, layer) = (Layer::new(Unit::Binary, INNER), Layer::new(Unit::Binary, columns));
-            let (mut states, bias) = (backend.states(rows, INNER), Table::random((1, columns), 1.0, 2).on(backend));
+            let inner_layer = Layer::new(Unit::Binary, INNER);
+            let layer = Layer::new(Unit::Binary, columns);
+            let mut states = backend.states(rows, INNER);
+            let bias = Table::random((1, columns), 1.0, 2).on(backend);
             let [mut wanted, mut found] = [(); 2].map(|()| backend.states(rows, columns));
             for step in 0..50 {
                 // The same random numbers under another bias change only a few units.

@@ -29,7 +29,8 @@ impl Table {
 
     /// Unit states of which this share is not zero.
     pub fn states(shape: (usize, usize), density: f64, binary: bool, seed: u64) -> Self {
-        let (chance, grey) = (Self::random(shape, 1.0, seed), Self::random(shape, 1.0, !seed));
+        let chance = Self::random(shape, 1.0, seed);
+        let grey = Self::random(shape, 1.0, !seed);
         Self::from_fn(shape, |row, column| match chance.at(row, column).abs() < density {
             true if binary => 1.0,
             true => grey.at(row, column),
@@ -62,7 +63,8 @@ impl Table {
     /// Asserts that `matrix` has these values, within `tolerance` · (1 + |value|).
     #[track_caller]
     pub fn check<B: Backend>(&self, backend: &B, matrix: &B::Matrix, tolerance: f64, what: &str) {
-        let (found, Self { rows, columns, .. }) = (Self::of(backend, matrix), self);
+        let found = Self::of(backend, matrix);
+        let Self { rows, columns, .. } = self;
         assert_eq!((found.rows, found.columns), (*rows, *columns), "{what}: shape");
         for (at, (found, wanted)) in found.values.iter().zip(&self.values).enumerate() {
             assert!(

@@ -12,7 +12,8 @@ fn destination(shape: (usize, usize), write: Write) -> (Table, Table) {
 /// New matrices are zero and independent, and values come back as they went in.
 pub fn storage<B: Backend>(backend: &B) {
     for shape @ (rows, columns) in SHAPES {
-        let (mut written, untouched) = (backend.zeros(rows, columns), backend.zeros(rows, columns));
+        let mut written = backend.zeros(rows, columns);
+        let untouched = backend.zeros(rows, columns);
         backend.write(&mut written, |view| view.rows_mut().for_each(|row| row.fill(2.0)));
         Table::from_fn(shape, |_, _| 2.0).check(backend, &written, 0.0, "write");
         Table::from_fn(shape, |_, _| 0.0).check(backend, &untouched, 0.0, "zeros");
@@ -141,7 +142,8 @@ pub fn row_sums<B: Backend>(backend: &B) {
 /// [`Backend::exchange`] swaps whole rows, as often as their probabilities say.
 pub fn exchange<B: Backend>(backend: &B) {
     const EACH: usize = 2000;
-    let (chances, draw) = ([0.0, 0.3, 1.0, 1e30_f64], Key::new(1).rows_from(5));
+    let chances = [0.0, 0.3, 1.0, 1e30_f64];
+    let draw = Key::new(1).rows_from(5);
     let log_acceptance = Table::from_fn((4 * EACH, 1), |row, _| chances[row / EACH].ln()).on(backend);
     let [narrow, wide] = [1, 19].map(|columns| {
         let [mut a, mut b] = [0.0, 1.0].map(|value| Table::from_fn((4 * EACH, columns), |_, _| value).on(backend));

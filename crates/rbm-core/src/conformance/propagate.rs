@@ -5,11 +5,9 @@ use crate::{Backend, Direction, Form, Key, Layer, Output, Propagation, Source, U
 pub(super) fn check_as_source<B: Backend>(backend: &B, states: &B::States, what: &str) {
     let (rows, columns) = backend.shape(states.plain());
     let weights = Table::random((columns, 3), 1.0, 8).on(backend).into();
-    let (sources, bias, layer) = (
-        [Source { states, weights: &weights, direction: Direction::Up }],
-        backend.zeros(1, 3),
-        Layer::new(Unit::Binary, 3),
-    );
+    let sources = [Source { states, weights: &weights, direction: Direction::Up }];
+    let bias = backend.zeros(1, 3);
+    let layer = Layer::new(Unit::Binary, 3);
     let (mut wanted, mut found) = (stale(backend, (rows, 3)), stale(backend, (rows, 3)));
     steps::propagate(backend, &Propagation::new(&sources, &bias, &layer), Output::Inputs(&mut wanted));
     backend.propagate(&Propagation::new(&sources, &bias, &layer), Output::Inputs(&mut found));

@@ -147,7 +147,8 @@ pub fn energies<B: Backend>(backend: &B) {
 
 /// The derivative of Γ by the entry `at` of a layer's potential, given the input of that entry's column.
 pub(super) fn cumulant_gradient<B: Backend>(layer: &TestLayer<B>, at: usize, input: impl Fn(usize) -> f64) -> f64 {
-    let (parameter, column) = (at / layer.layer.width(), at % layer.layer.width());
+    let parameter = at / layer.layer.width();
+    let column = at % layer.layer.width();
     by_unit!(
         layer.unit(column),
         D => D::cumulant_gradient(layer.parameters(column), input(column))[parameter],

@@ -8,7 +8,8 @@ pub fn update<B: Backend>(backend: &B) {
         SHAPES.into_iter().chain([(301, 20)]).flat_map(|shape| [1, 70].map(|rows| (shape, rows)))
     {
         let state = |(seed, (density, binary)): (usize, (f64, bool))| -> (B::States, B::States) {
-            let (rows, seed) = (rows + seed % 2, seed as u64);
+            let rows = rows + seed % 2;
+            let seed = seed as u64;
             (
                 Table::states((rows, visible), density, binary, seed).on(backend).into(),
                 Table::random((rows, hidden), 1.0, !seed).on(backend).into(),
@@ -22,7 +23,10 @@ pub fn update<B: Backend>(backend: &B) {
         };
         for (rule, mut start) in cases(shape) {
             let mut upload = || start.as_mut().map(|table| B::Weights::from(table.on(backend)));
-            let (mut wanted, mut found, mut wanted_scratch, mut found_scratch) = (upload(), upload(), None, None);
+            let mut wanted = upload();
+            let mut found = upload();
+            let mut wanted_scratch = None;
+            let mut found_scratch = None;
             for kinds in [&[1][..], &[0, 1, 1], &[4, 2, 1, 3], &[3]] {
                 let factors: Vec<_> = kinds.iter().map(|&kind| factor(kind)).collect();
                 steps::update(backend, &mut wanted, &factors, &rule, &mut wanted_scratch, None);
@@ -51,7 +55,8 @@ pub fn update_together<B: Backend>(backend: &B) {
         for (rule, mut start) in cases(shape) {
             let [mut wanted, mut found] =
                 [(); 2].map(|()| start.as_mut().map(|table| B::Weights::from(table.on(backend))));
-            let (double, mut scratch) = (|values: &mut [f32]| values.iter_mut().for_each(|value| *value *= 2.0), None);
+            let double = |values: &mut [f32]| values.iter_mut().for_each(|value| *value *= 2.0);
+            let mut scratch = None;
             for _ in 0..2 {
                 steps::update(backend, &mut wanted, &factors(0.2), &rule, &mut None, None);
                 backend.update(&mut found, &factors(0.1), &rule, &mut scratch, Some(&double));
@@ -69,9 +74,11 @@ pub fn update_together<B: Backend>(backend: &B) {
 
 /// Updates from one example at a time are all seen by the passes between them.
 pub fn online<B: Backend>(backend: &B) {
-    let (shape @ (visible, hidden), rule) = ((301, 230), Rule::plain(0.1));
+    let shape @ (visible, hidden) = (301, 230);
+    let rule = Rule::plain(0.1);
     let [mut wanted, mut found] = [(); 2].map(|()| Parameter::new(Table::random(shape, 1.0, 1).on(backend).into()));
-    let (bias, layer) = (backend.zeros(1, hidden), Layer::new(Unit::Binary, hidden));
+    let bias = backend.zeros(1, hidden);
+    let layer = Layer::new(Unit::Binary, hidden);
     for seed in 0..100 {
         let left = Table::states((1, visible), 0.15, seed % 3 == 0, seed).on(backend).into();
         if seed % 7 > 0 {
@@ -94,9 +101,11 @@ pub fn online<B: Backend>(backend: &B) {
 /// Asserts that downward passes see the weights as they are now, not an older transposed copy.
 fn check_passes_down<B: Backend>(backend: &B, weights: &B::Weights, hidden: &B::States) {
     let shape @ (_, visible) = (backend.shape(hidden.plain()).0, backend.shape(weights.plain()).0);
-    let (sources, bias) = ([Source { states: hidden, weights, direction: Direction::Down }], backend.zeros(1, visible));
-    let (layer, mut wanted, mut found) =
-        (Layer::new(Unit::Binary, visible), stale(backend, shape), stale(backend, shape));
+    let sources = [Source { states: hidden, weights, direction: Direction::Down }];
+    let bias = backend.zeros(1, visible);
+    let layer = Layer::new(Unit::Binary, visible);
+    let mut wanted = stale(backend, shape);
+    let mut found = stale(backend, shape);
     let propagation = Propagation::new(&sources, &bias, &layer);
     steps::propagate(backend, &propagation, Output::Inputs(&mut wanted));
     for _ in 0..2 {

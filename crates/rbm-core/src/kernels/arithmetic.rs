@@ -55,9 +55,11 @@ impl Kernels {
     pub fn dot(self, a: &[f32], b: &[f32]) -> f32 {
         assert_eq!(a.len(), b.len(), "dot: the rows differ in length");
         dispatch!(self.0, simd => {
-            let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+            let (a, a_rest) = a.as_chunks::<LANES>();
+            let (b, b_rest) = b.as_chunks::<LANES>();
             // Two sums, so that each addition need not wait for the last.
-            let (mut sum, mut other) = (splat(simd, 0.0), splat(simd, 0.0));
+            let mut sum = splat(simd, 0.0);
+            let mut other = splat(simd, 0.0);
             for (a, b) in a.iter().zip(b) {
                 (sum, other) = (other, Vector::load_array_ref(simd, a).mul_add(Vector::load_array_ref(simd, b), sum));
             }
@@ -69,7 +71,8 @@ impl Kernels {
     /// The largest value, if all are numbers and none is negative; and whether all are whole.
     pub fn survey(self, values: &[f32]) -> (Option<f32>, bool) {
         dispatch!(self.0, _simd => {
-            let (mut largest, mut fractions) = (0, 0);
+            let mut largest = 0;
+            let mut fractions = 0;
             for value in values {
                 // Read as integers, positive floats keep their order, and all others come above them.
                 largest = (value + 0.0).to_bits().max(largest);

@@ -39,7 +39,9 @@ pub(super) struct ClassOdds<'a> {
 /// p and q.
 #[inline(always)]
 fn factors<S: Simd>(input: Vector<S>) -> (Vector<S>, Vector<S>) {
-    let (one, small, positive) = (splat(input.token(), 1.0), exp_of_minus_abs(input), input.simd_gt(0.0));
+    let one = splat(input.token(), 1.0);
+    let small = exp_of_minus_abs(input);
+    let positive = input.simd_gt(0.0);
     (positive.select(small, one), positive.select(one, small))
 }
 
@@ -51,7 +53,8 @@ impl<'a> ClassOdds<'a> {
             return Self { kernels, weights, columns, width: 0, odds: Vec::new(), direct: vec![true; vectors.max(1)] };
         }
         let width = vectors.next_multiple_of(GROUP).max(GROUP);
-        let (mut odds, mut direct) = (vec![[0.0; LANES]; weights.shape().0 * width], vec![false; vectors]);
+        let mut odds = vec![[0.0; LANES]; weights.shape().0 * width];
+        let mut direct = vec![false; vectors];
         dispatch!(kernels.0, simd => for (row, odds) in weights.rows().zip(odds.chunks_exact_mut(width)) {
             for ((chunk, odds), direct) in row[columns.clone()].chunks(LANES).zip(odds).zip(&mut direct) {
                 let weights = load(simd, chunk, 0.0);
@@ -113,7 +116,8 @@ impl<'a> ClassOdds<'a> {
             let mut classes = vec![(zero, zero); by_class.len()];
             let mut column_of_inputs = vec![zero; by_row.len()];
             for (vector, &direct) in self.direct.iter().enumerate().take(self.columns.len().div_ceil(LANES)) {
-                let (at, column) = (vector * LANES, self.columns.start + vector * LANES);
+                let at = vector * LANES;
+                let column = self.columns.start + vector * LANES;
                 for (class, pair) in classes.iter_mut().enumerate() {
                     let source = if direct { &self.weights.row(class)[column..] } else { &self.odds[class * self.width + vector][..] };
                     *pair = (load(simd, source, 0.0), zero);
@@ -173,7 +177,8 @@ fn add_factored<S: Simd>(
     coefficients: &[f32],
 ) -> Vector<S> {
     let (zero, one) = (splat(against.token(), 0.0), splat(against.token(), 1.0));
-    let ((pairs, odd), mut totals) = (classes.as_chunks_mut::<2>(), [zero; 2]);
+    let (pairs, odd) = classes.as_chunks_mut::<2>();
+    let mut totals = [zero; 2];
     for (pair, coefficients) in pairs.iter_mut().zip(coefficients.as_chunks::<2>().0) {
         let denominators = [against + pair[0].0, against + pair[1].0];
         let inverse = one / (denominators[0] * denominators[1]);

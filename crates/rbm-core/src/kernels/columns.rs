@@ -130,7 +130,8 @@ fn exchange<S: Simd, const BIT: usize>(
         }
     );
     for pair in 0..LANES / 2 {
-        let (top, simd) = (pair / BIT * 2 * BIT + pair % BIT, square[0].token());
+        let top = pair / BIT * 2 * BIT + pair % BIT;
+        let simd = square[0].token();
         let a = Vector::load_array(avx512, square[top].to_array());
         let b = Vector::load_array(avx512, square[top + BIT].to_array());
         let [low, high] = mix(avx512, a.into(), b.into(), BIT >= 4);

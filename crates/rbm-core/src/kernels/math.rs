@@ -173,9 +173,12 @@ pub(super) fn softplus_sum<S: Simd, const N: usize>(
 ) -> f32 {
     // Each term is at most 2.
     const TERMS_PER_PRODUCT: usize = 64;
-    let (length, lanes) = (sources[0].len(), lane_numbers(simd));
-    let (whole, rest) = (length / LANES, (length % LANES) as u32);
-    let (mut sum, mut product) = (splat(simd, 0.0), splat(simd, 1.0));
+    let length = sources[0].len();
+    let lanes = lane_numbers(simd);
+    let whole = length / LANES;
+    let rest = (length % LANES) as u32;
+    let mut sum = splat(simd, 0.0);
+    let mut product = splat(simd, 1.0);
     if rest > 0 {
         let (last, counted) = match length.checked_sub(LANES) {
             Some(offset) => (load_each::<S, N, true>(simd, &sources, offset), lanes.simd_ge(LANES as u32 - rest)),

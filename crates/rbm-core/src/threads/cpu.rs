@@ -116,7 +116,8 @@ impl Cpu {
         let limit = self.limit.load(Relaxed);
         match if tasks.len() > 1 && limit > 1 { self.pool() } else { None } {
             Some(pool) => {
-                let (all_busy, watched) = (ALL_BUSY.get() || tasks.len() >= limit, stop::watched());
+                let all_busy = ALL_BUSY.get() || tasks.len() >= limit;
+                let watched = stop::watched();
                 let marked =
                     |task: &mut T| with_flag(&ALL_BUSY, all_busy, || stop::watching(watched.clone(), || job(task)));
                 pool.install(|| halve(tasks, &marked));

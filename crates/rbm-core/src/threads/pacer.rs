@@ -35,12 +35,14 @@ impl Pacer {
     /// Runs `step` for about a tenth of a second, or until it returns false.
     pub fn run(&mut self, cpu: &Cpu, mut step: impl FnMut() -> bool + Send) {
         cpu.enter(|| {
-            let (end, _restore) = (Instant::now() + SLICE, OnDrop(|| cpu.limit_threads(cpu.threads())));
+            let end = Instant::now() + SLICE;
+            let _restore = OnDrop(|| cpu.limit_threads(cpu.threads()));
             // The seconds that a step takes, unless the steps run out.
             let mut time = |threads: usize, duration: Duration| {
                 cpu.limit_threads(threads);
                 cpu.with_threads_awake(|| {
-                    let (start, mut count) = (Instant::now(), 0);
+                    let start = Instant::now();
+                    let mut count = 0;
                     while step() {
                         count += 1;
                         if start.elapsed() >= duration {

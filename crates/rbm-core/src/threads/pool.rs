@@ -42,7 +42,8 @@ impl Drop for Pool {
 
 /// Runs `job` while so many other threads poll for its tasks.
 pub(crate) fn with_pollers<R>(pool: &ThreadPool, count: usize, job: impl FnOnce() -> R) -> R {
-    let (started, done) = (AtomicUsize::new(0), AtomicBool::new(false));
+    let started = AtomicUsize::new(0);
+    let done = AtomicBool::new(false);
     pool.in_place_scope(|scope| {
         scope.spawn_broadcast(|_, _| {
             if !NEEDED.get() && started.fetch_add(1, Relaxed) < count {
@@ -59,7 +60,8 @@ pub(crate) fn halve<T: Send>(tasks: &mut [T], job: &(dyn Fn(&mut T) + Sync)) {
     if let [task] = tasks {
         return job(task);
     }
-    let ((left, right), done) = (tasks.split_at_mut(tasks.len() / 2), AtomicBool::new(false));
+    let (left, right) = tasks.split_at_mut(tasks.len() / 2);
+    let done = AtomicBool::new(false);
     let own_half = || {
         halve(left, job);
         work_until(&done);

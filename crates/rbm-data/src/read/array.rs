@@ -91,7 +91,8 @@ impl Array {
         start: usize,
     ) -> Result<Self, Fault> {
         let promised = shape.iter().fold(element.size as u128, |size, &side| size.saturating_mul(side as u128));
-        let (held, readers) = ((buffer.len() - start) as u128, element.readers()?);
+        let held = (buffer.len() - start) as u128;
+        let readers = element.readers()?;
         if promised != held {
             let state = if promised > held { "is cut short" } else { "is too long" };
             return Err(format!(
@@ -147,7 +148,8 @@ impl Array {
     /// The first axis gives the rows, and the others are flattened. The values stay where they are.
     fn to_table(&self) -> Result<Table<'static>, Fault> {
         self.require_rows()?;
-        let (Element { number, size, .. }, columns) = (self.element, self.shape[1..].iter().product());
+        let Element { number, size, .. } = self.element;
+        let columns = self.shape[1..].iter().product();
         let decode = (!matches!((number, size), (Number::Boolean | Number::Unsigned, 1))).then_some(self.readers.0);
         let storage =
             Storage::InFile { buffer: Arc::clone(&self.buffer), range: self.start..self.buffer.len(), size, decode };
@@ -179,7 +181,8 @@ pub(super) fn require_one_column(shape: &[usize]) -> Result<(), Fault> {
 
 fn to_row_major(bytes: &[u8], shape: &[usize], size: usize) -> Vec<u8> {
     // Where each column starts, in row-major order of the other axes.
-    let (mut starts, mut stride) = (vec![0], shape[0]);
+    let mut starts = vec![0];
+    let mut stride = shape[0];
     for &side in shape[1..].iter().filter(|&&side| side > 1) {
         starts = starts.iter().flat_map(|start| (0..side).map(move |index| start + index * stride)).collect();
         stride *= side;

@@ -28,9 +28,12 @@ pub(super) fn recognise(text: &str) -> bool {
 
 pub(super) fn parse(original: &str, options: &ReadOptions) -> Result<Data<'static>, Fault> {
     let text = original.replace('\r', "\n");
-    let (mut reader, mut definition, mut sequence) =
-        (Reader::new(without_comments(&text).as_bytes()), Definition::default(), Vec::new());
-    let (mut names, mut letters, mut length) = (Vec::<String>::new(), Vec::new(), 0);
+    let mut reader = Reader::new(without_comments(&text).as_bytes());
+    let mut definition = Definition::default();
+    let mut sequence = Vec::new();
+    let mut names = Vec::<String>::new();
+    let mut letters = Vec::new();
+    let mut length = 0;
     while reader.read_definition(&mut definition)? > 0 {
         let name = &definition.name().to_string();
         reader.read_sequence(&mut sequence)?;
@@ -69,7 +72,8 @@ pub(super) fn parse(original: &str, options: &ReadOptions) -> Result<Data<'stati
         (0..128).filter(|&letter| codes[usize::from(letter)] == 0.0 && !is_declared(letter)).collect();
     codes.fill(f32::NAN);
     alphabet.iter().zip(0_u8..).for_each(|(&letter, code)| codes[usize::from(letter)] = f32::from(code));
-    let (rows, mut storage) = (whole_rows(letters.len(), length)?, Storage::growing());
+    let rows = whole_rows(letters.len(), length)?;
+    let mut storage = Storage::growing();
     letters
         .chunks(length)
         .for_each(|row| storage.extend(&row.iter().map(|&letter| codes[usize::from(letter)]).collect::<Vec<_>>()));

@@ -18,7 +18,8 @@ pub(super) fn open(path: &Path, split: Split, options: &ReadOptions) -> Result<D
         member(path, split, kind)
             .ok_or_else(|| Error::in_file(path, format!("the folder has no {}", names(split, kind)[0])))
     };
-    let (images, labels) = (find(IMAGES)?, find(LABELS)?);
+    let images = find(IMAGES)?;
+    let labels = find(LABELS)?;
     let data = Data::open_with(images, split, options)?.with_labels_from(labels)?;
     // MNIST itself is shuffled, but a folder that only shares its layout may be sorted by class.
     Ok(Data { shuffled: data.labels.as_ref().is_some_and(is_shuffled), ..data })

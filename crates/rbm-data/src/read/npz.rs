@@ -48,7 +48,8 @@ impl<'a> Archive<'a> {
             .zip
             .by_name(&format!("{name}.npy"))
             .map_err(|cause| format!("cannot read its array `{name}` ({cause})"))?;
-        let (size, mut bytes) = (member.size(), Vec::new());
+        let size = member.size();
+        let mut bytes = Vec::new();
         check_growth(member.compressed_size().min(self.size), size)?;
         member
             .take(size.saturating_add(1))

@@ -50,7 +50,9 @@ pub(super) fn recognise(text: &str, options: &ReadOptions) -> bool {
 }
 
 pub(super) fn parse(text: &str, options: &ReadOptions) -> Result<Data<'static>, Fault> {
-    let (mut csr, mut labels, mut entries) = (Csr::with_capacity(0), Vec::new(), Vec::new());
+    let mut csr = Csr::with_capacity(0);
+    let mut labels = Vec::new();
+    let mut entries = Vec::new();
     let marks = Marks::new(&options.missing);
     for (number, line) in lines(text) {
         let (label, pairs) = tokens(line);
@@ -127,7 +129,8 @@ fn first_index(text: &str, options: &ReadOptions, lowest: u32, highest: u32) -> 
 
 /// Counts the columns from 0, and drops those outside the table. Returns how many values that was.
 fn renumber(csr: &mut Csr, first_index: u32, columns: usize) -> usize {
-    let (mut kept, mut start) = (0, 0);
+    let mut kept = 0;
+    let mut start = 0;
     for end in &mut csr.starts[1..] {
         for entry in std::mem::replace(&mut start, *end)..*end {
             let column = csr.columns[entry].wrapping_sub(first_index);

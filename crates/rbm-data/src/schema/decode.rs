@@ -40,7 +40,8 @@ impl Schema {
     ///
     /// With `settled`, binary columns take one of their two values and numbers are rounded as the data's were.
     pub fn decode(&self, mut states: Vec<f32>, white: f32, settled: bool) -> Table<'static> {
-        let (width, columns) = (self.layer().width(), self.columns.len());
+        let width = self.layer().width();
+        let columns = self.columns.len();
         let rows = states.len() / width;
         let whole = || Kernels::widest().survey(&states).1;
         if self.columns.iter().all(|column| *column == Column::Binary) && (!settled || whole()) {
@@ -70,7 +71,8 @@ impl Schema {
         encoded: &Encoded,
         fillings: impl Iterator<Item = (usize, Vec<f32>)>,
     ) -> Table<'static> {
-        let (mut values, mut words) = (table.to_floats().into_owned(), table.words.clone());
+        let mut values = table.to_floats().into_owned();
+        let mut words = table.words.clone();
         for (row, states) in fillings {
             let decoded = self.decode(states, encoded.white, true);
             for ((filling, &place), column) in decoded.values(0).into_iter().zip(&encoded.places).zip(&self.columns) {

@@ -33,8 +33,8 @@ impl Encoded<'_> {
     /// The unit states.
     pub fn dataset(&self) -> Dataset<'_> {
         let table = self.translated.as_ref().unwrap_or(self.original);
-        let (coded, incomplete) =
-            (self.layer.has(Unit::Categorical).then_some(&self.layer), &table.survey().incomplete);
+        let coded = self.layer.has(Unit::Categorical).then_some(&self.layer);
+        let incomplete = &table.survey().incomplete;
         Dataset { columns: self.layer.width(), coded, scaling: self.scaling.as_ref(), incomplete, ..table.dataset() }
     }
 
@@ -49,7 +49,8 @@ impl Encoded<'_> {
             .zip(&self.places)
             .max_by(|a, b| size(a.0).total_cmp(&size(b.0)))
             .map_or(0, |(_, &place)| place);
-        let (name, value) = (self.original.column_name(column), self.original.row(row)[column]);
+        let name = self.original.column_name(column);
+        let value = self.original.row(row)[column];
         self.original.fault(format!("row {}, {name} is {value:e}, which is too large for this model", row + 1))
     }
 }
@@ -130,7 +131,8 @@ impl Table<'_> {
 
     /// The share of the cells that are not zero which fail a test.
     fn share_failing(&self, holds: impl Fn(usize, f32) -> bool) -> f64 {
-        let (mut failing, mut all) = (0_u64, 0_u64);
+        let mut failing = 0_u64;
+        let mut all = 0_u64;
         self.for_each_nonzero(|_, column, value| {
             (failing, all) = (failing + u64::from(!value.is_nan() && !holds(column, value)), all + 1)
         });
@@ -147,7 +149,8 @@ impl Table<'_> {
 impl Schema {
     /// Checks that a table fits, and readies it. Columns are matched by name where both have names.
     pub fn encode<'a>(&self, table: &'a Table) -> Result<Encoded<'a>, Error> {
-        let (places, mut notes) = (self.places(table)?, Vec::new());
+        let places = self.places(table)?;
+        let mut notes = Vec::new();
         let translated = self.translate(table, &places, &mut notes)?;
         let fitted = translated.as_ref().unwrap_or(table);
         fitted.check_finite()?;
@@ -226,7 +229,8 @@ impl Schema {
         {
             return Ok(None);
         }
-        let (mut unknown, mut cells) = (vec![0_usize; places.len()], vec![0.0; places.len()]);
+        let mut unknown = vec![0_usize; places.len()];
+        let mut cells = vec![0.0; places.len()];
         let storage = table.copy(0..table.rows, |values, copy| {
             for (column, cell) in cells.iter_mut().enumerate() {
                 *cell = translations[column].apply(values[places[column]]);
@@ -235,7 +239,8 @@ impl Schema {
             copy.extend(&cells);
         });
         if let Some(first) = unknown.iter().position(|&count| count > 0) {
-            let (count, name) = (unknown.iter().sum::<usize>(), column_name(self.names.as_deref(), first));
+            let count = unknown.iter().sum::<usize>();
+            let name = column_name(self.names.as_deref(), first);
             notes.push(format!(
                 "{count} of the cells, the first in {name}, hold a category not seen in training, and count as missing"
             ));

@@ -58,8 +58,8 @@ impl Summary {
     fn gaussian(&self, options: SchemaOptions) -> Column {
         let count = self.count.max(1) as f64;
         let spread = (self.squares / count - (self.sum / count).powi(2)).sqrt() as f32;
-        let (mean, decimals) =
-            ((self.first + self.sum / count) as f32, Some(self.decimals).filter(|&decimals| decimals <= MOST_DECIMALS));
+        let mean = (self.first + self.sum / count) as f32;
+        let decimals = Some(self.decimals).filter(|&decimals| decimals <= MOST_DECIMALS);
         match options.standardize {
             true => Column::Gaussian { mean, spread: if spread > 1e-30 { spread } else { 1.0 }, noise: 1.0, decimals },
             false => Column::RAW,
@@ -100,8 +100,8 @@ fn summarise(table: &Table, white: f32) -> Vec<Summary> {
 
 /// The share of cells that are not zero, in an even spread of the rows.
 fn density(table: &Table) -> f64 {
-    let (sample, mut count) =
-        (table.select(&(0..table.rows).step_by(table.rows.div_ceil(200)).collect::<Vec<_>>()), 0_u64);
+    let sample = table.select(&(0..table.rows).step_by(table.rows.div_ceil(200)).collect::<Vec<_>>());
+    let mut count = 0_u64;
     sample.for_each_nonzero(|_, _, _| count += 1);
     count as f64 / (sample.rows * sample.columns) as f64
 }
@@ -118,12 +118,14 @@ fn worded(words: &[String]) -> Column {
 impl Schema {
     /// Chooses units that suit the features of some data.
     pub fn infer(data: &Data, options: SchemaOptions) -> Result<Self, Error> {
-        let (table, survey) = (&data.features, data.features.survey());
+        let table = &data.features;
+        let survey = data.features.survey();
         if table.rows == 0 {
             return Err(table.fault("there are no rows"));
         }
         table.check_finite()?;
-        let (imaged, wide) = (table.image.is_some(), table.columns >= WIDE);
+        let imaged = table.image.is_some();
+        let wide = table.columns >= WIDE;
         let white = match survey.largest.filter(|_| table.words.is_empty()) {
             Some(..=1.0) if survey.whole || imaged || table.columns >= FEWEST_INTENSITIES => Some(1.0),
             Some(128.0..=WHITE) if survey.whole && (imaged || wide && density(table) > PIXEL_DENSITY) => Some(WHITE),
@@ -133,8 +135,8 @@ impl Schema {
             (Some(_), None | Some(Unit::Binary)) => vec![Column::Binary; table.columns],
             (Some(_), _) if !options.standardize => vec![Column::RAW; table.columns],
             _ => {
-                let (sparse, summaries) =
-                    (wide && density(table) < SPARSE_DENSITY, summarise(table, white.unwrap_or(1.0)));
+                let sparse = wide && density(table) < SPARSE_DENSITY;
+                let summaries = summarise(table, white.unwrap_or(1.0));
                 let column = |(place, summary): (usize, &Summary)| {
                     table.words.get(&place).map_or_else(|| summary.column(options, sparse), |words| worded(words))
                 };

@@ -98,8 +98,8 @@ impl Schema {
 
     /// Whether its parts agree with each other.
     pub fn is_whole(&self) -> bool {
-        let (count, mut scales) =
-            (self.columns.len(), self.columns.iter().map(|column| column.axis().1).chain(self.white));
+        let count = self.columns.len();
+        let mut scales = self.columns.iter().map(|column| column.axis().1).chain(self.white);
         scales.all(|scale| scale > 0.0 && scale.is_finite())
             && self.columns.iter().all(|column| column.block().1 > 0)
             && self.names.as_ref().is_none_or(|names| names.len() == count)

@@ -15,7 +15,9 @@ use crate::{Data, Table, Value};
 impl Data<'_> {
     /// The same file with other features and labels, of the same shape.
     pub fn refilled(&self, features: Table<'static>, labels: Option<crate::Labels>) -> Data<'static> {
-        let (ids, origin, source) = (self.ids.clone(), self.origin.clone(), self.source.clone());
+        let ids = self.ids.clone();
+        let origin = self.origin.clone();
+        let source = self.source.clone();
         Data { labels, ids, origin, source, ..features.into() }
     }
 
@@ -111,7 +113,9 @@ impl Data<'_> {
             writer.write_record(names.iter().map(|name| crate::text::escape(name).into_owned()))?;
             writer.flush()?;
         }
-        let (mut rows, mut row, mut cell) = (sheet.rows(text), Row::default(), Vec::new());
+        let mut rows = sheet.rows(text);
+        let mut row = Row::default();
+        let mut cell = Vec::new();
         for index in 0..self.features.rows() {
             rows.read(&mut row);
             let label = table.label.zip(self.filled_label(source, index).map(Value::Word));

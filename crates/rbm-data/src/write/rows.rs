@@ -39,7 +39,8 @@ pub struct RowWriter<'a> {
 
 /// Appends the shortest text that reads back as this number.
 fn push_number(to: &mut Vec<u8>, number: impl zmij::Float, decimal: char) {
-    let (mut buffer, start) = (zmij::Buffer::new(), to.len());
+    let mut buffer = zmij::Buffer::new();
+    let start = to.len();
     let text = buffer.format(number);
     to.extend(text.strip_suffix(".0").unwrap_or(text).bytes());
     if decimal != '.' {
@@ -131,7 +132,9 @@ impl<'a> RowWriter<'a> {
         separator: u8,
         decimal: char,
     ) -> io::Result<()> {
-        let (mut writer, mut scratch, ids) = (delimited(separator, &mut self.buffer), Vec::new(), self.document.ids);
+        let mut writer = delimited(separator, &mut self.buffer);
+        let mut scratch = Vec::new();
+        let ids = self.document.ids;
         if let Some(names) = table.names.as_ref().filter(|_| !self.started) {
             writer.write_record(ids.iter().map(|ids| &ids.name).chain(names).map(|name| escape(name).into_owned()))?;
         }
@@ -210,7 +213,8 @@ impl<'a> RowWriter<'a> {
         table: &Table,
         rows: impl Iterator<Item = impl Iterator<Item = Cell<'c>>>,
     ) -> io::Result<()> {
-        let (Document { key, flat, ids, .. }, to) = (self.document, &mut self.buffer);
+        let Document { key, flat, ids, .. } = self.document;
+        let to = &mut self.buffer;
         if !self.started {
             let ids: serde_json::Map<_, _> = ids.iter().map(|ids| (ids.name.clone(), json!(ids.values))).collect();
             let ids = (!ids.is_empty()).then(|| format!("\"ids\":{},", json!(ids)));

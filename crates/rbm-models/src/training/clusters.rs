@@ -25,15 +25,15 @@ pub(super) fn summarise<B: Backend>(
     classes: usize,
     budget: usize,
 ) -> Option<Clusters> {
-    let (kernels, count) =
-        (backend.cpu().kernels(), budget.min(MOST_ROWS).min(MOST_VALUES / data.columns).min(subset.rows.len()));
+    let kernels = backend.cpu().kernels();
+    let count = budget.min(MOST_ROWS).min(MOST_VALUES / data.columns).min(subset.rows.len());
     if count < FEWEST_ROWS {
         return None;
     }
     let mut rows: Vec<_> = subset.rows[..count].iter().copied().zip(subset.labels()).collect();
     rows.sort_by_key(|&(_, label)| label);
-    let (overall, mut clusters) =
-        (BaseRates::new(backend.cpu(), data, &subset.rows[..count]).means, Clusters::default());
+    let overall = BaseRates::new(backend.cpu(), data, &subset.rows[..count]).means;
+    let mut clusters = Clusters::default();
     for class in rows.chunk_by(|a, b| a.1 == b.1) {
         let mut points = vec![0.0; class.len() * data.columns];
         for (states, &(row, _)) in points.chunks_exact_mut(data.columns).zip(class) {
@@ -63,13 +63,15 @@ pub(super) fn summarise<B: Backend>(
 
 /// Each cluster's mean and size.
 fn k_means<B: Backend>(backend: &B, points: &[f32], width: usize) -> Vec<(Vec<f32>, usize)> {
-    let (kernels, count) = (backend.cpu().kernels(), points.len() / width);
-    let (matrix, points) = (backend.upload(View::new(points, count, width)), points.chunks_exact(width));
+    let kernels = backend.cpu().kernels();
+    let count = points.len() / width;
+    let matrix = backend.upload(View::new(points, count, width));
+    let points = points.chunks_exact(width);
     let mut clusters: Vec<_> = points.clone().step_by(ROWS_PER_CLUSTER).map(|point| (point.to_vec(), 1)).collect();
     for _ in 0..ROUNDS {
         let means: Vec<f32> = clusters.iter().flat_map(|(mean, _)| mean).copied().collect();
-        let (means, mut products) =
-            (backend.upload(View::new(&means, clusters.len(), width)), backend.zeros(count, clusters.len()));
+        let means = backend.upload(View::new(&means, clusters.len(), width));
+        let mut products = backend.zeros(count, clusters.len());
         backend.matmul(&mut products, Write::Replace, 1.0, Operand::plain(&matrix), Operand::transposed(&means));
         let halves: Vec<f32> = clusters.iter().map(|(mean, _)| 0.5 * kernels.dot(mean, mean)).collect();
         let mut sums = vec![(vec![0.0; width], 0); clusters.len()];

@@ -26,8 +26,8 @@ struct Evidence<'a> {
 
 /// Whether a number stands over words or lies far outside the rest; and whether it is whole over fractions.
 fn oddities(top: &str, below: &[&str]) -> [bool; 2] {
-    let (has_fraction, numbers) =
-        (|cell: &str| cell.contains(['.', ',']), below.iter().filter_map(|cell| any_number(cell)));
+    let has_fraction = |cell: &str| cell.contains(['.', ',']);
+    let numbers = below.iter().filter_map(|cell| any_number(cell));
     let (low, high) = numbers.fold((f64::MAX, f64::MIN), |(low, high), number| (low.min(number), high.max(number)));
     let far =
         any_number(top).is_some_and(|top| low > high || top < 2.0 * low - high - 1.0 || top > 2.0 * high - low + 1.0);

@@ -52,7 +52,8 @@ pub(super) fn parse(text: &str, options: &ReadOptions) -> Result<Data<'static>, 
     );
     let of_role =
         |wanted: &[Role]| (0..sheet.width).filter(|&column| wanted.contains(&roles[column])).collect::<Vec<_>>();
-    let (kept, label) = (of_role(&[Role::Numeric, Role::Categorical]), of_role(&[Role::Label]).pop());
+    let kept = of_role(&[Role::Numeric, Role::Categorical]);
+    let label = of_role(&[Role::Label]).pop();
     if kept.is_empty() && options.schema.is_none_or(|schema| schema.names.is_none()) {
         return Err("no column is left to be a feature".into());
     }
@@ -89,7 +90,8 @@ pub(super) fn labels(text: &str, rows: Option<usize>, options: &ReadOptions) -> 
     };
     // A label may be several words.
     let delimiter = (!text.contains([';', '\t']) && !arff::recognise(text)).then_some(b',');
-    let (guessed, fits) = (read(delimiter, None), |(labels, _): &(Labels, _)| Some(labels.codes().len()) == rows);
+    let guessed = read(delimiter, None);
+    let fits = |(labels, _): &(Labels, _)| Some(labels.codes().len()) == rows;
     if guessed.as_ref().is_ok_and(fits) {
         return guessed;
     }
@@ -105,7 +107,8 @@ fn select_columns(numbers: Table<'static>, kept: &[usize], words: &BTreeMap<usiz
     if kept.len() == numbers.columns() && worded.is_empty() {
         return numbers;
     }
-    let (mut row, mut picked) = (0, Vec::new());
+    let mut row = 0;
+    let mut picked = Vec::new();
     let storage = numbers.copy(0..numbers.rows(), |values, copy| {
         picked.clear();
         picked.extend(kept.iter().map(|&column| values[column]));
@@ -200,7 +203,8 @@ impl<'a> Reading<'a> {
             _ => true,
         };
         let wanted: Vec<usize> = columns.clone().filter(needs_text).collect();
-        let (mut words, mut ids) = (BTreeMap::new(), Vec::new());
+        let mut words = BTreeMap::new();
+        let mut ids = Vec::new();
         for (column, cells) in wanted.iter().copied().zip(self.read_text(&wanted)) {
             let role = self.role_of_words(column, &cells)?;
             if role == Role::Id {
@@ -232,7 +236,8 @@ impl<'a> Reading<'a> {
 
     /// The trimmed cells of some columns.
     fn read_text(&self, columns: &[usize]) -> Vec<Labels> {
-        let (mut rows, mut row) = (self.sheet.rows(self.text), Row::default());
+        let mut rows = self.sheet.rows(self.text);
+        let mut row = Row::default();
         let mut cells: Vec<_> = columns.iter().map(|_| Interner::default()).collect();
         while !columns.is_empty() && rows.read(&mut row) {
             cells.iter_mut().zip(columns).for_each(|(cells, &column)| cells.push(Some(row.cell(column))));
@@ -242,7 +247,9 @@ impl<'a> Reading<'a> {
 
     /// The final role of a column whose text has been read.
     fn role_of_words(&self, column: usize, cells: &Labels) -> Result<Role, Fault> {
-        let (profile, role, rows) = (&self.scan.profiles[column], self.roles[column], self.scan.numbers.rows());
+        let profile = &self.scan.profiles[column];
+        let role = self.roles[column];
+        let rows = self.scan.numbers.rows();
         let among_numbers = self.holds_numbers(column);
         let is_mark = |text: &str| {
             is_missing(text)
@@ -250,7 +257,9 @@ impl<'a> Reading<'a> {
                 || self.marks.declares(text, self.scan.decimal)
         };
         let texts = || cells.classes().iter().filter(|text| !is_mark(text));
-        let (count, name, filled) = (texts().count(), self.name(column), rows - profile.missing);
+        let count = texts().count();
+        let name = self.name(column);
+        let filled = rows - profile.missing;
         let words = profile.words + profile.undecided;
         let are_truths = texts().all(|word| truth(word).is_some());
         let numbers = if words < filled { texts().filter(|word| is_number(word)).count() } else { 0 };

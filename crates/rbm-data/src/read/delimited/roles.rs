@@ -125,11 +125,8 @@ pub(super) fn assign(
 
 /// The roles that the columns had in training.
 fn of_model(sheet: &Sheet, scan: &Scan, schema: &Schema) -> Vec<Role> {
-    let (origin, role_of) =
-        (
-            &schema.origin,
-            |column: usize| if schema.columns[column].takes_words() { Role::Either } else { Role::Numeric },
-        );
+    let origin = &schema.origin;
+    let role_of = |column: usize| if schema.columns[column].takes_words() { Role::Either } else { Role::Numeric };
     if let (Some(names), Some(known)) = (&sheet.names, &schema.names) {
         let mut roles: HashMap<&String, Role> =
             known.iter().enumerate().map(|(column, name)| (name, role_of(column))).collect();
@@ -139,8 +136,8 @@ fn of_model(sheet: &Sheet, scan: &Scan, schema: &Schema) -> Vec<Role> {
     let trailing = usize::from(
         sheet.width > schema.columns.len() && scan.profiles[sheet.width - 1].missing == scan.numbers.rows(),
     );
-    let (spare, skipped) =
-        (sheet.width.checked_sub(schema.columns.len()), origin.skipped.iter().map(|place| place.position));
+    let spare = sheet.width.checked_sub(schema.columns.len());
+    let skipped = origin.skipped.iter().map(|place| place.position);
     let label = origin.label.as_ref().map(|place| place.position);
     // Where the other columns lie: with all of them, with only the label, and with all but the label.
     let mut layouts: [Vec<(usize, Role)>; 3] = [
@@ -188,7 +185,8 @@ fn usual_label(sheet: &Sheet, scan: &Scan, roles: &[Role]) -> Option<usize> {
             .iter()
             .find_map(|usual| names.iter().position(|name| name.eq_ignore_ascii_case(usual)).filter(free));
     }
-    let (pixels, survey) = (sheet.width - 1, scan.numbers.survey());
+    let pixels = sheet.width - 1;
+    let survey = scan.numbers.survey();
     let is_image = pixels >= 100
         && pixels.isqrt().pow(2) == pixels
         && survey.whole
@@ -198,7 +196,8 @@ fn usual_label(sheet: &Sheet, scan: &Scan, roles: &[Role]) -> Option<usize> {
 
 /// Whether a column of numbers only numbers the rows.
 pub(super) fn is_row_number(sheet: &Sheet, scan: &Scan, column: usize) -> bool {
-    let (profile, rows) = (&scan.profiles[column], scan.numbers.rows());
+    let profile = &scan.profiles[column];
+    let rows = scan.numbers.rows();
     let named = sheet.names.as_ref().is_some_and(|names| {
         let name = names[column].to_lowercase();
         ROW_NAMES.contains(&&*name)

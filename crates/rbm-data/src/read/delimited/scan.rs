@@ -135,9 +135,12 @@ impl Scan {
     }
 
     fn with_decimal(text: &str, sheet: &Sheet, decimal: char, marks: &Marks) -> Result<Self, Fault> {
-        let (mut rows, mut row, mut count) = (sheet.rows(text), Row::default(), 0);
-        let (mut storage, mut values, mut profiles) =
-            (Storage::growing(), vec![0.0; sheet.width], vec![Profile::default(); sheet.width]);
+        let mut rows = sheet.rows(text);
+        let mut row = Row::default();
+        let mut count = 0;
+        let mut storage = Storage::growing();
+        let mut values = vec![0.0; sheet.width];
+        let mut profiles = vec![Profile::default(); sheet.width];
         let mut last_starts = VecDeque::new();
         while rows.read(&mut row) {
             sheet.check(&row, text)?;

@@ -283,8 +283,8 @@ impl Sheet {
         if let Some(fault) = &row.fault {
             return Err(format!("line {}: {fault}", row.line(text)).into());
         }
-        let (count, unnamed_last) =
-            (row.record.len(), self.names.as_ref().is_some_and(|names| names.last().is_some_and(String::is_empty)));
+        let count = row.record.len();
+        let unnamed_last = self.names.as_ref().is_some_and(|names| names.last().is_some_and(String::is_empty));
         if count == self.width
             || count + 1 == self.width && unnamed_last
             || count > self.width && row.cells().skip(self.width).all(str::is_empty)
