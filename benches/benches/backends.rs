@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use criterion::Criterion;
-use rbm::{Backend, BackendVisitor, Cpu, Data, Engine, Objective, Schedule, Settings, Split, Unit};
+use rbm::{Backend, BackendVisitor, Cpu, Data, Engine, HiddenUnits, Objective, Schedule, Settings, Split, Unit};
 use rbm_core::{ColumnTerm, Dataset, Key, Layer, Operand, View, Write};
 use rbm_models::{Examples, Job, Trainer};
 
@@ -18,17 +18,19 @@ enum Case {
     Sigmoid,
     Sample,
     ColumnSums,
-    Step(Objective),
+    Step(Objective, HiddenUnits),
 }
 
-const CASES: [(&str, Case); 7] = [
+const CASES: [(&str, Case); 9] = [
     ("matmul", Case::Matmul),
     ("sigmoid", Case::Sigmoid),
     ("sample", Case::Sample),
     ("column-sums", Case::ColumnSums),
-    ("generative-step", Case::Step(Objective::Generative)),
-    ("discriminative-step", Case::Step(Objective::Discriminative)),
-    ("hybrid-step", Case::Step(Objective::Hybrid)),
+    ("generative-step", Case::Step(Objective::Generative, HiddenUnits::Binary)),
+    ("discriminative-step", Case::Step(Objective::Discriminative, HiddenUnits::Binary)),
+    ("hybrid-step", Case::Step(Objective::Hybrid, HiddenUnits::Binary)),
+    ("generative-drelu-step", Case::Step(Objective::Generative, HiddenUnits::Drelu)),
+    ("hybrid-drelu-step", Case::Step(Objective::Hybrid, HiddenUnits::Drelu)),
 ];
 
 struct Bench<'a> {
@@ -78,8 +80,8 @@ impl BackendVisitor for Bench<'_> {
             Case::ColumnSums => {
                 self.time(cpu, || backend.column_sums(&mut sums, Write::Replace, &[(1.0, ColumnTerm::Values(&hidden))]))
             }
-            Case::Step(objective) => {
-                let recipe = "optimizer = 'sgd'\nlearning-rate = 0.05\nmomentum = 0.5\nvalidation = 0";
+            Case::Step(objective, hidden_units) => {
+                let recipe = "optimizer = 'sgd'\nlearning-rate = 0.005\nmomentum = 0.5\nvalidation = 0";
                 let chains = if objective == Objective::Discriminative {
                     ""
                 } else {
@@ -88,6 +90,7 @@ impl BackendVisitor for Bench<'_> {
                 let settings = Settings {
                     objective: Some(objective),
                     hidden: Some(HIDDEN),
+                    hidden_units: Some(hidden_units),
                     batch_size: Some(BATCH),
                     // Criterion decides how many steps there are.
                     epochs: Some(1_000_000),
