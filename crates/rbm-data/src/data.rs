@@ -1,9 +1,7 @@
-use std::path::Path;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use crate::{Error, Format, Labels, ReadOptions, Split, Table, read};
+use crate::read::source::{Contents, Source};
+use crate::{Error, Labels, Origin, Table};
 
 /// A column that tells the rows apart. It is no feature, but goes with them into the results.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,32 +10,6 @@ pub struct Ids {
     pub name: String,
     /// Its text in each row.
     pub values: Vec<String>,
-}
-
-/// A column of a file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Place {
-    /// Its place, from 0.
-    pub position: usize,
-    /// Its name, if the file has a header.
-    pub name: Option<String>,
-}
-
-/// How a file was laid out, so that later files are read alike, and samples written alike.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Origin {
-    /// Its format, if that is one of text.
-    pub format: Option<Format>,
-    /// The column that held the labels.
-    pub label: Option<Place>,
-    /// The columns that were neither features nor the label.
-    pub skipped: Vec<Place>,
-    /// The marks of a missing cell that were declared for it.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub missing: Vec<String>,
-    /// The encoding that was named for it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub encoding: Option<String>,
 }
 
 /// Rows of features, with their labels if they have any.
@@ -55,8 +27,8 @@ pub struct Data<'a> {
     pub origin: Origin,
     /// Whether the rows are known to be in random order, so that the last ones may validate.
     pub shuffled: bool,
-    /// The file itself, if [`ReadOptions::keep_source`] was set.
-    pub(crate) source: Option<Arc<read::source::Source>>,
+    /// The file itself, if [`crate::ReadOptions::keep_source`] was set.
+    pub(crate) source: Option<Arc<Source>>,
 }
 
 impl<'a> From<Table<'a>> for Data<'a> {
@@ -73,28 +45,16 @@ impl<'a> From<Table<'a>> for Data<'a> {
     }
 }
 
-impl<'a> Data<'a> {
-    /// Reads a file, or one half of a folder in MNIST's layout. The path `-` is standard input.
-    pub fn open(path: impl AsRef<Path>, split: Split) -> Result<Self, Error> {
-        Self::open_with(path, split, &ReadOptions::default())
+impl Data<'static> {
+    /// Keeps the contents that the data was read from, if they are given.
+    pub(crate) fn with_source(self, contents: Option<Contents>) -> Self {
+        let source =
+            |contents| Source { contents, features: self.features.clone(), labels: self.labels.clone() }.into();
+        Self { source: contents.map(source), ..self }
     }
+}
 
-    /// Reads a file or a folder as the options say.
-    pub fn open_with(path: impl AsRef<Path>, split: Split, options: &ReadOptions) -> Result<Self, Error> {
-        read::open(path.as_ref(), split, options)
-    }
-
-    /// Reads the contents of a file.
-    pub fn parse(bytes: Vec<u8>, options: &ReadOptions) -> Result<Self, Error> {
-        read::parse(crate::storage::Buffer::Read(bytes), Split::Train, options)
-            .map_err(|fault| Error(fault.to_string()))
-    }
-
-    /// Whether `path` is a folder with a test half.
-    pub fn has_test_split(path: impl AsRef<Path>) -> bool {
-        read::has_test_split(path.as_ref())
-    }
-
+impl Data<'_> {
     /// The same rows with these labels.
     pub fn with_labels(self, labels: Labels) -> Result<Self, Error> {
         let data = Self { labels: Some(labels), shuffled: false, ..self };
@@ -109,29 +69,6 @@ impl<'a> Data<'a> {
             Some(count) => Err(self.features.fault(format!("there are {rows} rows, but {count} labels"))),
             None => Ok(()),
         }
-    }
-
-    /// The same rows with the labels in a file. IDs that both have must be in the same order.
-    pub fn with_labels_from(self, path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let rows = self.features.rows();
-        let source = &self.features.source;
-        let (labels, ids) = read::labels(path, Some(&self))?;
-        if labels.codes().len() != rows {
-            return Err(Error::in_file(
-                path,
-                format!("{source} has {rows} rows, but {} labels were read here", labels.codes().len()),
-            ));
-        }
-        if let Some(Ids { name, .. }) =
-            ids.iter().find(|ids| self.ids.iter().any(|own| own.name == ids.name && own.values != ids.values))
-        {
-            return Err(Error::in_file(
-                path,
-                format!("its IDs under `{name}` are not those of {source}, in the same order"),
-            ));
-        }
-        self.with_labels(labels)
     }
 
     /// A copy of the given rows.

@@ -1,10 +1,8 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::hash::BuildHasher;
-use std::path::Path;
 
 use crate::text::plain_number;
-use crate::{Error, read};
 
 /// The class of each row, in the user's own words or numbers.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,11 +46,6 @@ impl Labels {
     pub fn from_codes(classes: Vec<String>, codes: Vec<Option<u32>>) -> Self {
         assert!(codes.iter().flatten().all(|&code| (code as usize) < classes.len()), "a label has no class");
         Self { classes, codes }
-    }
-
-    /// Reads a file with one label for each row. NaN marks a row without one.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Ok(read::labels(path.as_ref(), None)?.0)
     }
 
     /// The distinct labels: numbers by value, then words.

@@ -2,7 +2,8 @@ use std::borrow::Cow;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use rbm_core::{Cells, Decoder};
+use rbm_core::kernels::Kernels;
+use rbm_core::{Cells, Dataset, Decoder};
 
 /// The contents of a file: read, or mapped so that the system pages them in as they are needed.
 #[derive(Debug)]
@@ -117,7 +118,7 @@ impl Storage<'_> {
         }
     }
 
-    pub(crate) fn cells(&self) -> Cells<'_> {
+    fn cells(&self) -> Cells<'_> {
         match self {
             Self::Bytes(values) => Cells::Bytes(values),
             Self::Floats(values) => Cells::Floats(values),
@@ -126,6 +127,28 @@ impl Storage<'_> {
                 Cells::Packed { bytes: &buffer[range.clone()], size, decode }
             }
             Self::Sparse(csr) => Cells::Sparse { starts: &csr.starts, columns: &csr.columns, values: &csr.values },
+        }
+    }
+
+    pub(crate) fn dataset(&self, rows: usize, columns: usize) -> Dataset<'_> {
+        Dataset::new(self.cells(), rows, columns)
+    }
+
+    /// Visits the (row, column, number) of each cell that is not zero, in time that follows the stored values.
+    pub(crate) fn for_each_nonzero(&self, rows: usize, columns: usize, mut visit: impl FnMut(usize, usize, f32)) {
+        let mut values = vec![0.0; columns];
+        for row in 0..rows {
+            let mut visit = |(column, value)| {
+                if value != 0.0 {
+                    visit(row, column, value);
+                }
+            };
+            if let Self::Sparse(csr) = self {
+                csr.row(row).for_each(|(column, value)| visit((column as usize, value)));
+            } else {
+                self.dataset(rows, columns).expand(Kernels::widest(), row, &mut values);
+                values.iter().copied().enumerate().for_each(visit);
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use rbm_core::{Cells, Cpu};
 
-use crate::Table;
+use crate::storage::Storage;
 
 /// How fast values are looked over, when threads may have to be started for it.
 const VALUES_PER_CYCLE: usize = 100;
@@ -17,50 +17,37 @@ pub(crate) struct Survey {
     pub incomplete: Vec<bool>,
 }
 
-impl Table<'_> {
-    /// Looks over every value on these threads now, which its first use would otherwise do on one.
-    pub fn prepare(&self, cpu: &Cpu) {
-        self.survey_on(cpu);
-    }
-
-    pub(crate) fn survey(&self) -> &Survey {
-        self.survey.get().unwrap_or_else(|| self.survey_on(&Cpu::new(1)))
-    }
-
-    fn survey_on(&self, cpu: &Cpu) -> &Survey {
-        self.survey.get_or_init(|| {
-            let combine =
-                |a: (Option<f32>, bool), b: (Option<f32>, bool)| (a.0.zip(b.0).map(|(a, b)| a.max(b)), a.1 && b.1);
-            let quick = match self.dataset().cells {
-                Cells::Bytes(bytes) => {
-                    (Some(f32::from(bytes.iter().fold(0, |largest, &byte| byte.max(largest)))), true)
-                }
-                Cells::Floats(values) | Cells::Sparse { values, .. } => {
-                    let size = values.len().div_ceil(cpu.tasks_for(values.len() / VALUES_PER_CYCLE)).max(1);
-                    let mut pieces: Vec<_> = values.chunks(size).map(|values| (values, (None, true))).collect();
-                    cpu.for_each(&mut pieces, |(values, found)| *found = cpu.kernels().survey(values));
-                    pieces.into_iter().map(|(_, found)| found).fold((Some(0.0), true), combine)
-                }
-                Cells::Packed { .. } => {
-                    let mut values = vec![0.0; self.columns];
-                    let of_row = |row| {
-                        self.read_row(row, &mut values);
-                        cpu.kernels().survey(&values)
-                    };
-                    (0..self.rows).map(of_row).fold((Some(0.0), true), combine)
-                }
-            };
-            let mut survey =
-                Survey { largest: quick.0.or(Some(0.0)), whole: quick.1 || quick.0.is_none(), incomplete: Vec::new() };
-            if quick.0.is_none() {
-                self.for_each_nonzero(|row, _, value| survey.take_in(self.rows, row, value));
-            }
-            survey
-        })
-    }
-}
-
 impl Survey {
+    pub(crate) fn new(storage: &Storage, rows: usize, columns: usize, cpu: &Cpu) -> Self {
+        let dataset = storage.dataset(rows, columns);
+        let combine =
+            |a: (Option<f32>, bool), b: (Option<f32>, bool)| (a.0.zip(b.0).map(|(a, b)| a.max(b)), a.1 && b.1);
+        let (largest, whole) = match dataset.cells {
+            Cells::Bytes(bytes) => (Some(f32::from(bytes.iter().fold(0, |largest, &byte| byte.max(largest)))), true),
+            Cells::Floats(values) | Cells::Sparse { values, .. } => {
+                let size = values.len().div_ceil(cpu.tasks_for(values.len() / VALUES_PER_CYCLE)).max(1);
+                let mut pieces: Vec<_> = values.chunks(size).map(|values| (values, (None, true))).collect();
+                cpu.for_each(&mut pieces, |(values, found)| *found = cpu.kernels().survey(values));
+                pieces.into_iter().map(|(_, found)| found).fold((Some(0.0), true), combine)
+            }
+            Cells::Packed { .. } => {
+                let mut values = vec![0.0; columns];
+                let of_row = |row| {
+                    dataset.expand(cpu.kernels(), row, &mut values);
+                    cpu.kernels().survey(&values)
+                };
+                (0..rows).map(of_row).fold((Some(0.0), true), combine)
+            }
+        };
+        if largest.is_some() {
+            return Self { largest, whole, incomplete: Vec::new() };
+        }
+        // The quick pass does not tell a missing value from a negative or an infinite one.
+        let mut survey = Self { largest: Some(0.0), whole: true, incomplete: Vec::new() };
+        storage.for_each_nonzero(rows, columns, |row, _, value| survey.take_in(rows, row, value));
+        survey
+    }
+
     fn take_in(&mut self, rows: usize, row: usize, value: f32) {
         if value.is_nan() {
             self.incomplete.resize(rows, false);

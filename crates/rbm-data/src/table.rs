@@ -3,8 +3,8 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 
-use rbm_core::Dataset;
 use rbm_core::kernels::Kernels;
+use rbm_core::{Cpu, Dataset};
 
 use crate::storage::{Csr, Storage};
 use crate::survey::Survey;
@@ -33,7 +33,7 @@ pub struct Table<'a> {
     /// NaN is a missing cell, and a word is its place in its column's entry of `words`.
     storage: Storage<'a>,
     pub(crate) words: BTreeMap<usize, Arc<[String]>>,
-    pub(crate) survey: OnceLock<Survey>,
+    survey: OnceLock<Survey>,
     /// The names of the columns, if they have any.
     pub names: Option<Vec<String>>,
     /// The height and width of a row, if it is an image.
@@ -225,27 +225,23 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// Visits the (row, column, number) of each cell that is not zero, in time that follows the stored values.
-    pub(crate) fn for_each_nonzero(&self, mut visit: impl FnMut(usize, usize, f32)) {
-        let mut values = vec![0.0; self.columns];
-        for row in 0..self.rows {
-            let mut visit = |(column, value)| {
-                if value != 0.0 {
-                    visit(row, column, value);
-                }
-            };
-            if let Storage::Sparse(csr) = &self.storage {
-                csr.row(row).for_each(|(column, value)| visit((column as usize, value)));
-            } else {
-                self.read_row(row, &mut values);
-                values.iter().copied().enumerate().for_each(visit);
-            }
-        }
+    /// Visits the (row, column, number) of each cell that is not zero.
+    pub(crate) fn for_each_nonzero(&self, visit: impl FnMut(usize, usize, f32)) {
+        self.storage.for_each_nonzero(self.rows, self.columns, visit);
+    }
+
+    /// Looks over every value on these threads now, which its first use would otherwise do on one.
+    pub fn prepare(&self, cpu: &Cpu) {
+        self.survey.get_or_init(|| Survey::new(&self.storage, self.rows, self.columns, cpu));
+    }
+
+    pub(crate) fn survey(&self) -> &Survey {
+        self.survey.get_or_init(|| Survey::new(&self.storage, self.rows, self.columns, &Cpu::new(1)))
     }
 
     /// The values as they are stored.
     pub(crate) fn dataset(&self) -> Dataset<'_> {
-        Dataset::new(self.storage.cells(), self.rows, self.columns)
+        self.storage.dataset(self.rows, self.columns)
     }
 
     /// What a message calls a column.

@@ -1,6 +1,6 @@
 //! What a run reads.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use rbm::{Checkpoint, Data, LabelColumn, Model, ReadOptions, Settings, Split};
@@ -16,11 +16,6 @@ pub struct Inputs {
 }
 
 impl Train {
-    /// The file, if `--validation` names one and not an amount.
-    pub(super) fn validation_file(&self) -> Option<PathBuf> {
-        self.validation.as_ref().filter(|text| text.parse::<rbm::Amount>().is_err()).map(PathBuf::from)
-    }
-
     /// The flags over the recipe, or the settings of the checkpoint to resume.
     fn settings(&self) -> Result<Settings> {
         let read = |path: &Path| -> Result<_> { Ok(Settings::from_toml(&std::fs::read_to_string(path)?)?) };

@@ -1,66 +1,23 @@
 //! The command that trains a model.
 
+mod arguments;
 mod checkpoint;
 mod inputs;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, bail};
-use clap::Args;
 use rbm::{Checkpoint, Data, Engine, Epoch, FitOptions, Model, OutputFile, Settings, Stop};
 use serde::Serialize;
 
-use crate::arguments::{Compute, Format};
-use crate::output::{has_extension, model_path, output_file, save_model};
+use crate::output::{has_extension, output_file, save_model};
 use crate::printing::{percent, print, print_json};
 use crate::progress::Progress;
 use crate::ranks::Ranks;
-use crate::reading::{ColumnChoices, Dialect, LabelSource};
 use crate::signals;
+pub use arguments::Train;
 use checkpoint::CheckpointFile;
 use inputs::Inputs;
-
-#[derive(Args)]
-pub struct Train {
-    /// A data file, `-` for standard input, or a folder in MNIST's layout
-    data: PathBuf,
-    /// Where to save the model [default: a new file named after the data]
-    #[arg(short, long, value_name = "MODEL")]
-    output: Option<PathBuf>,
-    /// Settings from a TOML file; flags override them
-    #[arg(long, value_name = "FILE")]
-    recipe: Option<PathBuf>,
-    #[command(flatten)]
-    labels: LabelSource,
-    /// Ignore the labels, and model the features alone
-    #[arg(long, conflicts_with_all = ["labels_file", "label"])]
-    no_labels: bool,
-    /// Go on from the checkpoint beside the model, with the same data and the settings that it holds
-    #[arg(long)]
-    resume: bool,
-    /// Also write a page with the curves, filters, samples and confusion matrix
-    #[arg(long, value_name = "FILE.html")]
-    report: Option<PathBuf>,
-    #[command(flatten)]
-    compute: Compute,
-    #[command(flatten)]
-    format: Format,
-    #[command(flatten)]
-    settings: Settings,
-    #[command(flatten)]
-    columns: ColumnChoices,
-    #[command(flatten)]
-    dialect: Dialect,
-    /// Rows to validate on: a share or a number of the training rows, or a file
-    #[arg(long, value_name = "FRACTION|COUNT|FILE", help_heading = "Validation")]
-    validation: Option<String>,
-    /// The labels of a validation file
-    #[arg(long, value_name = "FILE", requires = "validation", help_heading = "Validation")]
-    validation_labels: Option<PathBuf>,
-    /// Start from this model's parameters
-    #[arg(long, value_name = "MODEL", help_heading = "Start")]
-    init: Option<PathBuf>,
-}
 
 #[derive(Serialize)]
 struct Summary<'a> {
@@ -83,10 +40,6 @@ pub fn train(mut arguments: Train, ranks: &Ranks) -> Result<()> {
 }
 
 impl Train {
-    fn model_path(&self) -> PathBuf {
-        model_path(self.output.as_ref(), &self.data)
-    }
-
     fn lead(&self, engine: &Engine, ranks: &Ranks) -> Result<()> {
         let path = self.model_path();
         let (model_file, report) = self.check_outputs(&path)?;

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use num_traits::AsPrimitive;
 use rbm_core::Decoder;
 
-use super::{Contents, Marks, ReadOptions};
+use super::ReadOptions;
+use super::missing::Marks;
 use crate::cell::Cell;
 use crate::error::Fault;
 use crate::storage::{Buffer, Storage};
 use crate::table::whole_rows;
-use crate::{Data, Labels, Table};
+use crate::{Labels, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Number {
@@ -133,20 +134,8 @@ impl Array {
         }
     }
 
-    /// An array that is just one of the model's rows needs no axis for the rows.
-    pub(super) fn into_data(mut self, options: &ReadOptions) -> Result<Data<'static>, Fault> {
-        let contents = options.keep_source.then(|| Contents::Array(self.clone()));
-        if options.schema.is_some_and(|schema| schema.columns.len() == self.values().len())
-            && self.shape.first() > Some(&1)
-        {
-            self.shape.insert(0, 1);
-        }
-        let data = Data::from(Marks::new(&options.missing).blank(self.to_table()?)?);
-        Ok(data.with_source(contents))
-    }
-
     /// The first axis gives the rows, and the others are flattened. The values stay where they are.
-    fn to_table(&self) -> Result<Table<'static>, Fault> {
+    pub(super) fn to_table(&self) -> Result<Table<'static>, Fault> {
         self.require_rows()?;
         let Element { number, size, .. } = self.element;
         let columns = self.shape[1..].iter().product();

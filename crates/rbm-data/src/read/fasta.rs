@@ -5,7 +5,9 @@ use std::sync::Arc;
 use noodles_fasta::io::Reader;
 use noodles_fasta::record::Definition;
 
-use super::{Contents, Marks, ReadOptions};
+use super::ReadOptions;
+use super::missing::Marks;
+use super::source::Contents;
 use crate::error::Fault;
 use crate::storage::Storage;
 use crate::table::whole_rows;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use npyz::{DType, Endianness, NpyFile, NpyHeader, Order, TypeChar};
 
 use super::array::{Array, Element, Number, require_one_column};
-use super::{Marks, ReadOptions, contents};
+use super::missing::Marks;
+use super::{ReadOptions, contents};
 use crate::Labels;
 use crate::error::Fault;
 use crate::storage::Buffer;

@@ -5,9 +5,11 @@ use std::io::{Cursor, Read};
 
 use zip::ZipArchive;
 
-use super::array::Number;
+use super::array::{Array, Number};
 use super::compression::check_growth;
-use super::{Array, Contents, LabelColumn, Marks, ReadOptions, Split, npy};
+use super::missing::Marks;
+use super::source::Contents;
+use super::{LabelColumn, ReadOptions, Split, dense, npy};
 use crate::cell::Cell;
 use crate::error::Fault;
 use crate::storage::Buffer;
@@ -155,7 +157,7 @@ pub(super) fn parse(bytes: &[u8], split: Split, options: &ReadOptions) -> Result
         return archive.sparse(options);
     }
     let (features, labels) = archive.roles(split)?;
-    let mut data = archive.array(&features)?.into_data(options)?;
+    let mut data = dense::to_data(archive.array(&features)?, options)?;
     let unused: Vec<_> =
         archive.names.iter().filter(|&name| *name != features && Some(name) != labels.as_ref()).cloned().collect();
     data.notes

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::delimited::sheet::{Row, Sheet};
-use super::{Array, svmlight};
+use super::array::Array;
+use super::delimited::row::Row;
+use super::delimited::sheet::Sheet;
+use super::svmlight::syntax;
 use crate::cell::Cell;
 use crate::text::unescape;
-use crate::{Data, Labels, Table, Value};
+use crate::{Labels, Table, Value};
 
 #[derive(Debug)]
 pub(crate) struct Source {
@@ -47,15 +49,6 @@ pub(crate) struct Originals {
     pub label: Option<Cell<'static>>,
 }
 
-impl Data<'static> {
-    /// Keeps the contents that the data was read from, if they are given.
-    pub(super) fn with_source(self, contents: Option<Contents>) -> Self {
-        let source =
-            |contents| Source { contents, features: self.features.clone(), labels: self.labels.clone() }.into();
-        Self { source: contents.map(source), ..self }
-    }
-}
-
 impl Source {
     /// Whether a row had a label.
     pub(crate) fn had_label(&self, row: usize) -> bool {
@@ -94,10 +87,10 @@ impl Source {
                 self.present(row, cells.map(|(&(_, column), cell)| (column as usize, cell.clone())))
             })),
             Contents::Svmlight { text, first_index } => {
-                Box::new(rows.zip(svmlight::lines(text)).map(move |(row, (_, line))| {
-                    let (label, pairs) = svmlight::tokens(line);
+                Box::new(rows.zip(syntax::lines(text)).map(move |(row, (_, line))| {
+                    let (label, pairs) = syntax::tokens(line);
                     let cells = pairs.filter_map(|pair| {
-                        let (column, value) = svmlight::column_and_value(pair, *first_index)?;
+                        let (column, value) = syntax::column_and_value(pair, *first_index)?;
                         Some((column, Cell::parse(value, '.')?))
                     });
                     Originals { label: label.filter(|_| self.had_label(row)).map(word), ..self.present(row, cells) }

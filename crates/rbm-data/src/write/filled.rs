@@ -4,13 +4,14 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use super::rows::{delimited, write_cell};
-use super::{Document, Format, RowWriter, exact_npy};
+use super::{Document, RowWriter, exact_npy};
 use crate::cell::Cell;
-use crate::read::delimited::sheet::Row;
+use crate::read::contents;
+use crate::read::delimited::row::Row;
 use crate::read::source::{Contents, Source, TextTable};
-use crate::read::{contents, svmlight};
+use crate::read::svmlight::syntax;
 use crate::text::quoted;
-use crate::{Data, Table, Value};
+use crate::{Data, Format, Table, Value};
 
 impl Data<'_> {
     /// The same file with other features and labels, of the same shape.
@@ -174,15 +175,15 @@ impl Data<'_> {
             let span = text.substr_range(old).expect("it is a part of the text");
             write!(to, "{}{new}", &text[std::mem::replace(&mut copied, span.end)..span.start])
         };
-        for (row, (_, line)) in svmlight::lines(text).enumerate() {
-            let (label, pairs) = svmlight::tokens(line);
+        for (row, (_, line)) in syntax::lines(text).enumerate() {
+            let (label, pairs) = syntax::tokens(line);
             match (label, self.filled_label(source, row)) {
                 (Some(mark), Some(label)) => replace(mark, &label)?,
                 (None, Some(label)) => replace(&line[..0], &format!("{label} "))?,
                 (_, None) => {}
             }
             let fillings = self.fillings(source, row);
-            for (column, mark) in pairs.filter_map(|pair| svmlight::column_and_value(pair, first_index)) {
+            for (column, mark) in pairs.filter_map(|pair| syntax::column_and_value(pair, first_index)) {
                 if let Ok(at) = fillings.binary_search_by_key(&column, |&(column, _)| column)
                     && let Value::Number(number) = fillings[at].1
                 {

@@ -5,10 +5,9 @@ use std::io::{self, Write};
 use npyz::WriterBuilder;
 use serde_json::json;
 
-use super::Format;
 use crate::cell::Cell;
 use crate::text::{escape, plain_number};
-use crate::{Ids, Table, Value};
+use crate::{Format, Ids, Table, Value};
 
 pub(super) const WORDS_NEED_TEXT: &str = "the results hold words, so they need a text file such as .csv";
 

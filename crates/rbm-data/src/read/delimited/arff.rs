@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use super::sheet::{Row, line_number};
+use super::row::{Row, line_number};
 use crate::error::Fault;
 use crate::read::compression::grows_too_much;
 use crate::text::quoted;

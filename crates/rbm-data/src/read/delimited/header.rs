@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::sheet::Row;
-use crate::read::Marks;
-use crate::read::missing::is_missing;
+use super::row::Row;
+use crate::read::missing::{Marks, is_missing};
 use crate::text::{any_number, category, is_number, quoted, truth};
 use crate::{ReadOptions, Schema};
 

@@ -3,15 +3,16 @@
 pub(super) mod arff;
 mod header;
 mod roles;
+pub(crate) mod row;
 mod scan;
 pub(crate) mod sheet;
 mod totals;
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::missing::{are_numbers, is_missing, is_missing_only_among_numbers};
+use super::missing::{Marks, are_numbers, is_missing, is_missing_only_among_numbers};
 use super::source::{Contents, TextTable};
-use super::{LabelColumn, Marks, ReadOptions};
+use super::{LabelColumn, ReadOptions};
 use crate::error::Fault;
 use crate::labels::Interner;
 use crate::table::{check_categories, column_name};
@@ -19,8 +20,9 @@ use crate::text::{category, folded, is_number, quoted, truth, unescape};
 use crate::{Data, Format, Ids, Labels, Origin, Place, Table};
 use arff::Attribute;
 use roles::Role;
+use row::Row;
 use scan::Scan;
-use sheet::{Row, Sheet};
+use sheet::Sheet;
 
 /// Numbers with a unit are taken for categories, such as `2 doors`, only if there are this few.
 const FEW_MEASUREMENTS: usize = 8;

@@ -3,15 +3,17 @@
 use std::collections::VecDeque;
 
 use super::arff::Attribute;
-use super::sheet::{Row, Sheet, line_number};
-use super::totals;
+use super::row::{Row, line_number};
+use super::sheet::Sheet;
 use crate::error::Fault;
-use crate::read::Marks;
-use crate::read::missing::{is_missing, is_missing_only_among_numbers};
+use crate::read::missing::{Marks, is_missing, is_missing_only_among_numbers};
 use crate::storage::Storage;
 use crate::table::column_name;
 use crate::text::{is_decorated_number, number, plain_number, quoted, trimmed};
 use crate::{Format, ReadOptions, Table};
+
+/// A scan remembers this many rows at the end, which may be totals of the others.
+const LAST_ROWS: usize = 4;
 
 /// A cell, and the row that it is in.
 #[derive(Clone)]
@@ -158,7 +160,7 @@ impl Scan {
             }
             storage.extend(&values);
             count += 1;
-            if last_starts.len() == totals::MOST_ROWS {
+            if last_starts.len() == LAST_ROWS {
                 last_starts.pop_front();
             }
             last_starts.push_back(row.start);

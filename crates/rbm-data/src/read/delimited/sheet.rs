@@ -2,12 +2,13 @@
 
 use std::io::{self, Read};
 
-use csv::{Reader, ReaderBuilder, StringRecord};
+use csv::{Reader, ReaderBuilder};
 
 use super::arff::{self, Attribute};
 use super::header::{by_schema, is_header};
+use super::row::Row;
 use crate::error::Fault;
-use crate::read::Marks;
+use crate::read::missing::Marks;
 use crate::text::{is_number, quoted, trimmed, unescape};
 use crate::{MAX_COLUMNS, ReadOptions};
 
@@ -15,17 +16,6 @@ use crate::{MAX_COLUMNS, ReadOptions};
 const SEPARATORS: [u8; 4] = *b"\t;,|";
 /// Rows that the outline is judged by.
 const SAMPLE: usize = 200;
-
-/// A row that is not blank.
-#[derive(Default)]
-pub(crate) struct Row {
-    pub record: StringRecord,
-    /// Where it starts and ends in the text.
-    pub start: usize,
-    pub end: usize,
-    /// Why its cells could not be told apart.
-    pub fault: Option<String>,
-}
 
 /// Text in which tabs outside quotes read as spaces.
 struct TabsAsSpaces<'a> {
@@ -103,32 +93,6 @@ impl<'a> Rows<'a> {
         let rows = std::iter::from_fn(|| Some(Row::default()).map(|mut row| self.read(&mut row).then_some(row))?);
         rows.take(SAMPLE).collect()
     }
-}
-
-impl Row {
-    /// The trimmed text of a cell. A last one may be absent.
-    pub(crate) fn cell(&self, column: usize) -> &str {
-        self.record.get(column).map_or("", trimmed)
-    }
-
-    pub(super) fn cells(&self) -> impl Iterator<Item = &str> {
-        self.record.iter().map(str::trim)
-    }
-
-    pub(super) fn filled(&self) -> usize {
-        self.cells().filter(|cell| !cell.is_empty()).count()
-    }
-
-    /// Its line's number, from 1.
-    pub(crate) fn line(&self, text: &str) -> usize {
-        line_number(text, self.start)
-    }
-}
-
-/// The number, from 1, of the first line from `start` on that is not empty.
-pub(super) fn line_number(text: &str, start: usize) -> usize {
-    let before = &text[..text.len() - text[start..].trim_start_matches(['\r', '\n']).len()];
-    1 + before.matches('\n').count().max(before.matches('\r').count())
 }
 
 #[derive(Clone, Debug)]

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
+use super::row::Row;
 use super::scan::Scan;
-use super::sheet::{Row, Sheet};
+use super::sheet::Sheet;
 use crate::Schema;
 use crate::error::Fault;
 
-/// The most rows at the end that may sum up the others.
-pub(super) const MOST_ROWS: usize = 4;
 const TOTALS: [&str; 13] = [
     "total",
     "totals",

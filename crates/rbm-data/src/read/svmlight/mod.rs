@@ -1,37 +1,21 @@
 //! Sparse rows as `label index:value index:value … # comment`.
 
-use super::{Contents, LabelColumn, Marks, ReadOptions};
+pub(crate) mod syntax;
+
+use super::missing::Marks;
+use super::source::Contents;
+use super::{LabelColumn, ReadOptions};
 use crate::error::Fault;
 use crate::storage::{Csr, Storage};
 use crate::text::{category, plain_number, quoted};
 use crate::{Data, Format, Labels, MAX_COLUMNS, Origin, Place, Table};
-
-/// Each line that has something before its comment, with its number.
-pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let lines = text
-        .lines()
-        .flat_map(|line| line.split('\r'))
-        .map(|line| line.split_once('#').map_or(line, |(kept, _)| kept).trim());
-    (1..).zip(lines).filter(|(_, line)| !line.is_empty())
-}
-
-/// The label, unless the line starts with a pair; then the pairs.
-pub(crate) fn tokens(line: &str) -> (Option<&str>, impl Iterator<Item = &str>) {
-    let mut tokens = line.split_ascii_whitespace().peekable();
-    (tokens.next_if(|token| !token.contains(':')), tokens.filter(|token| !token.starts_with("qid:")))
-}
+use syntax::{lines, tokens};
 
 /// The index and the value of `index:value`, with NaN for a missing one.
 fn pair(token: &str, marks: &Marks) -> Option<(u64, f32)> {
     let (index, text) = token.split_once(':')?;
     let missing = || (!text.is_empty() && marks.is_missing_number(text)).then_some(f32::NAN);
     Some((index.parse().ok()?, plain_number(text).map(|value| value as f32).or_else(missing)?))
-}
-
-/// The column from 0, and the text of the value, of `index:value`.
-pub(crate) fn column_and_value(token: &str, first_index: u32) -> Option<(usize, &str)> {
-    let (index, value) = token.split_once(':')?;
-    Some((index.parse::<usize>().ok()?.checked_sub(first_index as usize)?, value))
 }
 
 pub(super) fn recognise(text: &str, options: &ReadOptions) -> bool {

@@ -1,0 +1,58 @@
+//! The formats in which rows are written.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// A format of rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    /// CSV or a relative, with a header if the columns have names.
+    Delimited {
+        /// What separates cells.
+        separator: u8,
+        /// The decimal mark.
+        decimal: char,
+    },
+    /// Sparse rows, each after its label.
+    Svmlight {
+        /// The index of the first column.
+        first_index: u32,
+    },
+    /// Sequences, with a column for each position.
+    Fasta,
+    /// NumPy's array format.
+    Npy,
+    /// One JSON object.
+    Json,
+}
+
+impl Format {
+    /// Comma-separated text.
+    pub const CSV: Self = Self::Delimited { separator: b',', decimal: '.' };
+
+    /// The format that a file's extension names. `usual` gives its details, and serves where it names none.
+    pub fn of(path: &Path, usual: Option<Self>) -> Result<Self, Error> {
+        let extension = path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
+        Ok(match (extension.as_deref(), usual) {
+            (None | Some("txt" | "dat" | "data"), _) => usual.unwrap_or(Self::CSV),
+            (Some("csv"), Some(usual @ Self::Delimited { separator: b';', .. })) => usual,
+            (Some("csv"), _) => Self::CSV,
+            (Some("tsv" | "tab"), Some(usual @ Self::Delimited { separator: b'\t', .. })) => usual,
+            (Some("tsv" | "tab"), _) => Self::Delimited { separator: b'\t', decimal: '.' },
+            (Some("npy"), _) => Self::Npy,
+            (Some("json"), _) => Self::Json,
+            (Some("fasta" | "fa" | "faa" | "fna" | "afa"), Some(Self::Fasta)) => Self::Fasta,
+            (Some("svm" | "svmlight" | "libsvm"), Some(usual @ Self::Svmlight { .. })) => usual,
+            (Some(other), _) => {
+                return Err(Error::in_file(
+                    path,
+                    format!("these results cannot be written as .{other}: use .csv, .tsv, .npy or .json"),
+                ));
+            }
+        })
+    }
+}
