@@ -68,7 +68,7 @@ fn mean_square_distance(a: &Table, b: &Table) -> f64 {
 }
 
 impl Workload {
-    /// Its images as floats from 0 to 1, as the peers have them.
+    /// Loads the workload's images as floats from 0 to 1, as the peers have them.
     pub fn load(&self, folder: &Path) -> Result<Data<'static>> {
         let data = Data::open(folder, Split::Train)?;
         let pixel = |&value: &f32| if self.thresholded { f32::from(value > 127.5) } else { value / 255.0 };
@@ -82,7 +82,7 @@ impl Workload {
         Ok(data)
     }
 
-    /// How it trains.
+    /// The workload's training settings.
     pub fn settings(&self) -> Settings {
         let objective = match (self.task, self.alpha) {
             (Task::Classify | Task::Predict, None) => Objective::Discriminative,

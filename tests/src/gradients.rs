@@ -38,7 +38,7 @@ pub fn enumerated(rbm: &Rbm, rows: &Rows, discriminative: f64, generative: f64) 
     weighted_sum(of_rows.chain([(-generative, mean(&exact.all_visible()))]))
 }
 
-/// The same by central differences of the backend's own free energies.
+/// The objective's gradient, by central differences of the backend's own free energies.
 fn differenced<B: Backend>(backend: &Arc<B>, rbm: &Rbm, rows: &Rows, discriminative: f64, generative: f64) -> Vec<f64> {
     const STEP: f32 = 0.01;
     let every_row: Vec<f32> = (0..16).flat_map(|state| (0..4).map(move |bit| (state >> bit & 1) as f32)).collect();

@@ -83,7 +83,7 @@ fn measure(arguments: &Arguments, workload: &Workload) -> Result<Row> {
         }
         anyhow::Ok(())
     };
-    // A machine has slow spells. Before and after the peers, we get as many runs as each of them, over as long a time.
+    // A machine has slow spells, so rbm runs both before and after the peers, as often as each of them.
     time_ours()?;
     if arguments.peers != "none" {
         peers = serde_json::from_str(&python("benches/peers.py", &["--peers", &arguments.peers])?)?;

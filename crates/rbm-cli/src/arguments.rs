@@ -33,7 +33,7 @@ impl Compute {
         notes.iter().filter(|_| !self.quiet).for_each(note);
     }
 
-    /// On the `usual` number of threads, unless the user chose one.
+    /// Starts the chosen backend, on the `usual` number of threads unless the user chose another.
     pub fn engine(&self, usual: Option<usize>) -> Result<Engine, rbm::Error> {
         if self.threads.is_some() && self.backend.as_deref() == Some("candle-cuda") {
             return Err(rbm::Error::Unsupported("--threads needs a backend that runs on the CPU".into()));

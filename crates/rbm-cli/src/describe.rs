@@ -158,10 +158,14 @@ pub fn info(Info { model, format }: &Info) -> Result<()> {
     if format.json {
         // Through text, so that 0.1 in single precision does not become 0.10000000149.
         let settings: serde_json::Value = serde_json::from_str(&serde_json::to_string(model.settings())?)?;
-        let (visible, hidden) = (rbm.visible(), rbm.hidden());
-        return print_json(
-            &json!({ "visible": visible, "hidden": hidden, "hidden_units": rbm.hidden_unit, "schema": schema, "settings": settings, "history": history }),
-        );
+        return print_json(&json!({
+            "visible": rbm.visible(),
+            "hidden": rbm.hidden(),
+            "hidden_units": rbm.hidden_unit,
+            "schema": schema,
+            "settings": settings,
+            "history": history,
+        }));
     }
     print(format_args!("columns: {}\nhidden units: {}", schema.summary(), model.hidden_summary()))?;
     if !schema.classes.is_empty() {

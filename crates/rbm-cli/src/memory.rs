@@ -39,7 +39,7 @@ fn checked(block: *mut u8, size: usize) -> *mut u8 {
     if block.is_null() { out_of_memory(size) } else { block }
 }
 
-/// It is `extern "C"` so that a panic cannot unwind out of it.
+/// Reports the failed allocation and ends the process. It is `extern "C"` so that a panic cannot unwind out of it.
 #[cold]
 extern "C" fn out_of_memory(size: usize) -> ! {
     static REPORTED: AtomicBool = AtomicBool::new(false);

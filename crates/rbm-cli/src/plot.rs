@@ -20,7 +20,7 @@ pub struct PictureFile {
 
 /// A model that is only looked at, and so needs no backend.
 #[derive(Args)]
-pub struct ModelAtRest {
+pub struct ModelFile {
     /// A model file
     model: PathBuf,
     /// Print no notes
@@ -34,7 +34,7 @@ pub enum Plot {
     #[command(after_help = "Example: rbm plot filters mnist.safetensors -n 36")]
     Filters {
         #[command(flatten)]
-        model: ModelAtRest,
+        model: ModelFile,
         /// The number of units
         #[arg(short = 'n', long, value_name = "N", default_value_t = 100)]
         count: usize,
@@ -66,7 +66,7 @@ pub enum Plot {
     #[command(after_help = "Example: rbm plot curves mnist.safetensors -o curves.svg")]
     Curves {
         #[command(flatten)]
-        model: ModelAtRest,
+        model: ModelFile,
         #[command(flatten)]
         file: PictureFile,
     },

@@ -8,12 +8,12 @@ use rbm::{Epoch, Observer, Plan, Stop};
 use crate::printing::{note, percent};
 use crate::signals;
 
-/// Short epochs get one line in this time, not one each.
+/// The least time between two lines, so that short epochs do not get one each.
 const LINE_INTERVAL: Duration = Duration::from_millis(250);
 
 /// How often the bar of a job other than training moves. A job that is quicker than this has none.
 const TICK: Duration = Duration::from_millis(200);
-/// The positions of such a bar.
+/// The length of the bar of a job other than training.
 const POSITIONS: u64 = 1_000_000;
 
 /// A bar on standard error, which is hidden unless that is a terminal.
@@ -48,7 +48,7 @@ pub fn follow<R>(quiet: bool, job: impl FnOnce(&ProgressBar) -> R) -> R {
 pub struct Progress {
     bar: ProgressBar,
     quiet: bool,
-    /// What the run is under, which a signal ends.
+    /// The handle through which a signal stops the run.
     stop: Stop,
     epochs: usize,
     last_line: Option<Instant>,

@@ -5,8 +5,9 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use rbm::Workers;
 
-/// How long another rank leaves rank 0 to report a failure that they share, which ends the job.
-const PATIENCE: Duration = Duration::from_secs(3);
+/// How long another rank waits before it reports a failure. If rank 0 has the same one, it reports it first and ends
+/// the job.
+const REPORT_DELAY: Duration = Duration::from_secs(3);
 
 /// Where launchers say how many copies they started: Open MPI's `mpirun`, those of the MPICH family, and `srun`.
 ///
@@ -73,12 +74,12 @@ impl Ranks {
         Ok(())
     }
 
-    /// Waits for the turn to report a failure, and says whose it is.
+    /// On any rank but 0, waits for rank 0 to report a failure first, then adds the rank to the message.
     pub fn attribute(&self, message: String) -> String {
         match self.workers().map(Workers::rank) {
             None | Some(0) => message,
             Some(rank) => {
-                std::thread::sleep(PATIENCE);
+                std::thread::sleep(REPORT_DELAY);
                 format!("rank {rank}: {message}")
             }
         }

@@ -9,7 +9,7 @@ use crate::unit::{Support, Unit};
 pub struct Block {
     /// The type of the units.
     pub unit: Unit,
-    /// Their columns in the layer.
+    /// The block's columns in the layer.
     pub columns: Range<usize>,
 }
 
@@ -85,7 +85,7 @@ impl Layer {
 /// A layer's units, with the parameters of their potentials in a matrix or a slice `M`.
 #[derive(Debug)]
 pub struct Units<'a, M: ?Sized> {
-    /// Their types.
+    /// The types of the units.
     pub layer: &'a Layer,
     /// One row of [`Layer::parameters`] × [`Layer::width`] values: the first parameter of every column, then the
     /// second, and so on. Without it all are zero, which gives the standard units.

@@ -33,7 +33,7 @@ impl<'a, M> Operand<'a, M> {
         Self { matrix, transposed: false }
     }
 
-    /// Its transpose.
+    /// The transpose of a matrix, as an operand.
     pub fn transposed(matrix: &'a M) -> Self {
         Self { matrix, transposed: true }
     }

@@ -42,7 +42,7 @@ pub struct Draw {
 }
 
 impl Draw {
-    /// The same rows under an independent key.
+    /// An independent stream of random numbers for these rows, chosen by `counter`.
     pub fn child(self, counter: u64) -> Self {
         self.key.child(counter).rows_from(self.first_row)
     }

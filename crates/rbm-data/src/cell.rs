@@ -1,4 +1,4 @@
-//! A cell with all the digits that its file gave it, where a table keeps single precision.
+//! A cell with all the digits that it had in its file. A table keeps only single precision.
 
 use std::borrow::Cow;
 

@@ -55,7 +55,7 @@ impl Data<'static> {
 }
 
 impl Data<'_> {
-    /// The same rows with these labels.
+    /// Attaches these labels, one for each row.
     pub fn with_labels(self, labels: Labels) -> Result<Self, Error> {
         let data = Self { labels: Some(labels), shuffled: false, ..self };
         data.check_labels()?;
@@ -85,7 +85,7 @@ impl Data<'_> {
         }
     }
 
-    /// The place of the labels in [`Self::joined`].
+    /// The position of the labels' column in [`Self::joined`].
     pub(crate) fn label_column(&self) -> Option<usize> {
         let place = self.origin.label.as_ref().filter(|_| self.labels.is_some())?;
         let skipped_before = self.origin.skipped.iter().filter(|other| other.position < place.position).count();

@@ -34,7 +34,8 @@ impl Format {
     /// Comma-separated text.
     pub const CSV: Self = Self::Delimited { separator: b',', decimal: '.' };
 
-    /// The format that a file's extension names. `usual` gives its details, and serves where it names none.
+    /// The format that a file's extension names. `usual` supplies details such as the separator, and is the result if
+    /// the extension names no format.
     pub fn of(path: &Path, usual: Option<Self>) -> Result<Self, Error> {
         let extension = path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
         Ok(match (extension.as_deref(), usual) {

@@ -31,7 +31,7 @@ impl Labels {
         self.in_terms_of(&classes.into_iter().map(|(_, name)| name.clone()).collect::<Vec<_>>())
     }
 
-    /// The same rows, given a new label or none for each class.
+    /// Replaces each class by its entry in `renamed`, which has one label, or none, for each class.
     pub(crate) fn regrouped(&self, renamed: Self) -> Self {
         Self {
             codes: self.codes.iter().map(|code| renamed.codes[(*code)? as usize]).collect(),
@@ -39,7 +39,7 @@ impl Labels {
         }
     }
 
-    /// Labels given as places in `classes`.
+    /// Labels given as indices into `classes`.
     ///
     /// # Panics
     /// If a code is past the end of `classes`.
@@ -53,7 +53,7 @@ impl Labels {
         &self.classes
     }
 
-    /// Each row's place in [`Self::classes`].
+    /// Each row's index into [`Self::classes`].
     pub fn codes(&self) -> &[Option<u32>] {
         &self.codes
     }
@@ -68,7 +68,7 @@ impl Labels {
         Self { classes: self.classes.clone(), codes: rows.iter().map(|&row| self.codes[row]).collect() }
     }
 
-    /// The same labels, with classes that start with `known`. Any others follow.
+    /// A copy whose list of classes starts with `known`. Any other classes follow.
     pub fn in_terms_of(&self, known: &[String]) -> Self {
         let places: HashMap<&String, usize> = known.iter().zip(0..).collect();
         let mut classes = known.to_vec();

@@ -1,16 +1,16 @@
-//! One look over every value of a table, which settles its units and finds its missing cells.
+//! One pass over every value of a table, which finds their range and the rows with missing cells.
 
 use rbm_core::{Cells, Cpu};
 
 use crate::storage::Storage;
 
-/// How fast values are looked over, when threads may have to be started for it.
+/// The speed of the pass, overstated to allow for the cost of starting threads.
 const VALUES_PER_CYCLE: usize = 100;
 
 /// What a table's values look like as a whole.
 #[derive(Clone, Debug)]
 pub(crate) struct Survey {
-    /// The largest, unless one is negative or infinite.
+    /// The largest value, unless any is negative or infinite.
     pub largest: Option<f32>,
     pub whole: bool,
     /// For each row, whether a cell is missing. Empty if none is.

@@ -30,7 +30,7 @@ pub enum Value<'a> {
 pub struct Table<'a> {
     pub(crate) rows: usize,
     pub(crate) columns: usize,
-    /// NaN is a missing cell, and a word is its place in its column's entry of `words`.
+    /// NaN is a missing cell. A word is stored as its index into its column's list in `words`.
     storage: Storage<'a>,
     pub(crate) words: BTreeMap<usize, Arc<[String]>>,
     survey: OnceLock<Survey>,
@@ -135,7 +135,7 @@ impl<'a> Table<'a> {
         values.into()
     }
 
-    /// The same, without a copy if the table owns floats.
+    /// Every number, row after row. Nothing is copied if the table owns floats.
     pub fn into_floats(self) -> Vec<f32> {
         match self.storage {
             Storage::Floats(values) => values.into_owned(),
@@ -170,7 +170,7 @@ impl<'a> Table<'a> {
         self.with_storage(rows.len(), storage)
     }
 
-    /// A copy with other numbers. There is none if the zeros of a sparse table would change.
+    /// A copy with `change` applied to every number, or `None` if the zeros of a sparse table would change.
     pub(crate) fn map(&self, change: impl Fn(f32) -> f32) -> Option<Table<'static>> {
         let change_all = |values: &mut [f32]| values.iter_mut().for_each(|value| *value = change(*value));
         let storage = match &self.storage {
@@ -188,12 +188,15 @@ impl<'a> Table<'a> {
         Some(self.with_storage(self.rows, storage))
     }
 
-    /// The same columns with other rows.
+    /// A table with this one's column names, words and image shape, and the values in `storage`.
     pub(crate) fn with_storage<'b>(&self, rows: usize, storage: Storage<'b>) -> Table<'b> {
-        let words = self.words.clone();
-        let names = self.names.clone();
-        let source = self.source.clone();
-        Table { words, names, image: self.image, source, ..Table::new(rows, self.columns, storage) }
+        Table {
+            words: self.words.clone(),
+            names: self.names.clone(),
+            image: self.image,
+            source: self.source.clone(),
+            ..Table::new(rows, self.columns, storage)
+        }
     }
 
     /// New storage, to which `write` adds what it makes of each row.
@@ -230,7 +233,8 @@ impl<'a> Table<'a> {
         self.storage.for_each_nonzero(self.rows, self.columns, visit);
     }
 
-    /// Looks over every value on these threads now, which its first use would otherwise do on one.
+    /// Finds the range of the values and the missing cells now, on these threads. Otherwise the table's first use does
+    /// so on one thread.
     pub fn prepare(&self, cpu: &Cpu) {
         self.survey.get_or_init(|| Survey::new(&self.storage, self.rows, self.columns, cpu));
     }
@@ -254,7 +258,7 @@ impl<'a> Table<'a> {
     }
 }
 
-/// See [`Table::check_categories`]. Of all the `rows`, so many are `filled`.
+/// Fails if `count` different texts are too many to be a column's categories. `filled` of its `rows` have a value.
 pub(crate) fn check_categories(
     name: &str,
     count: usize,

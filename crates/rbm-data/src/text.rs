@@ -16,7 +16,7 @@ pub(crate) fn trimmed(text: &str) -> &str {
     if is_bare(text.as_bytes().first()) && is_bare(text.as_bytes().last()) { text } else { text.trim() }
 }
 
-/// Takes trimmed text, as do the other functions here.
+/// The truth value that trimmed text spells, such as `yes` or `false`.
 pub(crate) fn truth(text: &str) -> Option<bool> {
     TRUTHS.iter().find_map(|pair| pair.iter().position(|word| word.eq_ignore_ascii_case(text))).map(|place| place == 1)
 }
@@ -32,7 +32,7 @@ pub(crate) fn number(text: &str, decimal: char) -> Option<f64> {
     plain_number(&ungrouped(text, decimal)?)
 }
 
-/// The text of such a number, with a decimal point and without the marks between its thousands.
+/// Rewrites a number whose decimal mark is `decimal` with a decimal point, and without marks between its thousands.
 #[inline]
 pub(crate) fn ungrouped(text: &str, decimal: char) -> Option<Cow<'_, str>> {
     let is_separator =
@@ -81,8 +81,8 @@ pub(crate) fn category(text: &str) -> Cow<'_, str> {
     if is_integer { whole.into() } else { unescape(text).into() }
 }
 
-/// What the spellings of one word share: all but their case, Unicode form and a closing full stop.
-/// In a short code such as `Aa`, case is meant.
+/// The key under which the spellings of one word are equal: it ignores case, Unicode form and a closing full stop.
+/// A short code such as `Aa` keeps its case.
 pub(crate) fn folded(word: &str) -> String {
     let word: String = word.nfkc().collect();
     if word.chars().count() > 2 { word.trim_end_matches('.').to_lowercase() } else { word }

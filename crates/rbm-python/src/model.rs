@@ -9,7 +9,7 @@ use crate::calls::{brief, long, value_error, warn};
 use crate::engine::Engine;
 use crate::tables::{Answer, Cells, answer};
 
-/// A job of fewer terms ends within about a second, even if its rows have missing cells.
+/// A job of fewer multiplications than this ends within about a second, even if its rows have missing cells.
 const BRIEF_TERMS: usize = 1 << 23;
 
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
@@ -145,7 +145,7 @@ impl Model {
             .map(|values| PyArray1::from_vec(python, values))
     }
 
-    /// Each row's place among the classes.
+    /// Each row's most probable class, as an index into the classes.
     fn predict<'py>(&self, python: Python<'py>, cells: Cells) -> PyResult<Answer<'py>> {
         self.ask(python, &cells, Question::Class)
     }
@@ -201,7 +201,7 @@ impl Model {
         answer(python, filled.features)
     }
 
-    /// The features, and in a classifier each row's place among the classes.
+    /// Draws rows: their features and, in a classifier, each row's index into the classes.
     fn sample<'py>(
         &self,
         python: Python<'py>,

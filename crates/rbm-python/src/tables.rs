@@ -40,11 +40,12 @@ impl Cells<'_> {
             }
         };
         let mut table = table.map_err(value_error)?;
-        (table.names, table.source) = (names.clone(), "X".into());
+        table.names = names.clone();
+        table.source = "X".into();
         Ok(words.iter().fold(table, |table, (column, words, _)| table.with_words(*column, &words[..])))
     }
 
-    /// The same, if every column of words can be learned as categories.
+    /// A table for training. It fails unless every column of words can be learned as categories.
     pub fn training_table(&self) -> PyResult<Table<'_>> {
         let table = self.table()?;
         self.2

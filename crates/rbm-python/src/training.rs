@@ -61,7 +61,8 @@ impl Observer for Reporter {
     }
 }
 
-/// Makes these columns ones of no words, which is how a model and its file tell them from columns of 0.
+/// Marks columns that had no value as columns of words, with no words, so that a model and its file can tell them from
+/// columns of 0.
 fn mark_empty<'a>(mut data: Data<'a>, columns: &[usize], settings: &mut Settings) -> Result<Data<'a>, rbm::Error> {
     // Beside a column of words, intensities would be taken for measurements.
     if rbm::Model::schema_for(&data, settings)?.white.is_some() {

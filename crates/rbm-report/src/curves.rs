@@ -19,10 +19,10 @@ pub struct Curve {
     pub points: Vec<(usize, f64)>,
 }
 
-/// A figure by epoch.
+/// A chart of one measurement against the epoch.
 #[derive(Clone, Debug)]
 pub struct Chart {
-    /// The figure's name.
+    /// The name of the measurement.
     pub title: &'static str,
     /// Its lines, each with at least one point.
     pub curves: Vec<Curve>,
@@ -48,7 +48,7 @@ impl Curves {
         Ok(text)
     }
 
-    /// Charts down and across.
+    /// The numbers of rows and of columns of charts.
     fn layout(&self) -> (usize, usize) {
         (self.0.len().div_ceil(CHARTS_ACROSS).max(1), self.0.len().clamp(1, CHARTS_ACROSS))
     }

@@ -10,7 +10,7 @@ const BACKGROUND: u8 = 200;
 pub enum Shading {
     /// Black for the lowest value of the whole grid, and white for the highest.
     Grey,
-    /// Blue for negative, white for zero and red for positive, to each tile's own largest value.
+    /// Blue for negative, white for zero and red for positive. Each tile is scaled by its own largest magnitude.
     Signed,
 }
 
@@ -31,7 +31,7 @@ fn extremes(values: &[f32]) -> (f32, f32) {
     values.iter().fold((f32::INFINITY, f32::NEG_INFINITY), |(low, high), &value| (low.min(value), high.max(value)))
 }
 
-/// For a value from −1 to 1.
+/// The colour of a value from −1 (blue) to 1 (red).
 pub(crate) fn signed_colour(value: f32) -> [u8; 3] {
     let full = if value < 0.0 { [33.0, 80.0, 160.0] } else { [178.0, 24.0, 43.0] };
     full.map(|channel: f32| (255.0 + (channel - 255.0) * value.abs()) as u8)

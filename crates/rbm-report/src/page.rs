@@ -32,7 +32,7 @@ impl Cell {
 /// Rows of cells, with headings.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Sheet {
-    /// Above the columns, if there are any.
+    /// The headings of the columns, if they have any.
     pub columns: Vec<String>,
     /// Each row's heading and cells.
     pub rows: Vec<(String, Vec<Cell>)>,
@@ -54,7 +54,7 @@ pub enum Figure {
 pub struct Section {
     /// Its heading.
     pub title: &'static str,
-    /// What to see in it.
+    /// A caption that says how to read the figure.
     pub caption: String,
     /// What it shows.
     pub figure: Figure,

@@ -6,9 +6,9 @@ use rbm::{Data, Labels, Table};
 /// What the cells of a case hold.
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
-    /// This share of them is 1.
+    /// Zeros and ones, with this share of ones.
     Binary(f64),
-    /// The same, stored sparse.
+    /// Zeros and ones in sparse storage, with this share of ones.
     Sparse(f64),
     Real,
     /// Real numbers, a tenth of them missing.

@@ -1,4 +1,4 @@
-//! What a trained model is asked.
+//! Times the uses of a trained model.
 
 use anyhow::Result;
 use rbm::{Data, Gibbs, ImputeOptions, LikelihoodOptions, Model, SampleOptions, Settings};

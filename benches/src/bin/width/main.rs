@@ -20,7 +20,7 @@ use data::Kind;
 /// Each time is the best of this many. The contenders take turns, so that a slow spell falls on all.
 const REPEATS: usize = 5;
 
-/// How much work a job is, in billionths of a second at one of this unit.
+/// The amount of work in a job, and the unit in which billions of it a second are reported.
 type Work = (usize, &'static str);
 type Contender<'a> = (&'a str, Box<dyn Fn() -> Result<()> + 'a>);
 
@@ -68,7 +68,7 @@ impl Bench {
         self.race(work, command, Engine::enabled().map(on).collect::<Result<_>>()?)
     }
 
-    /// The same for a job that needs no backend.
+    /// Times a job that needs no backend, and a command that does the same work.
     fn time(&self, work: Work, command: &str, job: impl Fn() -> Result<()>) -> Result<()> {
         self.race(work, command, vec![("library", Box::new(job))])
     }
@@ -83,7 +83,7 @@ impl Bench {
                 contenders[place].1()?;
                 best[place] = best[place].min(start.elapsed().as_secs_f64());
             }
-            // Whichever follows the command finds the caches cold, so they take turns.
+            // The contender after the command finds the caches cold, so the order rotates.
             order[..contenders.len() - 1].rotate_left(1);
         }
         print!("   {:8.0} {unit:8}", amount as f64 / best[0] / 1e9);

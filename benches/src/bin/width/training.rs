@@ -1,4 +1,4 @@
-//! One epoch.
+//! Times one epoch of training.
 
 use anyhow::Result;
 use rbm::{FitOptions, Model, Settings};

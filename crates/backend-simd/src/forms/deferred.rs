@@ -1,7 +1,7 @@
 //! Updates from one example at a time, which reach each row of the weights only when it is next read.
 //!
 //! Such training is bound by moving rows through the cache, and this moves each once a step instead of twice.
-//! A row owes at most one update, and gets the same bits as if it had been made at once.
+//! A row has at most one update pending, and gets the same bits as if the update had been made at once.
 
 use fearless_simd::{dispatch, f32x16, prelude::*};
 use rbm_core::kernels::{Kernels, LANES};
@@ -13,11 +13,11 @@ use crate::storage::matrix::Matrix;
 use crate::storage::panels::{blocks, by_width};
 use crate::storage::prefetch;
 
-/// How many updates are remembered. Rows that still owe the oldest have to catch up.
+/// How many updates are remembered. Before the oldest is dropped, it is applied to the rows that still lack it.
 pub(crate) const KEPT_UPDATES: usize = 32;
 const PAIR_LINES: usize = 2 * PANEL_LINES;
 
-/// What a row has yet to gain: `share` times the right side of an update. It is nothing if that is 0.
+/// A row's pending update: `share` times the right side of `update`. None is pending if `share` is 0.
 #[derive(Clone, Copy, Debug, Default)]
 struct Debt {
     update: u8,
@@ -28,7 +28,7 @@ struct Debt {
 pub(crate) struct Deferred {
     kernels: Kernels,
     weights: Matrix,
-    /// For each two panels, their part of the right side of each update.
+    /// For each pair of panels, its part of the right side of each update.
     rights: Vec<[[Line; PAIR_LINES]; KEPT_UPDATES]>,
     /// The rows that each update was for.
     debtors: [Vec<u32>; KEPT_UPDATES],
@@ -66,7 +66,7 @@ impl Deferred {
         (self.debtors[update], self.next) = (debtors, (update + 1) % KEPT_UPDATES);
     }
 
-    /// One listed row times the weights.
+    /// Multiplies one row of states, given as a list, by the weights.
     pub(crate) fn pass_up(&mut self, left: &Lists) -> Vec<f32> {
         let level = self.kernels.level();
         let width = self.weights.width();

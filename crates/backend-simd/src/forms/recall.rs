@@ -12,11 +12,11 @@ const MOST_PASSES_FROM_CHANGES: usize = 32;
 /// What is to be summed in a pass, and where.
 #[derive(Clone, Copy)]
 pub(crate) enum Pass<'a> {
-    /// The sources' states, into sums that are not kept.
+    /// Sum the products of the sources' states, and keep nothing.
     Forgotten,
-    /// The sources' states, into the kept sums.
+    /// Sum the products of the sources' states, and keep the sums.
     Afresh,
-    /// The sources' changes since they had these bits, onto the kept sums.
+    /// Add to the kept sums only the units that have changed since the sources had these bits.
     Changes(&'a [Vec<u64>]),
 }
 
@@ -28,14 +28,14 @@ pub(crate) struct Recalled<'a> {
     pub sample: Option<&'a Index>,
 }
 
-/// The last pass into a layer's states, if it came from samples of binary units.
+/// The sums of the last pass into a layer, kept if it came from samples of binary units.
 #[derive(Debug, Default)]
 pub(crate) struct Recall {
     /// For each source, the version of its weights.
     weights: Vec<(Version, Direction)>,
     /// For each source, the bits that `sums` is the product of. Empty if no sums are kept.
     bits: Vec<Vec<u64>>,
-    /// In panels, without the bias.
+    /// The kept products, laid out in panels and without the bias.
     sums: Vec<Line>,
     passes_from_changes: usize,
 }
@@ -48,7 +48,7 @@ impl Recall {
 
     /// Lets `run` make a pass from `sources`, with so many lines of sums if they are to be kept.
     ///
-    /// They are kept from the second pass through the same weights, so training with one step never pays for them.
+    /// Sums are kept only from the second pass through the same weights, so one-step training never pays for them.
     pub(crate) fn pass<'a>(
         &mut self,
         sources: impl ExactSizeIterator<Item = Recalled<'a>> + Clone,

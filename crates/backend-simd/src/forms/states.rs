@@ -10,11 +10,11 @@ use crate::storage::matrix::Matrix;
 use crate::storage::panels::{PANEL, grid};
 use crate::storage::prefetch;
 
-/// A sum of chosen rows costs more for each term than a dense product, so it stops paying here.
+/// The density up to which summing chosen weight rows beats a dense product, whose terms each cost less.
 const INDEXED_BELOW_PERCENT: usize = 70;
-/// A term of fewer lines than this takes as long.
+/// A term takes at least as long as this many lines do, however narrow it is.
 const LINES_TO_FILL_A_TERM: usize = 8;
-/// With this many cells for each stored value, even clearing a matrix costs more than listing them.
+/// States with this many cells for each stored value are kept as a list, since even clearing a matrix costs more.
 const CELLS_PER_LISTED_VALUE: usize = 50;
 
 /// Unit states, with what is known of where they are zero.
@@ -23,7 +23,7 @@ pub struct States {
     pub(crate) rows: usize,
     pub(crate) columns: usize,
     knowledge: Knowledge,
-    /// Made when it is first needed, which for listed states may be never.
+    /// The dense values. They are made when first needed, which for listed states may be never.
     matrix: OnceLock<Matrix>,
     index: Option<Index>,
     entries: Vec<Entry>,
@@ -34,7 +34,7 @@ pub struct States {
 enum Knowledge {
     Nothing,
     Index,
-    /// The index, of a sample.
+    /// The index is up to date, and the states are a sample.
     Drawn,
     Entries,
 }
@@ -42,7 +42,7 @@ enum Knowledge {
 /// The cheapest form of some states to multiply by.
 #[derive(Clone, Copy)]
 pub(crate) enum Left<'a> {
-    /// In order of row, then column.
+    /// The entries that are not zero, in order of row and then column.
     Listed(&'a [Entry]),
     Indexed(Indexed<'a>),
     Dense(&'a Matrix),
@@ -143,18 +143,18 @@ impl States {
         match self.left() {
             // Wide weights are seldom in a near cache.
             Left::Listed(entries) => 4 * entries.len(),
-            // Nor do few rows share any that are.
+            // In a small batch, few rows share the weights that are in cache.
             Left::Indexed(Indexed { index, .. }) => index.nonzeros() * if self.rows < 8 { 3 } else { 1 },
             Left::Dense(_) => self.rows * self.columns / 2,
         }
     }
 
-    /// [`Self::rewrite`], for a sample.
+    /// The padded rows for writing a sample, and an empty index in which all of them must be recorded.
     pub(crate) fn redraw(&mut self) -> (ViewMut<'_>, &Index) {
         self.rewrite(Knowledge::Drawn)
     }
 
-    /// The padded rows for writing, and an empty index that must be told of all of them.
+    /// The padded rows for writing, and an empty index in which all of them must be recorded.
     fn rewrite(&mut self, knowledge: Knowledge) -> (ViewMut<'_>, &Index) {
         self.matrix();
         self.knowledge = knowledge;
@@ -163,7 +163,7 @@ impl States {
         (self.matrix.get_mut().expect("it was just made").padded_view_mut(), index)
     }
 
-    /// Each thread then starts to load its own part of the `next` rows.
+    /// Copies these rows of the data. Each thread then starts to prefetch its own part of the `next` rows.
     pub(crate) fn gather(&mut self, cpu: &Cpu, data: &Dataset, rows: &[usize], next: &[usize]) {
         self.recall.forget();
         let stored: Option<usize> = rows.iter().map(|&row| data.entries(row).map(|entries| entries.len())).sum();

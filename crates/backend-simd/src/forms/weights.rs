@@ -22,12 +22,13 @@ pub struct Weights {
     plain: OnceLock<Matrix>,
     deferred: Mutex<Option<Deferred>>,
     transposed: OnceLock<Vec<TransposedPanel>>,
-    /// Since the last change, counted up to about 2; and whether there were several before that change.
+    /// The number of downward passes since the weights last changed, counted up to about 2.
     passes_down: AtomicUsize,
+    /// Whether there were several downward passes before the last change.
     passed_down_again: bool,
 }
 
-/// No other values of any weights have the same.
+/// Identifies the values of some weights: it differs between matrices, and after every change.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Version {
     weights: u64,
@@ -37,7 +38,7 @@ pub(crate) struct Version {
 #[derive(Debug, Default)]
 struct TransposedPanel {
     lines: OnceLock<Vec<Line>>,
-    /// The room that it had before the weights changed. The system would take that back, and clear it again.
+    /// The allocation from before the weights changed. Reusing it spares the system from clearing fresh pages.
     room: Mutex<Vec<Line>>,
 }
 
@@ -88,12 +89,12 @@ impl Weights {
         self.panels.get_or_init(|| Panels::new(<Self as Form<Matrix>>::plain(self)))
     }
 
-    /// The form with updates outstanding, if the weights are in it.
+    /// The deferred form, which has updates pending, if the weights are in it.
     pub(crate) fn deferred(&self) -> MutexGuard<'_, Option<Deferred>> {
         self.deferred.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Puts the weights into that form.
+    /// Puts the weights into the deferred form, in which updates may be left pending.
     pub(crate) fn deferred_mut(&mut self, kernels: Kernels) -> &mut Deferred {
         if self.deferred().is_none() {
             <Self as Form<Matrix>>::plain_mut(self);

@@ -27,7 +27,7 @@ pub(crate) struct Summed<'a> {
     pub rows: Range<usize>,
     pub number: usize,
     pub sums: &'a [Line],
-    /// What is yet to be added to them.
+    /// Further sums that have yet to be added to `sums`.
     pub other: Option<&'a [Line]>,
 }
 
@@ -43,7 +43,7 @@ impl Finish<'_> {
         by_width!(width, self.kernels.level(), finish_panel(self, summed, tile, copy))
     }
 
-    /// Activates, draws and clamps. With `copy`, the tile keeps the means and that takes the sample.
+    /// Activates, draws and clamps. With `copy`, the tile keeps the means and `copy` gets the sample.
     pub(crate) fn rows<'t>(&self, tile: &mut Tile<'t>, mut copy: Option<&mut Tile<'t>>) {
         if !self.activate || self.is_fused() {
             return;

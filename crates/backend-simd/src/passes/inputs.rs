@@ -11,7 +11,7 @@ use crate::storage::panels::PANEL;
 /// The terms of an input, besides its bias.
 pub(crate) struct Inputs<'a> {
     pub terms: Vec<Term<'a>>,
-    /// Whether they are two halves of the hidden units, whose sums are made apart.
+    /// Whether the terms are the two halves of the hidden units, which are summed separately.
     pub has_halves: bool,
 }
 
@@ -19,7 +19,7 @@ impl<'a> Inputs<'a> {
     pub(crate) fn new(propagation: &'a Propagation<'a, Simd>, pass: Pass<'a>) -> Self {
         let term = |(place, source)| Term::new(source, pass, place, propagation.units.layer.width());
         let mut terms: Vec<_> = propagation.sources.iter().enumerate().map(term).collect();
-        // The number of threads has no say in this, since it settles the order of the additions.
+        // This split sets the order of summation, so it must not depend on the number of threads.
         if let ([Source { direction: Direction::Down, states, .. }], Pass::Forgotten) = (propagation.sources, pass)
             && (DOT_PRODUCT_ROWS + 1..=ROW_BLOCK.min(states.columns / 2)).contains(&states.rows)
             && propagation.units.layer.width() > PANEL
@@ -31,7 +31,7 @@ impl<'a> Inputs<'a> {
         Self { has_halves: terms.len() > propagation.sources.len(), terms }
     }
 
-    /// About how many cycles there are to gain for each vector of the layer by dividing it.
+    /// About how many cycles of work threads could share, for each vector of the layer.
     pub(crate) fn cost(&self) -> usize {
         match self.has_halves {
             true => self.terms[0].cost(),

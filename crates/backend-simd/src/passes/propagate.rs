@@ -26,7 +26,7 @@ thread_local! {
 
 #[derive(Default)]
 struct Scratch {
-    /// For each term.
+    /// The lists of each term's states.
     lists: Vec<Lists>,
     transposed: Group<Vec<Line>>,
     sums: Vec<Line>,
@@ -35,7 +35,7 @@ struct Scratch {
 /// One thread's share of the output.
 struct Task<'a, 'b> {
     tile: Tile<'a>,
-    /// Takes the sample, if the tile takes the means.
+    /// Where the sample goes, if `tile` gets the means.
     copy: Option<Tile<'a>>,
     terms: &'b [Term<'b>],
     /// For each of its panels: the kept sums, or those of the half that another thread took. Otherwise empty.
@@ -135,7 +135,8 @@ fn tasks<'a, 'b>(
     view.tiles(rows, columns).into_iter().map(task).collect()
 }
 
-/// The first tasks keep the first half, and the others the second. Each has its other half summed by one of the others.
+/// Leaves each task with one half of the hidden units, and has a task of the other half sum the rest for it. The first
+/// tasks keep the first half.
 fn send_halves(cpu: &Cpu, tasks: &mut [Task], columns: usize) {
     let middle = tasks.len().div_ceil(2);
     let level = cpu.kernels().level();

@@ -29,7 +29,7 @@ pub(crate) const DOT_PRODUCT_ROWS: usize = 2;
 enum Route {
     Up,
     DotProducts,
-    /// Weights that change before the next pass: each band is used while it is still in cache.
+    /// Transpose one band at a time and use it while it is in cache, since the weights change before the next pass.
     TransposeAndDiscard,
     TransposeAndKeep,
 }
@@ -42,7 +42,7 @@ pub(crate) struct Term<'a> {
     route: Route,
     /// The columns, in words of the index.
     pub words: Range<usize>,
-    /// How many of them are summed at once.
+    /// How many words of the index are summed at once.
     band: usize,
     /// Whether the states are turned into lists first.
     listed: bool,
@@ -51,7 +51,7 @@ pub(crate) struct Term<'a> {
 }
 
 impl<'a> Term<'a> {
-    /// The source has this `place` among those of a layer of so many `columns`.
+    /// The term of the source at index `place` among the sources of a layer of so many `columns`.
     pub(crate) fn new(source: &'a Source<'a, Simd>, pass: Pass<'a>, place: usize, columns: usize) -> Self {
         let rows = source.states.rows;
         let words = source.states.columns.div_ceil(PANEL);
@@ -98,12 +98,12 @@ impl<'a> Term<'a> {
         }
     }
 
-    /// What dividing the layer adds to that, in weights that other cores must fetch.
+    /// The extra cycles for each vector if threads divide the layer, since other cores must then fetch the weights.
     pub(crate) fn cost_of_sharing(&self) -> usize {
         if self.is_fresh() { self.source.states.columns * CYCLES_TO_MOVE_A_LINE / 2 } else { 0 }
     }
 
-    /// Makes the whole product now if the weights owe updates: no other thread may interrupt the pass that pays them.
+    /// Makes the whole product now if the weights have updates pending, since one thread alone must apply them.
     pub(crate) fn pass_through_deferred(&mut self, level: Level, lists: &mut Lists) {
         if self.listed
             && self.source.states.rows == 1

@@ -31,7 +31,7 @@ pub(crate) struct Bits<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Ones,
-    /// These are taken from the sum of all rows.
+    /// The rows of the units that are off are subtracted from the sum of all rows.
     Zeros,
     Changes,
     Grey,

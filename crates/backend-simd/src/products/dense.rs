@@ -61,16 +61,17 @@ fn put_row<S: Simd, const LINES: usize>(target: &mut [[f32; LANES]], (write, sca
 pub(crate) struct Dense<'a> {
     pub matrix: &'a Matrix,
     pub layout: Layout<'a>,
-    /// Its row that goes to row 0 of the target.
+    /// The row of the left side that goes to row 0 of the target.
     pub first: usize,
 }
 
 /// How a left side is read, and what is known of its zeros.
 #[derive(Clone, Copy)]
 pub(crate) enum Layout<'a> {
-    /// As it is, from a word's columns on. With an index, columns that are zero in a whole tile are passed over.
+    /// Untransposed, from the first column of `word` on. With an index, columns that are zero in a whole tile are
+    /// skipped.
     Rows { word: usize, index: Option<&'a Index> },
-    /// Transposed. Any words have a bit for each column that is not all zero, and one word to spare.
+    /// Transposed. Unless `used` is empty, it has a bit for each column that is not all zero, and one spare word.
     Columns { used: &'a [u64] },
 }
 
@@ -92,7 +93,7 @@ pub(crate) fn add_dense(level: Level, target: &mut Target, put: Put, rows: Range
     });
 }
 
-/// The same for a sum of products.
+/// Puts the sum of several products, each of a left side and a panel, into these rows of the target.
 #[inline(always)]
 pub(crate) fn add_products<S: Simd, const WIDTH: usize>(
     simd: S,
@@ -167,7 +168,8 @@ fn tile<S: Simd, const WIDTH: usize, const HEIGHT: usize, const LINES: usize>(
             }
             Layout::Rows { word, index } => {
                 let panel = &panel[..panel.len().min(matrix.columns - word * PANEL)];
-                // Built in line, the rows are seen to have one length, and need no checks below.
+                // With the array built here, the compiler sees that the rows have one length, and drops the bounds
+                // checks below.
                 let mut rows = [values; HEIGHT];
                 for (row, number) in rows.iter_mut().zip(top..) {
                     *row = &values[number * stride + word * PANEL..][..panel.len()];

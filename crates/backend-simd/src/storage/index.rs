@@ -24,7 +24,7 @@ pub(crate) struct Index {
 pub(crate) struct Indexed<'a> {
     pub matrix: &'a Matrix,
     pub index: &'a Index,
-    /// The words that the index once had, if it is the changes since then that count.
+    /// An earlier copy of the index's words, if only the changes since then are to be summed.
     pub earlier: Option<&'a [u64]>,
 }
 
@@ -78,7 +78,7 @@ impl Index {
         self.words[panel * self.rows..][rows].iter().map(|word| word.load(Relaxed))
     }
 
-    /// The bits that any of those words has.
+    /// The bitwise OR of a panel's words for these rows.
     #[inline(always)]
     pub(crate) fn union(&self, panel: usize, rows: Range<usize>) -> u64 {
         self.words(panel, rows).fold(0, |union, word| union | word)
@@ -94,7 +94,7 @@ impl Index {
         self.words[panel * self.rows + row].store(word, Relaxed);
     }
 
-    /// Takes note of the values behind some words that have been set.
+    /// Adds newly indexed values to the count of non-zeros, and notes whether they are all 0 or 1.
     pub(crate) fn count(&self, nonzeros: usize, binary: bool) {
         self.nonzeros.fetch_add(nonzeros, Relaxed);
         if !binary {
@@ -135,7 +135,7 @@ impl Index {
     }
 }
 
-/// `grey` gains the bits of x² − x, which is zero only at 0 and 1.
+/// A bit for each value that is not zero. `grey` gains the bits of x² − x, which is zero only at 0 and 1.
 #[inline(always)]
 fn nonzero_bits<S: Simd>(simd: S, values: &[f32], grey: &mut u32x16<S>) -> u64 {
     let mut word = 0;

@@ -30,7 +30,7 @@ pub(crate) struct Span {
 pub(crate) struct Lists {
     pub spans: Vec<Span>,
     pub indices: Vec<u32>,
-    /// Beside `indices`, unless `binary`.
+    /// The value at each of `indices`. It is unused if the states are `binary`.
     pub values: Vec<f32>,
     pub binary: bool,
 }
@@ -63,7 +63,7 @@ impl Lists {
         }
     }
 
-    /// Like [`Self::by_row`], for listed states.
+    /// A list for each of `rows` of listed states, with targets counted from the first.
     pub(crate) fn by_listed_row(&mut self, entries: &[Entry], rows: Range<usize>) {
         let [start, end] =
             [rows.start, rows.end].map(|row| entries.partition_point(|entry| (entry.row as usize) < row));

@@ -13,7 +13,7 @@ pub struct Matrix {
     lines: Vec<Line>,
 }
 
-/// An odd stride spreads a column over every set of the cache.
+/// The lines from one row to the next. An odd stride spreads a column over every set of the cache.
 fn stride_for(columns: usize) -> usize {
     columns.div_ceil(LANES) | usize::from(columns > PANEL_LINES * LANES)
 }

@@ -34,7 +34,7 @@ pub(crate) struct Panel<'a> {
 impl Panel<'_> {
     pub(crate) const EMPTY: Self = Self { lines: &[], width: 0 };
 
-    /// Those of these rows that it has.
+    /// The part of the panel that lies within these rows.
     pub(crate) fn rows(self, rows: Range<usize>) -> Self {
         Self { lines: &self.lines[rows.start * self.width..self.lines.len().min(rows.end * self.width)], ..self }
     }
@@ -50,7 +50,7 @@ pub(crate) fn panels_of(columns: &Range<usize>) -> Range<usize> {
     columns.start / PANEL..columns.end.div_ceil(PANEL)
 }
 
-/// A value for each of the panels that are summed at once. Those that are missing have empty ones.
+/// A value for each of the panels that are summed at once. A smaller group is filled up with empty values.
 pub(crate) type Group<T> = [T; GROUP];
 pub(crate) const GROUP: usize = 3;
 
@@ -150,7 +150,7 @@ impl Panels {
 }
 
 impl Matrix {
-    /// Itself as a panel, if it is no wider than one.
+    /// The matrix as a panel, if it is no wider than one.
     pub(crate) fn as_panel(&self) -> Option<Panel<'_>> {
         let (values, stride) = self.strided();
         (stride <= PANEL).then_some(Panel { lines: bytemuck::cast_slice(values), width: stride / LANES })

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use fearless_simd::{Level, Simd};
 
 const LINE_BYTES: usize = 64;
-/// More than this would have left the cache again by the time that it is read.
+/// The most lines to prefetch. Any more would leave the cache again before they are read.
 const MOST_LINES: usize = 1 << 14;
 
 /// The addresses that a thread has yet to load. They are only ever hints, so they need not stay valid.
@@ -74,6 +74,6 @@ fn hint(level: Level, address: usize, nearest: bool) {
     }
 }
 
-/// Stable Rust has the instruction only on x86.
+/// Does nothing, since stable Rust has a prefetch instruction only on x86.
 #[cfg(not(target_arch = "x86_64"))]
 fn hint(_: Level, _: usize, _: bool) {}

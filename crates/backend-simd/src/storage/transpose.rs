@@ -13,7 +13,7 @@ pub(crate) fn transpose_panel<'a>(level: Level, source: &Panels, panel: usize, b
     transpose_band(level, source, panel, 0..source.columns.div_ceil(PANEL), buffer)
 }
 
-/// The same for only the rows that come from some panels of `source`.
+/// Writes part of a panel of the transpose into `buffer`: the rows that come from the `band` of panels of `source`.
 pub(crate) fn transpose_band<'a>(
     level: Level,
     source: &Panels,
@@ -87,7 +87,7 @@ fn transpose_squares<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mu
     }
 }
 
-/// The same in squares of four, where a whole square of lines would not fit the registers.
+/// Transposes 16 rows of `from` in squares of four, for when a whole square of lines would not fit the registers.
 #[inline(always)]
 fn transpose_by_fours<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mut [Line], to_width: usize) {
     for (line, to) in to.chunks_mut(LANES * to_width).take(from_width).enumerate() {

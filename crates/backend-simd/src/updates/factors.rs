@@ -22,11 +22,11 @@ const CYCLES_PER_WORD: usize = 12;
 
 pub(crate) struct Factors<'a> {
     strips: Strips<'a>,
-    /// Each with the words of its used columns, if those are known.
+    /// The dense left sides, each with a bit for every column that it uses, if those are known.
     dense: Vec<(&'a Matrix, Vec<u64>)>,
-    /// Each with its number of rows.
+    /// The listed left sides, each with its number of rows.
     listed: Vec<(&'a [Entry], usize)>,
-    /// All of them in that order, each with the first row of its right side when those are packed.
+    /// Every factor (indexed, then dense, then listed), each with the row at which its packed right side starts.
     packed: Vec<(&'a Factor<'a, Simd>, usize)>,
     packed_rows: usize,
 }
@@ -94,7 +94,7 @@ impl<'a> Factors<'a> {
     }
 }
 
-/// Indexed states count as dense where that costs less, for a right side of this width.
+/// The cheapest form of a factor's left side. Indexed states count as dense if that costs less at this width.
 fn cheapest_left<'a>(factor: &Factor<'a, Simd>) -> Left<'a> {
     let left @ Left::Indexed(Indexed { matrix, index, .. }) = factor.left.left() else { return factor.left.left() };
     let panels = factor.right.columns.div_ceil(PANEL);

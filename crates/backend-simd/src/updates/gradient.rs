@@ -22,7 +22,7 @@ const BLOCK_LINES: usize = 12 * MOST_ROWS;
 #[derive(Clone, Copy)]
 pub(crate) enum Outcome {
     Step(Step),
-    /// It is added to the values, or replaces them.
+    /// The gradient is added to the values, or replaces them.
     Put(Write),
 }
 
@@ -33,11 +33,11 @@ pub(crate) struct Lefts<'a> {
     /// For each row, a word for each strip.
     pub words: &'a [u64],
     pub dense: Vec<Dense<'a>>,
-    /// Each with its number of rows.
+    /// The listed left sides, each with its number of rows.
     pub listed: Vec<(&'a Lists, usize)>,
 }
 
-/// `rights` holds this panel of every right side.
+/// Sums one panel of the gradient, and applies `outcome` to it. `rights` holds this panel of every right side.
 pub(crate) fn update_panel(
     level: Level,
     parameter: Parameter<&mut [Line]>,

@@ -38,7 +38,7 @@ pub(crate) fn are_scattered(factors: &[Factor<Simd>]) -> bool {
     factors.iter().map(terms).sum::<Option<usize>>().is_some_and(|terms| terms <= most)
 }
 
-/// Whether it is one example, whose rows of the weights overflow the nearest cache and will mostly be read again soon.
+/// Whether a factor is one example whose weight rows overflow the nearest cache and will mostly be read again soon.
 fn is_worth_deferring(Factor { left, right, .. }: &Factor<Simd>) -> bool {
     matches!(left.left(), Left::Indexed(Indexed { matrix, index, .. }) if matrix.rows == 1
         && index.nonzeros() * KEPT_UPDATES >= matrix.columns
@@ -136,7 +136,7 @@ fn scatter<S: fearless_simd::Simd, const WIDTH: usize>(
     }
 }
 
-/// The same for whole factors, with the rows of one word of their indexes kept in the nearest cache.
+/// Adds `rate` times the factors to a panel of the weights, keeping the rows of one index word in the nearest cache.
 #[inline(always)]
 fn scatter_by_bits<S: fearless_simd::Simd, const WIDTH: usize>(
     simd: S,

@@ -38,7 +38,7 @@ pub(crate) fn update(cpu: &Cpu, weights: &mut Parameter<Weights>, factors: &[Fac
     sum_factors(cpu, lines, factors, scale, outcome);
 }
 
-/// The gradient is summed over the workers in the layout of the panels.
+/// Takes a step with the gradient summed over all workers, which exchange it in the layout of the panels.
 pub(crate) fn update_together(
     cpu: &Cpu,
     weights: &mut Parameter<Weights>,
@@ -59,7 +59,7 @@ pub(crate) fn update_together(
     });
 }
 
-/// `rest` holds the lines of every panel.
+/// Sums the factors into a gradient, and applies `outcome` to it. `rest` holds the lines of every panel.
 fn sum_factors(cpu: &Cpu, mut rest: Parameter<&mut [Line]>, factors: &[Factor<Simd>], scale: f32, outcome: Outcome) {
     let (rows, columns) = (factors[0].left.columns, factors[0].right.columns);
     let cost: usize = factors.iter().map(|factor| factor.left.cost()).sum();

@@ -12,7 +12,7 @@ use rbm::OutputFile;
 use system::Signal;
 
 /// `timeout` and job schedulers may send one request as several signals, within this time.
-const ECHO: Duration = Duration::from_secs(1);
+const SAME_REQUEST_WITHIN: Duration = Duration::from_secs(1);
 
 enum State {
     EndAtOnce,
@@ -36,7 +36,9 @@ pub fn listen(is_rank: bool) {
                 drop(state);
                 wind_down(signal.name());
             }
-            State::Interrupted(first, time) if signal.can_wait() && (is_rank || time.elapsed() < ECHO) => {
+            State::Interrupted(first, time)
+                if signal.can_wait() && (is_rank || time.elapsed() < SAME_REQUEST_WITHIN) =>
+            {
                 *state = State::Interrupted(first, time);
             }
             _ => end(signal),

@@ -12,16 +12,16 @@ pub fn beside(model: &Path) -> PathBuf {
     with_ending(model, ".checkpoint")
 }
 
-/// A run's use of the file.
+/// The checkpoint file of one training run.
 pub struct CheckpointFile {
-    /// There is none beside a device, a pipe or a descriptor.
+    /// The checkpoint's path. A model that goes to a device, a pipe or a descriptor has none.
     pub path: Option<PathBuf>,
-    /// Where an older one was set aside.
+    /// Where an older checkpoint was set aside.
     older: Option<PathBuf>,
 }
 
 impl CheckpointFile {
-    /// A fresh run sets an older checkpoint aside.
+    /// Chooses the checkpoint's path. A run without `--resume` sets an older checkpoint aside.
     pub fn claim(arguments: &Train, model: &OutputFile) -> Result<Self> {
         let path = beside(model.path());
         let older = (path.exists() && !arguments.resume).then(|| unused_name(&path, ".old"));
@@ -33,7 +33,7 @@ impl CheckpointFile {
         Ok(Self { path: (arguments.resume || model.regular_file().is_some()).then_some(path), older })
     }
 
-    /// What to report of a failed run. One that got nowhere gives the older checkpoint its name back.
+    /// The error to report for a failed run. If the run wrote no checkpoint, the older one gets its name back.
     pub fn after_failure(&self, arguments: &Train, error: rbm::Error) -> Error {
         match (&self.path, &self.older) {
             (Some(path), _) if error.is_interruption() && path.exists() => {
@@ -47,7 +47,7 @@ impl CheckpointFile {
         }
     }
 
-    /// Once the model is safe, a checkpoint that cannot be removed does no harm.
+    /// Removes the checkpoint once the model is saved. A failure to do so is harmless, and is ignored.
     pub fn remove(self) {
         self.path.inspect(|path| drop(std::fs::remove_file(path)));
     }

@@ -44,7 +44,7 @@ impl Train {
         let training = self.labels.apply(Data::open_with(&self.data, Split::Train, &options)?)?;
         self.compute.tell(&training.notes);
         let open_validation = |path| -> Result<_> {
-            // Its columns must mean what the training file's do.
+            // The validation file's columns must mean what the training file's do.
             let schema = match &initial {
                 Some(model) => model.schema(),
                 None => &Model::schema_for(&training, &settings)?,

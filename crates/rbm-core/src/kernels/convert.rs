@@ -16,9 +16,9 @@ use crate::{Block, Draw, RowKey, Unit, Units, by_unit};
 /// What is to become of the inputs of some units.
 #[derive(Clone, Copy, Debug)]
 pub enum Conversion {
-    /// Their means.
+    /// The means of the units, given their inputs.
     Means,
-    /// Their variances.
+    /// The variances of the units, given their inputs.
     Variances,
     /// A sample, from these random numbers.
     Samples(Draw),

@@ -32,7 +32,7 @@ pub(crate) struct Element {
 type Widen = fn(&[u8]) -> f64;
 
 impl Element {
-    /// Whether single precision holds every such number.
+    /// Whether single precision holds every number of this type exactly.
     pub(super) fn fits_single(self) -> bool {
         self.size < 4 || self.size == 4 && self.number == Number::Float
     }
@@ -134,7 +134,7 @@ impl Array {
         }
     }
 
-    /// The first axis gives the rows, and the others are flattened. The values stay where they are.
+    /// A table whose rows are the first axis, with the other axes flattened. The values are not copied.
     pub(super) fn to_table(&self) -> Result<Table<'static>, Fault> {
         self.require_rows()?;
         let Element { number, size, .. } = self.element;

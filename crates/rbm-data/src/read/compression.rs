@@ -22,11 +22,11 @@ pub(super) fn check_growth(packed: u64, unpacked: u64) -> Result<(), Fault> {
     }
 }
 
-/// The buffer itself, unless it is compressed.
+/// Unpacks a compressed buffer, and returns any other as it is.
 pub(super) fn unpack(buffer: Buffer) -> Result<Buffer, Fault> {
     let codec = match *buffer {
         [0x1f, 0x8b, ..] => "gzip",
-        // The marks of a block and of the end tell it from text that starts with the same letters.
+        // The magic numbers of a block and of the stream's end tell bzip2 from text that starts with `BZh`.
         [b'B', b'Z', b'h', _, 0x31, 0x41, 0x59, ..] | [b'B', b'Z', b'h', _, 0x17, 0x72, 0x45, ..] => "bzip2",
         [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => "xz",
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => "zstd",

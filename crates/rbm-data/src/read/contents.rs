@@ -40,7 +40,7 @@ pub(crate) fn encoding(name: Option<&str>) -> Result<&'static Encoding, Fault> {
     })?)
 }
 
-/// A byte-order mark overrides the encoding.
+/// Decodes bytes as text. A byte-order mark overrides the encoding.
 pub(super) fn text<'a>(bytes: &'a [u8], encoding: &'static Encoding) -> Result<Cow<'a, str>, Fault> {
     let (text, used, malformed) = encoding.decode(bytes);
     let line_of = |mark: char| text.split('\n').take_while(|line| !line.contains(mark)).count() + 1;

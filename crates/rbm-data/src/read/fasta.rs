@@ -65,7 +65,7 @@ pub(super) fn parse(original: &str, options: &ReadOptions) -> Result<Data<'stati
             .extend(sequence.drain(..).map(|letter| if letter == b'.' { b'-' } else { letter.to_ascii_uppercase() }));
         names.push(name.to_owned());
     }
-    // One alphabet for all positions, so that a letter unseen at one is improbable there, not unknown.
+    // All positions share one alphabet, so a letter that was never seen at a position is improbable there, not unknown.
     let mut codes = [f32::NAN; 128];
     letters.iter().filter(|&&letter| letter != MISSING).for_each(|&letter| codes[usize::from(letter)] = 0.0);
     let marks = Marks::new(&options.missing);

@@ -26,12 +26,12 @@ const USUAL: [&str; 16] = [
 
 /// Whether trimmed text is a usual mark in any column. `Na` is sodium, and `Nan` is a name.
 pub(crate) fn is_missing(text: &str) -> bool {
-    // Every cell of words comes by here, and this spares most of them the list.
+    // Every cell of text is checked here, and this quick test spares most of them the search of the list.
     let may_be = text.len() < 2 || text.bytes().take(4).any(|byte| matches!(byte, b'n' | b'N' | b'#'));
     may_be && USUAL.iter().any(|mark| mark.eq_ignore_ascii_case(text)) && !matches!(text, "Na" | "Nan")
 }
 
-/// Whether trimmed text is a mark where numbers stand, and a word among words.
+/// Whether trimmed text means "missing" in a column of numbers, but is an ordinary word in a column of words.
 pub(super) fn is_missing_only_among_numbers(text: &str) -> bool {
     matches!(text, "." | "Na" | "Nan") || text.eq_ignore_ascii_case("none")
 }
@@ -71,7 +71,7 @@ impl Marks {
         is_missing(text) || is_missing_only_among_numbers(text) || self.declares(text, '.')
     }
 
-    /// Labels without those that are marks.
+    /// Turns the labels that are missing marks into absent labels.
     pub(super) fn labels(&self, written: &Labels) -> Labels {
         let undeclared = |text: &&String| !self.declares(text, '.');
         let among_numbers = are_numbers(written.classes().iter().filter(undeclared));
@@ -80,7 +80,7 @@ impl Marks {
         written.regrouped(Labels::partial(written.classes().iter().map(class)))
     }
 
-    /// A table of numbers, with the declared ones missing.
+    /// Turns the numbers that were declared as marks into missing cells.
     pub(super) fn blank(&self, table: Table<'static>) -> Result<Table<'static>, Fault> {
         let numbers: Vec<f32> = self.numbers.iter().map(|&number| number as f32).collect();
         if numbers.is_empty() {

@@ -12,7 +12,7 @@ use crate::error::Fault;
 use crate::storage::Buffer;
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
-/// NumPy's own limit. The header's parser recurses, so it must not be given a deep nest either.
+/// NumPy's own limit on a header's length. The header's parser recurses, so the depth of nesting is limited too.
 const MAX_HEADER: usize = 10_000;
 const MAX_BRACKETS: usize = 8;
 
@@ -50,7 +50,7 @@ fn shape(header: &NpyHeader) -> Vec<usize> {
     header.shape().iter().map(|&side| side as usize).collect()
 }
 
-/// Numbers, or NumPy's strings.
+/// Reads labels from an array of numbers or of strings.
 pub(super) fn labels(buffer: &Arc<Buffer>, options: &ReadOptions) -> Result<Labels, Fault> {
     let (header, bytes) = header(buffer)?;
     let kind = match header.dtype() {

@@ -19,13 +19,13 @@ pub(super) const MAGIC: &[u8] = b"PK\x03\x04";
 /// The names under which an archive may hold features and labels, in any case.
 const PAIRS: [[&str; 2]; 5] =
     [["x", "y"], ["x_train", "y_train"], ["data", "target"], ["images", "labels"], ["features", "labels"]];
-/// A sparse file's shape costs it nothing to claim, while each row costs memory.
+/// The most empty rows in a sparse file, since a tiny file can claim any shape, and each row takes memory.
 const MAX_EMPTY_ROWS: usize = 10_000_000;
 
 struct Archive<'a> {
     zip: ZipArchive<Cursor<&'a [u8]>>,
     size: u64,
-    /// Without `.npy`.
+    /// The names of the arrays, without `.npy`.
     names: Vec<String>,
 }
 
@@ -143,7 +143,7 @@ fn exact_sums(values: &Array, places: impl Iterator<Item = (u32, u32)>) -> BTree
     sums
 }
 
-/// The row or column of each entry, from where each starts.
+/// The row (CSR) or column (CSC) of each entry, from SciPy's `indptr`.
 fn expand(starts: &[u32], entries: usize) -> Result<Vec<u32>, Fault> {
     if starts.first() != Some(&0) || !starts.is_sorted() || starts.last().is_some_and(|&end| end as usize != entries) {
         return Err("the sparse array's `indptr` does not fit its values".into());

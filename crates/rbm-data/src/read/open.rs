@@ -28,7 +28,7 @@ impl Data<'_> {
         folder::has_test_split(path.as_ref())
     }
 
-    /// The same rows with the labels in a file. IDs that both have must be in the same order.
+    /// Attaches the labels in a file. If both files have IDs, they must be in the same order.
     pub fn with_labels_from(self, path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let rows = self.features.rows();

@@ -15,16 +15,16 @@ pub enum Split {
 /// Which column of a text table holds the labels.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum LabelColumn {
-    /// The model's, if there is one; otherwise one that is named `label`, `class` or `target`.
+    /// The model's label column, if there is one; otherwise a column named `label`, `class` or `target`.
     #[default]
     Usual,
-    /// The one of this name, or this number from 1, or `first` or `last`.
+    /// The column with this name, or this number from 1, or `first` or `last`.
     Named(String),
-    /// None. One with a usual name is left out.
+    /// There are no labels. A column named `label`, `class` or `target` is left out.
     Absent,
 }
 
-/// What settles the reading of a file. Columns are given by name, or by number from 1.
+/// Choices about how a file is read. Columns are given by name, or by number from 1.
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions<'a> {
     /// Which column holds the labels.
@@ -54,7 +54,7 @@ pub struct ReadOptions<'a> {
 }
 
 impl ReadOptions<'_> {
-    /// The same choices, with the marks and the encoding of the model's training file.
+    /// A copy that also has the missing marks and the encoding of the model's training file.
     pub(super) fn inheriting(&self) -> Self {
         let mut options = self.clone();
         if let Some(Schema { origin, .. }) = self.schema {
@@ -64,7 +64,7 @@ impl ReadOptions<'_> {
         options
     }
 
-    /// Refuses the choices that mean nothing for a format: one of text, or `None` for a binary one.
+    /// Refuses the choices that mean nothing for a format. `None` stands for any binary format.
     pub(super) fn refuse_choices_for(&self, format: Option<Format>) -> Result<(), Fault> {
         let columns = matches!(self.label, LabelColumn::Named(_))
             || [&self.ignore, &self.categorical, &self.numeric].iter().any(|list| !list.is_empty());

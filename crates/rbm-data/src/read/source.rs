@@ -13,7 +13,7 @@ use crate::{Labels, Table, Value};
 #[derive(Debug)]
 pub(crate) struct Source {
     pub contents: Contents,
-    /// The features and labels before any were filled, which tell the cells that were missing.
+    /// The features as they were read, which show the cells that were missing before any were filled.
     pub features: Table<'static>,
     pub labels: Option<Labels>,
 }
@@ -41,10 +41,10 @@ pub(crate) struct TextTable {
     pub label: Option<usize>,
 }
 
-/// The cells of a row that were present and that a table may hold otherwise.
+/// A row's present cells as the file had them, which a table may have rounded or respelled.
 #[derive(Default)]
 pub(crate) struct Originals {
-    /// Each with its column among the features.
+    /// The cells of the features, each with its column.
     pub features: Vec<(usize, Cell<'static>)>,
     pub label: Option<Cell<'static>>,
 }
@@ -100,7 +100,7 @@ impl Source {
         }
     }
 
-    /// Those of a row's numbers that are in the table, and no marks of missing cells.
+    /// Keeps the `cells` of a row that lie inside the table and are not missing there.
     fn present(&self, row: usize, cells: impl Iterator<Item = (usize, Cell<'static>)>) -> Originals {
         let values = self.features.row(row);
         let features = cells.filter(|(column, _)| values.get(*column).is_some_and(|value| !value.is_nan())).collect();

@@ -12,7 +12,8 @@ use crate::text::{category, plain_number, quoted};
 use crate::{Error, Table, Value};
 
 impl Schema {
-    /// One column's value. Words are always the likeliest one; `settled` also makes numbers look like the data.
+    /// One column's value from its unit's states. A column of words gets its likeliest word. With `settled`, numbers
+    /// are rounded as the data's were.
     fn value(&self, column: &Column, states: &[f32], white: f32, settled: bool) -> f32 {
         let (zero, unit) = column.axis();
         match *column {
@@ -47,7 +48,7 @@ impl Schema {
         if self.columns.iter().all(|column| *column == Column::Binary) && (!settled || whole()) {
             Kernels::widest().scale(&mut states, white);
         } else {
-            // In place: a cell never lies after its own states.
+            // Decoding in place is safe, since a cell never lies after its own states.
             let mut state = 0;
             for (cell, column) in self.columns.iter().cycle().take(rows * columns).enumerate() {
                 let count = column.block().1;
@@ -60,7 +61,8 @@ impl Schema {
         table.words.extend(
             self.columns.iter().enumerate().filter_map(|(place, column)| Some((place, Arc::from(column.words()?)))),
         );
-        (table.names, table.image) = (self.names.clone(), self.image);
+        table.names = self.names.clone();
+        table.image = self.image;
         table
     }
 

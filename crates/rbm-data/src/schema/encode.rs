@@ -17,15 +17,15 @@ const MOST_OVERSHOOTING: f64 = 0.25;
 #[derive(Debug)]
 pub struct Encoded<'a> {
     original: &'a Table<'a>,
-    /// A copy in the schema's terms, where the original is not in them already.
+    /// A copy with the schema's column order and category codes, unless the original has them already.
     translated: Option<Table<'static>>,
     layer: Layer,
     scaling: Option<Scaling>,
     /// The table's column for each of the schema's.
     pub(super) places: Vec<usize>,
-    /// What its values were first divided by.
+    /// The full brightness by which the table's values are divided before any other scaling.
     pub white: f32,
-    /// What the user should know of how it was fitted.
+    /// What the user should know about how the table was matched to the schema.
     pub notes: Vec<String>,
 }
 
@@ -64,7 +64,7 @@ enum Translation {
 }
 
 impl Translation {
-    /// Fails with a word that stands where numbers belong.
+    /// Matches a table's column to the schema's. The error is a word that stands where numbers belong.
     fn new<'a>(column: &Column, words: Option<&'a [String]>) -> Result<Self, &'a str> {
         let number = |word: &str| plain_number(word).map(|number| number as f32);
         Ok(match (column, column.words(), words) {
@@ -134,7 +134,8 @@ impl Table<'_> {
         let mut failing = 0_u64;
         let mut all = 0_u64;
         self.for_each_nonzero(|_, column, value| {
-            (failing, all) = (failing + u64::from(!value.is_nan() && !holds(column, value)), all + 1)
+            failing += u64::from(!value.is_nan() && !holds(column, value));
+            all += 1;
         });
         failing as f64 / all as f64
     }
@@ -204,7 +205,7 @@ impl Schema {
         }
     }
 
-    /// `None` if the table can serve as it is.
+    /// Copies a table into the schema's column order and category codes. It gives `None` if no copy is needed.
     fn translate(
         &self,
         table: &Table,
@@ -246,7 +247,8 @@ impl Schema {
             ));
         }
         let mut translated = Table::new(table.rows, places.len(), storage);
-        (translated.names, translated.source) = (self.names.clone(), table.source.clone());
+        translated.names = self.names.clone();
+        translated.source = table.source.clone();
         Ok(Some(translated))
     }
 }

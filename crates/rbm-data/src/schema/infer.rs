@@ -11,8 +11,9 @@ use crate::{Data, Error, MAX_COLUMNS, Table};
 const WIDE: usize = 100;
 /// A narrower table of fractions from 0 to 1 holds measurements, not intensities.
 const FEWEST_INTENSITIES: usize = 16;
-/// Shares of cells that are not zero: pixels have more than the first, and sparse counts less than the second.
+/// Pixels have a larger share than this of cells that are not zero.
 const PIXEL_DENSITY: f64 = 0.03;
+/// Sparse counts have a smaller share than this of cells that are not zero.
 const SPARSE_DENSITY: f64 = 0.1;
 const MOST_DECIMALS: u8 = 4;
 
@@ -43,16 +44,20 @@ struct Summary {
 impl Summary {
     fn add(&mut self, value: f32, times: usize) {
         if self.count == 0 {
-            (self.low, self.high, self.first) = (value, value, value.into());
+            self.low = value;
+            self.high = value;
+            self.first = value.into();
         }
         self.many_valued |= self.low < self.high && value != self.low && value != self.high;
-        (self.low, self.high, self.count) = (self.low.min(value), self.high.max(value), self.count + times);
+        self.low = self.low.min(value);
+        self.high = self.high.max(value);
+        self.count += times;
         while self.decimals <= MOST_DECIMALS && value as i32 as f32 != value && round(value, self.decimals) != value {
             self.decimals += 1;
         }
         let difference = f64::from(value) - self.first;
-        (self.sum, self.squares) =
-            (self.sum + times as f64 * difference, self.squares + times as f64 * difference * difference);
+        self.sum += times as f64 * difference;
+        self.squares += times as f64 * difference * difference;
     }
 
     fn gaussian(&self, options: SchemaOptions) -> Column {
@@ -67,7 +72,7 @@ impl Summary {
     }
 
     fn column(&self, options: SchemaOptions, sparse: bool) -> Column {
-        let (low, high) = (self.low, self.high);
+        let Self { low, high, .. } = *self;
         let within_one = low >= 0.0 && high <= 1.0;
         match options.unit {
             Some(Unit::Gaussian) => self.gaussian(options),
@@ -119,16 +124,16 @@ impl Schema {
     /// Chooses units that suit the features of some data.
     pub fn infer(data: &Data, options: SchemaOptions) -> Result<Self, Error> {
         let table = &data.features;
-        let survey = data.features.survey();
+        let survey = table.survey();
         if table.rows == 0 {
             return Err(table.fault("there are no rows"));
         }
         table.check_finite()?;
-        let imaged = table.image.is_some();
+        let is_image = table.image.is_some();
         let wide = table.columns >= WIDE;
         let white = match survey.largest.filter(|_| table.words.is_empty()) {
-            Some(..=1.0) if survey.whole || imaged || table.columns >= FEWEST_INTENSITIES => Some(1.0),
-            Some(128.0..=WHITE) if survey.whole && (imaged || wide && density(table) > PIXEL_DENSITY) => Some(WHITE),
+            Some(..=1.0) if survey.whole || is_image || table.columns >= FEWEST_INTENSITIES => Some(1.0),
+            Some(128.0..=WHITE) if survey.whole && (is_image || wide && density(table) > PIXEL_DENSITY) => Some(WHITE),
             _ => None,
         };
         let columns: Vec<Column> = match (white, options.unit) {
@@ -144,8 +149,9 @@ impl Schema {
             }
         };
         let mut schema = Self::new(columns, white);
-        (schema.names, schema.origin, schema.grey) =
-            (table.names.clone(), data.origin.clone(), white == Some(WHITE) || !survey.whole);
+        schema.names = table.names.clone();
+        schema.origin = data.origin.clone();
+        schema.grey = white == Some(WHITE) || !survey.whole;
         schema.image = table.image.or(schema.image).filter(|_| table.words.is_empty());
         match schema.layer().width() {
             states if states > MAX_COLUMNS => {

@@ -20,14 +20,14 @@ const WHITE: f32 = 255.0;
 /// The meaning of a model's columns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
-    /// One for each feature column of the data.
+    /// How each feature column of the data becomes a unit.
     pub columns: Vec<Column>,
-    /// Their names, if they had any.
+    /// The names of the columns, if the data had any.
     pub names: Option<Vec<String>>,
     /// If the values are intensities, the one that stood for full brightness in training: 1 or 255.
     /// They are divided by it first, and later files may use either range.
     pub white: Option<f32>,
-    /// Whether there were intensities between the two ends.
+    /// Whether the training data had intensities between black and white.
     pub grey: bool,
     /// The height and width of a row, if it is an image.
     pub image: Option<[usize; 2]>,
@@ -77,8 +77,8 @@ impl Schema {
         self.columns.iter().flat_map(|column| std::iter::repeat_n(column, column.block().1))
     }
 
-    /// For each state of the visible layer: the value that stands for 0, and what turns a distance from it into
-    /// the state, in a table whose full brightness is `white`.
+    /// The offset and the factor of each visible state, for a table whose full brightness is `white`:
+    /// state = (value − offset) · factor.
     pub fn axes(&self, white: f32) -> impl Iterator<Item = (f32, f32)> {
         self.by_state().map(Column::axis).map(move |(zero, unit)| (zero * white, 1.0 / (unit * white)))
     }
@@ -96,7 +96,7 @@ impl Schema {
         self.columns.iter().enumerate().flat_map(names).collect()
     }
 
-    /// Whether its parts agree with each other.
+    /// Whether the columns, names, scales and image shape are consistent with each other.
     pub fn is_whole(&self) -> bool {
         let count = self.columns.len();
         let mut scales = self.columns.iter().map(|column| column.axis().1).chain(self.white);

@@ -36,7 +36,7 @@ impl OutputFile {
         Ok(Self { path: path.to_owned(), target })
     }
 
-    /// Where it is.
+    /// The path that it was given.
     pub fn path(&self) -> &Path {
         &self.path
     }

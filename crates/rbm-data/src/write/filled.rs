@@ -14,12 +14,15 @@ use crate::text::quoted;
 use crate::{Data, Format, Table, Value};
 
 impl Data<'_> {
-    /// The same file with other features and labels, of the same shape.
+    /// A copy with other features and labels of the same shape. It keeps the IDs, the origin and the source.
     pub fn refilled(&self, features: Table<'static>, labels: Option<crate::Labels>) -> Data<'static> {
-        let ids = self.ids.clone();
-        let origin = self.origin.clone();
-        let source = self.source.clone();
-        Data { labels, ids, origin, source, ..features.into() }
+        Data {
+            labels,
+            ids: self.ids.clone(),
+            origin: self.origin.clone(),
+            source: self.source.clone(),
+            ..features.into()
+        }
     }
 
     /// Writes the data. If its source was kept, only the cells that were missing there are written anew.

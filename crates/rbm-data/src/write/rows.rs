@@ -14,7 +14,7 @@ pub(super) const WORDS_NEED_TEXT: &str = "the results hold words, so they need a
 /// What is known of some results before their first row.
 #[derive(Clone, Copy, Debug)]
 pub struct Document<'a> {
-    /// Their name in JSON.
+    /// The key of the results in JSON.
     pub key: &'a str,
     /// The number of rows.
     pub rows: usize,
@@ -47,7 +47,7 @@ fn push_number(to: &mut Vec<u8>, number: impl zmij::Float, decimal: char) {
     }
 }
 
-/// Appends a cell's text. A word stays one in a spreadsheet.
+/// Appends a cell's text. A word is escaped, so that a spreadsheet does not run it as a formula.
 #[inline]
 fn push_cell(to: &mut Vec<u8>, cell: &Cell, decimal: char) {
     match *cell {
@@ -77,8 +77,8 @@ pub(super) fn write_cell(
 }
 
 pub(super) fn write_npy_header(to: &mut dyn Write, kind: &str, shape: &[usize]) -> io::Result<()> {
-    let (kind, shape): (_, Vec<u64>) =
-        (kind.parse().map_err(io::Error::other)?, shape.iter().map(|&side| side as u64).collect());
+    let kind = kind.parse().map_err(io::Error::other)?;
+    let shape: Vec<u64> = shape.iter().map(|&side| side as u64).collect();
     npyz::WriteOptions::new_header_only()
         .dtype(npyz::DType::new_scalar(kind))
         .shape(&shape)
@@ -88,7 +88,7 @@ pub(super) fn write_npy_header(to: &mut dyn Write, kind: &str, shape: &[usize]) 
 }
 
 impl<'a> RowWriter<'a> {
-    /// Nothing is written before the first table.
+    /// Starts a document. Nothing is written before the first table.
     pub fn new(format: Format, document: Document<'a>, to: &'a mut dyn Write) -> Self {
         Self { format, document, to, started: false, written: 0, buffer: Vec::new() }
     }
@@ -112,7 +112,8 @@ impl<'a> RowWriter<'a> {
             Format::Npy => self.push_npy(table)?,
             Format::Json => self.push_json(table, rows)?,
         }
-        (self.started, self.written) = (true, self.written + table.rows());
+        self.started = true;
+        self.written += table.rows();
         self.to.write_all(&self.buffer)
     }
 

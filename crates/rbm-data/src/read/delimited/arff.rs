@@ -12,7 +12,7 @@ use crate::text::quoted;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Attribute {
     Numeric,
-    /// The first category is that of a cell which a sparse row leaves out.
+    /// One of a list of categories. A cell that a sparse row leaves out has the `first`.
     Nominal {
         first: String,
         categories: HashSet<String>,
@@ -43,7 +43,7 @@ impl Attribute {
 
 #[derive(Debug, PartialEq)]
 enum Token<'a> {
-    /// Empty for the `?` of a missing cell.
+    /// A word or a quoted string. It is empty for the `?` of a missing cell.
     Text(Cow<'a, str>),
     Comma,
     Open,
@@ -146,7 +146,7 @@ impl Header {
         Err("the ARFF file has no line `@data`".into())
     }
 
-    /// Sparse rows are expanded, so a small file may stand for a vast table.
+    /// Refuses a small file whose sparse rows would expand to a vast table.
     fn check_size(&self, text: &str) -> Result<(), Fault> {
         let cells = (lines(text, self.end).count() as u64).saturating_mul(self.names.len() as u64);
         match grows_too_much(text.len() as u64, cells) {

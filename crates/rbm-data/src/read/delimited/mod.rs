@@ -191,14 +191,14 @@ impl<'a> Reading<'a> {
     fn settle(&mut self) -> Result<(BTreeMap<usize, Labels>, Vec<Ids>), Fault> {
         let columns = 0..self.sheet.width;
         for column in columns.clone() {
-            let may_be_id = matches!(self.roles[column], Role::Open | Role::Extra) && self.sheet.width > 1;
+            let may_be_id = matches!(self.roles[column], Role::Undecided | Role::Extra) && self.sheet.width > 1;
             if may_be_id && roles::is_row_number(&self.sheet, &self.scan, column) {
                 self.roles[column] = Role::Id;
             }
         }
         let needs_text = |&column: &usize| match self.roles[column] {
             Role::Ignored => false,
-            Role::Open | Role::Numeric | Role::Extra => {
+            Role::Undecided | Role::Numeric | Role::Extra => {
                 let profile = &self.scan.profiles[column];
                 profile.words > 0 || !self.holds_numbers(column) && profile.missing < self.scan.numbers.rows()
             }
@@ -215,7 +215,7 @@ impl<'a> Reading<'a> {
                 self.notes.push(format!("{} names the rows, so it is no feature", self.name(column)));
             } else if role != Role::Ignored {
                 let labels = self.categories(column, &cells);
-                let as_written = matches!(self.roles[column], Role::Categorical | Role::Either)
+                let as_written = matches!(self.roles[column], Role::Categorical | Role::ModelCategorical)
                     || self.sheet.attribute(column).and_then(Attribute::categories).is_some();
                 let merged = if as_written { labels.clone() } else { merge_spellings(&labels) };
                 if merged.classes().len() < labels.classes().len() {
@@ -228,7 +228,7 @@ impl<'a> Reading<'a> {
         }
         for role in &mut self.roles {
             *role = match *role {
-                Role::Open => Role::Numeric,
+                Role::Undecided => Role::Numeric,
                 Role::Extra => Role::Ignored,
                 settled => settled,
             };
@@ -272,9 +272,9 @@ impl<'a> Reading<'a> {
         let all_differ = count == rows && rows > 2 && self.sheet.width > 1;
         match (role, &profile.first_word) {
             (Role::Extra, _) => Ok(if all_differ && !are_measurements { Role::Id } else { Role::Ignored }),
-            (Role::Numeric | Role::Open, _) if are_truths => Ok(Role::Categorical),
-            (Role::Numeric | Role::Open, Some(word)) if role == Role::Numeric || are_measurements => {
-                let fix = if role == Role::Open {
+            (Role::Numeric | Role::Undecided, _) if are_truths => Ok(Role::Categorical),
+            (Role::Numeric | Role::Undecided, Some(word)) if role == Role::Numeric || are_measurements => {
+                let fix = if role == Role::Undecided {
                     ": mend the cell, or use --categorical or --ignore on the column"
                 } else {
                     ""
@@ -282,10 +282,12 @@ impl<'a> Reading<'a> {
                 Err(format!("line {}, {name}: {} is not a number{fix}", word.line(self.text), quoted(&word.text))
                     .into())
             }
-            (Role::Open, _) if all_differ => Ok(Role::Id),
-            (Role::Open | Role::Categorical, _) => check_categories(&name, count, [rows, filled], role != Role::Open)
-                .map(|()| Role::Categorical)
-                .map_err(|cause| format!("{cause} (--ignore, --categorical)").into()),
+            (Role::Undecided, _) if all_differ => Ok(Role::Id),
+            (Role::Undecided | Role::Categorical, _) => {
+                check_categories(&name, count, [rows, filled], role != Role::Undecided)
+                    .map(|()| Role::Categorical)
+                    .map_err(|cause| format!("{cause} (--ignore, --categorical)").into())
+            }
             (Role::Label | Role::Id, _) => Ok(role),
             _ => Ok(Role::Categorical),
         }

@@ -10,22 +10,23 @@ use crate::text::quoted;
 use crate::{LabelColumn, ReadOptions, Schema};
 
 const LABEL_NAMES: [&str; 3] = ["label", "class", "target"];
-/// The names of row numbers: in the first column, and in any.
+/// Names that mark a column of row numbers, but only if it is the first column.
 const FIRST_ROW_NAMES: [&str; 4] = ["", "rowid", "row", "rownames"];
+/// Names that mark a column of row numbers in any position.
 const ROW_NAMES: [&str; 5] = ["id", "index", "level_0", "unnamed: 0", "unnamed: 0.1"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     /// A feature or an ID, as its cells turn out.
-    Open,
+    Undecided,
     Numeric,
     Categorical,
     /// Numbers or words, for a model that takes them as categories.
-    Either,
+    ModelCategorical,
     Label,
     Id,
     Ignored,
-    /// Not one of the model's: an ID if it looks like one.
+    /// A column that the model does not have. It is an ID if it looks like one, and is ignored otherwise.
     Extra,
 }
 
@@ -50,7 +51,7 @@ fn find(sheet: &Sheet, wanted: &str) -> Result<usize, Fault> {
     })?)
 }
 
-/// Says in `notes` what was guessed.
+/// Gives each column its role, and says in `notes` what was guessed.
 pub(super) fn assign(
     sheet: &Sheet,
     scan: &Scan,
@@ -59,7 +60,7 @@ pub(super) fn assign(
 ) -> Result<Vec<Role>, Fault> {
     let mut roles = match options.schema {
         Some(schema) => of_model(sheet, scan, schema),
-        None => vec![Role::Open; sheet.width],
+        None => vec![Role::Undecided; sheet.width],
     };
     for (names, role) in
         [(&options.categorical, Role::Categorical), (&options.numeric, Role::Numeric), (&options.ignore, Role::Ignored)]
@@ -68,9 +69,9 @@ pub(super) fn assign(
             let column = find(sheet, name)?;
             let agrees = matches!(
                 (roles[column], role),
-                (Role::Open, _)
+                (Role::Undecided, _)
                     | (_, Role::Ignored)
-                    | (Role::Either, Role::Categorical)
+                    | (Role::ModelCategorical, Role::Categorical)
                     | (Role::Numeric, Role::Numeric)
             );
             if options.schema.is_some() && !agrees {
@@ -106,13 +107,13 @@ pub(super) fn assign(
         (_, None) => {}
     }
     for (role, attribute) in roles.iter_mut().zip(sheet.attributes.iter().flatten()) {
-        if *role == Role::Open && attribute.categories().is_some() {
+        if *role == Role::Undecided && attribute.categories().is_some() {
             *role = Role::Categorical;
         }
     }
     let rows = scan.numbers.rows();
     for column in (0..sheet.width).filter(|&column| scan.profiles[column].missing == rows) {
-        if roles[column] == Role::Open {
+        if roles[column] == Role::Undecided {
             let named = sheet.names.as_ref().is_some_and(|names| !names[column].is_empty());
             notes.extend(
                 (named || column + 1 < sheet.width).then(|| format!("{} is empty, and is left out", name(column))),
@@ -126,7 +127,8 @@ pub(super) fn assign(
 /// The roles that the columns had in training.
 fn of_model(sheet: &Sheet, scan: &Scan, schema: &Schema) -> Vec<Role> {
     let origin = &schema.origin;
-    let role_of = |column: usize| if schema.columns[column].takes_words() { Role::Either } else { Role::Numeric };
+    let role_of =
+        |column: usize| if schema.columns[column].takes_words() { Role::ModelCategorical } else { Role::Numeric };
     if let (Some(names), Some(known)) = (&sheet.names, &schema.names) {
         let mut roles: HashMap<&String, Role> =
             known.iter().enumerate().map(|(column, name)| (name, role_of(column))).collect();
@@ -139,7 +141,7 @@ fn of_model(sheet: &Sheet, scan: &Scan, schema: &Schema) -> Vec<Role> {
     let spare = sheet.width.checked_sub(schema.columns.len());
     let skipped = origin.skipped.iter().map(|place| place.position);
     let label = origin.label.as_ref().map(|place| place.position);
-    // Where the other columns lie: with all of them, with only the label, and with all but the label.
+    // The file may have all of the training file's other columns, only its label, or all but its label.
     let mut layouts: [Vec<(usize, Role)>; 3] = [
         skipped.clone().map(|place| (place, Role::Extra)).chain(label.map(|place| (place, Role::Label))).collect(),
         Vec::from_iter(
@@ -152,7 +154,7 @@ fn of_model(sheet: &Sheet, scan: &Scan, schema: &Schema) -> Vec<Role> {
     }
     let fits = |others: &Vec<_>| [others.len(), others.len() + trailing].map(Some).contains(&spare);
     let Some(mut others) = layouts.into_iter().chain([Vec::new()]).find(fits) else {
-        return vec![Role::Open; sheet.width];
+        return vec![Role::Undecided; sheet.width];
     };
     others.sort_by_key(|&(place, _)| place);
     let mut roles: Vec<Role> = (0..schema.columns.len()).map(role_of).collect();
@@ -167,19 +169,19 @@ pub(super) fn words_of_model<'a>(sheet: &Sheet, scan: &Scan, schema: &'a Schema)
     let mut in_order = schema.columns.iter();
     let words = |(column, role): (usize, Role)| match (role, sheet.names.as_ref().zip(named.as_ref())) {
         (Role::Label, _) => Some(&schema.classes[..]).filter(|classes| !classes.is_empty()),
-        (Role::Either, Some((names, named))) => named[&names[column]].words(),
-        (Role::Either | Role::Numeric, None) => in_order.next()?.words(),
+        (Role::ModelCategorical, Some((names, named))) => named[&names[column]].words(),
+        (Role::ModelCategorical | Role::Numeric, None) => in_order.next()?.words(),
         _ => None,
     };
     of_model(sheet, scan, schema).into_iter().enumerate().map(words).collect()
 }
 
-/// A column with a usual name; or, without a header, the first column beside a square image.
+/// Finds the label by its usual name or, without a header, as the first column beside a square image.
 fn usual_label(sheet: &Sheet, scan: &Scan, roles: &[Role]) -> Option<usize> {
     if roles.contains(&Role::Label) {
         return None;
     }
-    let free = |&column: &usize| matches!(roles[column], Role::Open | Role::Extra);
+    let free = |&column: &usize| matches!(roles[column], Role::Undecided | Role::Extra);
     if let Some(names) = &sheet.names {
         return LABEL_NAMES
             .iter()

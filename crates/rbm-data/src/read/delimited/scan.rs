@@ -32,12 +32,12 @@ impl Example {
 #[derive(Clone, Default)]
 pub(super) struct Profile {
     pub missing: usize,
-    /// Those of the missing cells that hold a declared mark.
+    /// How many of the missing cells hold a declared mark.
     pub declared: usize,
     pub words: usize,
-    /// Cells such as `None`, which count as neither until it is known whether the column holds numbers.
+    /// How many cells are like `None`: missing in a column of numbers, but a word in a column of words.
     pub undecided: usize,
-    /// Words that are numbers but for a unit.
+    /// How many of the words are numbers with a unit, such as `12%`.
     pub decorated: usize,
     /// Whether a whole number has more digits than single precision keeps.
     pub rounded: bool,
@@ -66,7 +66,8 @@ fn small_integer(cell: &[u8]) -> Option<f32> {
 
 impl Profile {
     fn read(&mut self, cell: &str, decimal: char, start: usize) -> f32 {
-        let (cell, example) = (trimmed(cell), || Example { text: cell.trim().to_owned(), start });
+        let cell = trimmed(cell);
+        let example = || Example { text: cell.to_owned(), start };
         // Once a file is known to have decimal points, its numbers need no second look.
         if let Some(value) = (decimal == '.' && self.marks[0].is_some()).then(|| plain_number(cell)).flatten() {
             return value as f32;
@@ -92,8 +93,8 @@ impl Profile {
             point == comma && value.is_some_and(|value| value.fract() == 0.0 && f64::from(value as f32) != value);
         value.map_or_else(
             || {
-                (self.words, self.decorated) =
-                    (self.words + 1, self.decorated + usize::from(!starts_as_word && is_decorated_number(cell)));
+                self.words += 1;
+                self.decorated += usize::from(!starts_as_word && is_decorated_number(cell));
                 self.first_word.get_or_insert_with(example);
                 f32::NAN
             },

@@ -12,9 +12,9 @@ use crate::read::missing::Marks;
 use crate::text::{is_number, quoted, trimmed, unescape};
 use crate::{MAX_COLUMNS, ReadOptions};
 
-/// In order of preference: commas may be decimal marks. Spaces serve only if none of these does.
+/// The separators in order of preference, since commas may be decimal marks. Spaces serve only if none of these does.
 const SEPARATORS: [u8; 4] = *b"\t;,|";
-/// Rows that the outline is judged by.
+/// The number of rows from which the separator, the width and the header are guessed.
 const SAMPLE: usize = 200;
 
 /// Text in which tabs outside quotes read as spaces.

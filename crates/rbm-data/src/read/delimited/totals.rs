@@ -24,9 +24,9 @@ const TOTALS: [&str; 13] = [
     "合計",
 ];
 const AVERAGES: [&str; 3] = ["mean", "average", "avg"];
-/// A row with no such word is taken for totals only if it is the sum of this many numbers.
+/// A row without a word such as "total" is taken for totals only if it is the sum of at least this many numbers.
 const FEWEST_TERMS: usize = 10;
-/// A row that is not above these rows before it needs no further look.
+/// A row can hold totals only if its numbers exceed those of this many rows before it, which is quick to check.
 const NEAR_ROWS: usize = 64;
 
 /// A column's numbers in some rows.
@@ -55,7 +55,7 @@ impl Sums {
     }
 }
 
-/// A number of the row in question, beside the others of its column.
+/// A number in a row that may hold totals, with the sums of the rest of its column.
 struct Figure {
     value: f64,
     /// Half a unit of its last digit, but so little that small integers do not match by chance.
@@ -163,9 +163,10 @@ pub(super) fn skip(
     let last_rows: Vec<Row> = scan.last_starts.iter().rev().map(|&start| sheet.row_at(text, start)).collect();
     for (index, row) in (2..count).rev().zip(&last_rows) {
         if search.sums_up(index, row, 0..index)? {
-            (data.end, end) = (row.start, index);
+            data.end = row.start;
+            end = index;
         } else if Search::column_of(row, &TOTALS).or(Search::column_of(row, &AVERAGES)).is_none() {
-            // A row with such a word may follow the totals, which then spoil its own match.
+            // A row named "total" or "mean" may follow the totals, which spoil its own match, so the search goes on.
             break;
         }
     }

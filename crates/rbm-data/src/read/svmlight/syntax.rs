@@ -9,7 +9,7 @@ pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     (1..).zip(lines).filter(|(_, line)| !line.is_empty())
 }
 
-/// The label, unless the line starts with a pair; then the pairs.
+/// Splits a line into its label, if it has one, and its `index:value` pairs.
 pub(crate) fn tokens(line: &str) -> (Option<&str>, impl Iterator<Item = &str>) {
     let mut tokens = line.split_ascii_whitespace().peekable();
     (tokens.next_if(|token| !token.contains(':')), tokens.filter(|token| !token.starts_with("qid:")))
