@@ -1,4 +1,5 @@
 use super::distribution::{Distribution, Parameters, Support};
+use super::gaussian::Gaussian;
 use super::truncated_normal::TruncatedNormal;
 use crate::real::Real;
 
@@ -20,8 +21,8 @@ impl Distribution for Relu {
     const PARAMETERS: usize = 1;
 
     #[inline(always)]
-    fn potential<R: Real>([log_gamma, ..]: Parameters<R>, state: R) -> R {
-        log_gamma.exp().times(0.5) * state * state
+    fn potential<R: Real>(parameters: Parameters<R>, state: R) -> R {
+        Gaussian::potential(parameters, state)
     }
 
     #[inline(always)]
@@ -54,8 +55,8 @@ impl Distribution for Relu {
         scale * standard.draw(uniform(0))
     }
 
-    fn rescaled([log_gamma, ..]: Parameters<f32>, log_s: f32) -> Parameters<f32> {
-        [log_gamma + 2.0 * log_s, 0.0, 0.0]
+    fn rescaled(parameters: Parameters<f32>, log_s: f32) -> Parameters<f32> {
+        Gaussian::rescaled(parameters, log_s)
     }
 
     /// The mean is about I far above zero, and −1 / I far below it.

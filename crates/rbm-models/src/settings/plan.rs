@@ -169,7 +169,7 @@ impl Plan {
             sigma_floor: settings.noise_floor.filter(|&floor| floor < 1.0),
             epochs: required("epochs", settings.epochs)?,
             batch_size,
-            unlabelled_batch_size: most_rows.min(shape.unlabelled_rows),
+            unlabelled_batch_size: if settings.beta > Some(0.0) { most_rows.min(shape.unlabelled_rows) } else { 0 },
             updates_per_epoch: shape.rows.div_ceil(batch_size),
             rate: required("learning-rate", settings.learning_rate)?,
             decline: match required("schedule", settings.schedule)? {

@@ -3,6 +3,7 @@
 //! `run` drives a `trainer` through the epochs. In an update, the `positive` phase and a sampler of `negative` add
 //! terms to a `gradient`, and the `optimizer` takes the step.
 
+mod batches;
 mod candidate;
 mod centering;
 pub(crate) mod checkpoint;
@@ -26,3 +27,4 @@ mod split;
 mod start;
 pub(crate) mod team;
 pub(crate) mod trainer;
+mod undo;

@@ -1,10 +1,10 @@
 //! The state of a training run, and one update of it.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use rbm_core::{Backend, BackendExt, ColumnTerm, Combine, Dataset, Form, Key, Write, stop};
 
+use super::batches::Batches;
 use super::centering::Centering;
 use super::feed::Feed;
 use super::gradient::Gradient;
@@ -12,25 +12,20 @@ use super::job::{Job, Stream};
 use super::memory::Slot;
 use super::negative::phase::{FirstStates, NegativePhase, Progress};
 use super::optimizer::{self, Optimizer};
-use super::positive::{Batch, BatchKind, BatchRows, BatchShape};
+use super::positive::Batch;
 use super::setup::Setup;
 use super::sigma::SigmaLearning;
-use super::split::{Order, Split};
+use super::split::Split;
 use super::start::initial_model;
 use super::team::{Requests, Team, Votes};
+use super::undo::Undo;
 use super::{gauge, negative};
 use crate::error::Error;
 use crate::model::base_rates::BaseRates;
 use crate::model::network::Network;
 use crate::model::parameters::{Name, Visible};
 use crate::model::rbm::Rbm;
-use crate::settings::plan::{NegativePlan, Plan};
-
-/// From so many multiplications in an update's chains, a request to stop drops the update in hand. A shorter one is
-/// finished, and so needs no copy of its chains.
-const LONG_UPDATE: f64 = 2e9;
-/// The smallest sweep takes as long as about so many multiplications.
-const SWEEP_OVERHEAD: f64 = 1e5;
+use crate::settings::plan::Plan;
 
 /// The state of a training run, which advances one update at a time.
 ///
@@ -45,14 +40,9 @@ pub struct Trainer<'a, B: Backend + 'a> {
     pub(super) votes: Votes,
     pub(super) rates: Option<Visible<BaseRates>>,
     pub(super) sigma: Option<SigmaLearning<B>>,
-    feed: Feed<'a, B>,
-    order: Order,
-    unlabelled_order: Order,
-    /// One of each kind that the run has.
-    batches: Vec<Batch<B>>,
+    batches: Batches<'a, B>,
     negative: Option<Box<dyn NegativePhase<B> + 'a>>,
-    /// If updates are long: room for the sampler's memory as it was before the update in hand.
-    earlier_chains: Option<Vec<B::Matrix>>,
+    undo: Option<Undo<B>>,
     centering: Option<Centering<B>>,
     optimizer: Optimizer<B>,
     /// Σ (x⁰ − mean of xᵏ)² by column, in this epoch.
@@ -85,27 +75,16 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
         let first = FirstStates { data: feed.parts(), rows, key: Stream::FirstChains.of(key) };
         let sampler = |plan| stop::shield(|| negative::sampler(&network, plan, team, &first));
         let mut negative = plan.negative.map(sampler).transpose()?;
-        let weights = ((data.columns + job.classes) * network.hidden()) as f64;
-        let work = |chains: NegativePlan| {
-            chains.steps as f64 * (chains.chains(plan.batch_size) as f64 * weights + SWEEP_OVERHEAD)
-        };
-        let room_for = |(states, _): (&mut B::States, _)| {
-            let (rows, columns) = backend.shape(B::States::plain(states));
-            backend.zeros(rows, columns)
-        };
-        let long_chains = negative.as_mut().filter(|_| plan.negative.map(work) >= Some(LONG_UPDATE));
         let is_centered = plan.negative.is_some_and(|negative| negative.is_centered);
         let sigma = plan.sigma_floor.map(|floor| SigmaLearning::new(&network, floor));
+        let feed = feed.open(backend, sigma.as_ref().map(|sigma| sigma.rescaled(data, &vec![1.0; data.columns])));
         let trainer = Self {
-            earlier_chains: long_chains.map(|negative| negative.memory().into_iter().map(room_for).collect()),
-            batches: batches(&network, &plan, rows.len(), team),
+            undo: negative.as_deref_mut().and_then(|sampler| Undo::new(&network, &plan, sampler)),
+            batches: Batches::new(&network, &plan, &split, feed, team, key),
             centering: rates.as_ref().filter(|_| is_centered).map(|rates| Centering::new(&network, rates)),
-            feed: feed.open(backend, sigma.as_ref().map(|sigma| sigma.rescaled(data, &vec![1.0; data.columns]))),
             optimizer: Optimizer::new(&network, &plan),
             squared_errors: backend.zeros(1, data.columns),
             new_errors: team.0.map(|_| backend.zeros(1, data.columns)),
-            order: Order::default(),
-            unlabelled_order: Order::default(),
             updates: 0,
             votes: Votes::default(),
             negative,
@@ -139,71 +118,50 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
 
     /// Makes one update. If it is interrupted, it leaves all as it was, on every worker.
     pub(super) fn update(&mut self) -> Result<(), Error> {
-        let rows = self.next_rows();
-        let kind = if rows.len() < self.plan.batch_size { BatchKind::Short } else { BatchKind::Full };
-        if self.earlier_chains.is_some() {
-            self.run_phases_or_undo(rows, kind)?;
-        } else {
-            stop::shield(|| self.run_phases(rows, kind))?;
+        match self.undo {
+            Some(_) => self.run_phases_or_undo()?,
+            None => stop::shield(|| self.run_phases())?,
         }
         self.votes.pending.halt |= stop::check().is_err();
         self.start_averaging_by(self.updates + 1);
-        self.ascend(kind);
+        self.ascend();
         self.updates += 1;
         stop::shield(|| self.after_update())?;
         Ok(self.network.backend.status()?)
     }
 
-    fn run_phases_or_undo(&mut self, rows: Range<usize>, kind: BatchKind) -> Result<(), Error> {
-        self.for_each_chain_copy(|backend, states, copy| {
-            backend.combine(copy, Combine::Replace(1.0), B::States::plain(states))
-        });
-        let outcome = self.run_phases(rows, kind);
-        if self.team.any(matches!(outcome, Err(Error::Interrupted))) {
-            self.for_each_chain_copy(|backend, states, copy| {
-                backend.combine(states.plain_mut(), Combine::Replace(1.0), copy)
-            });
+    fn run_phases_or_undo(&mut self) -> Result<(), Error> {
+        if let Some((undo, sampler)) = self.undo.as_mut().zip(self.negative.as_deref_mut()) {
+            undo.remember(&self.network.backend, sampler);
+        }
+        let outcome = self.run_phases();
+        if self.team.any(matches!(outcome, Err(Error::Interrupted)))
+            && let Some((undo, sampler)) = self.undo.as_ref().zip(self.negative.as_deref_mut())
+        {
+            undo.restore(&self.network.backend, sampler);
             return Err(Error::Interrupted);
         }
         outcome
     }
 
-    fn for_each_chain_copy(&mut self, job: impl Fn(&B, &mut B::States, &mut B::Matrix)) {
-        let chains = self.negative.iter_mut().flat_map(|negative| negative.memory());
-        for ((states, _), copy) in chains.zip(self.earlier_chains.iter_mut().flatten()) {
-            job(&self.network.backend, states, copy);
-        }
-    }
-
     /// Passes the batches up, and runs the chains.
-    fn run_phases(&mut self, rows: Range<usize>, kind: BatchKind) -> Result<(), Error> {
-        let unlabelled_rows = self.next_unlabelled_rows();
-        let network = &self.network;
+    fn run_phases(&mut self) -> Result<(), Error> {
+        self.batches.run(&self.network, &self.plan, &self.split, self.updates, self.negative.as_deref_mut())?;
         let key = Stream::Update.of(self.key).child(self.updates);
-        let log_sigma = self.sigma.as_ref().and(network.vector(Name::LogSigma));
-        for batch in self.batches.iter_mut().filter(|batch| is_in_update(batch, kind)) {
-            let (numbers, next) = match batch.shape.kind {
-                BatchKind::Unlabelled => (&unlabelled_rows[..], &[][..]),
-                BatchKind::Full | BatchKind::Short => self.order.rows[rows.start..].split_at(rows.len()),
-            };
-            let negative = self.negative.as_mut().filter(|_| batch.shape.generative_weight > 0.0);
-            let sample = negative.and_then(|negative| negative.first_hidden_states(network, &batch.shape));
-            batch.run(network, BatchRows { feed: &self.feed, numbers, next, log_sigma }, sample, key)?;
-        }
         match &mut self.negative {
-            Some(negative) => negative.run(network, &generative_shapes(&self.batches, kind), self.updates, key),
+            Some(negative) => negative.run(&self.network, &self.batches.generative_shapes(), self.updates, key),
             None => Ok(()),
         }
     }
 
     /// Sums what the phases add to the gradient, over the whole team, and takes a step.
-    fn ascend(&mut self, kind: BatchKind) {
+    fn ascend(&mut self) {
         let network = &self.network;
         let backend = &*network.backend;
-        let batches = self.batches.iter().filter(|batch| is_in_update(batch, kind));
+        let batches = self.batches.in_hand();
         let negative = self.negative.as_deref();
         let negative_phases =
-            negative.map_or(Vec::new(), |negative| negative.statistics(&generative_shapes(&self.batches, kind)));
+            negative.map_or(Vec::new(), |negative| negative.statistics(&self.batches.generative_shapes()));
         let mut gradient = Gradient::new(network);
         batches.clone().for_each(|batch| batch.add_to(&mut gradient));
         negative_phases.iter().for_each(|phase| gradient.add(phase));
@@ -247,7 +205,7 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
 
     fn after_update(&mut self) -> Result<(), Error> {
         let data: &Dataset = &self.split.training.examples.features;
-        let order = &self.order.rows;
+        let order = self.batches.order();
         if let Some(negative) = &mut self.negative {
             let progress =
                 Progress { updates: self.updates, batch_size: self.plan.batch_size, data, order, team: self.team };
@@ -274,25 +232,6 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
         self.votes.pending.halt |= halt;
         self.votes.pending.save = save && !carried.save;
         carried
-    }
-
-    /// The next batch's place in this epoch's order.
-    fn next_rows(&mut self) -> Range<usize> {
-        let per_epoch = self.plan.updates_per_epoch as u64;
-        let first = (self.updates % per_epoch) as usize * self.plan.batch_size;
-        let order =
-            self.order.of_round(&self.split.training.rows, self.updates / per_epoch, Stream::Order.of(self.key));
-        first..order.len().min(first + self.plan.batch_size)
-    }
-
-    /// The unlabelled rows go round at their own pace, a full batch for each update.
-    fn next_unlabelled_rows(&mut self) -> Vec<usize> {
-        let rows = &self.split.unlabelled;
-        let key = Stream::UnlabelledOrder.of(self.key);
-        let count = rows.len() as u64;
-        let size = if self.plan.unlabelled_weight > 0.0 { self.plan.unlabelled_batch_size as u64 } else { 0 };
-        let next = |seen: u64| self.unlabelled_order.of_round(rows, seen / count, key)[(seen % count) as usize];
-        (self.updates * size..(self.updates + 1) * size).map(next).collect()
     }
 
     /// The mean reconstruction error of this epoch, if its chains started from the data.
@@ -345,29 +284,4 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
         slots.extend(of_sigma);
         slots
     }
-}
-
-/// A batch of each kind that a run on so many labelled `rows` has, the unlabelled one last.
-fn batches<B: Backend>(network: &Network<B>, plan: &Plan, rows: usize, team: Team) -> Vec<Batch<B>> {
-    let unlabelled_rows = if plan.unlabelled_weight > 0.0 { plan.unlabelled_batch_size } else { 0 };
-    let kinds = [
-        (BatchKind::Full, plan.batch_size, plan.generative_weight),
-        (BatchKind::Short, rows % plan.batch_size, plan.generative_weight),
-        (BatchKind::Unlabelled, unlabelled_rows, plan.unlabelled_weight),
-    ];
-    let batch = |(kind, rows, generative_weight)| {
-        let shape = BatchShape { kind, share: team.share(rows), generative_weight };
-        Batch::new(network, shape, plan.is_discriminative && kind != BatchKind::Unlabelled)
-    };
-    kinds.into_iter().filter(|&(_, rows, _)| rows > 0).map(batch).collect()
-}
-
-/// Whether a batch takes part in an update whose labelled batch is of this `kind`.
-fn is_in_update<B: Backend>(batch: &Batch<B>, kind: BatchKind) -> bool {
-    batch.shape.kind == kind || batch.shape.kind == BatchKind::Unlabelled
-}
-
-fn generative_shapes<B: Backend>(batches: &[Batch<B>], kind: BatchKind) -> Vec<&BatchShape> {
-    let shapes = batches.iter().filter(|batch| is_in_update(batch, kind)).map(|batch| &batch.shape);
-    shapes.filter(|shape| shape.generative_weight > 0.0).collect()
 }
