@@ -124,7 +124,7 @@ fn scores_features_likelihoods_and_fillings_match_quadrature() {
             let gaps = Dataset { incomplete: &[true], ..Dataset::floats(&[1.0, f32::NAN, 0.0, f32::NAN], 4) };
             let filled = &network.complete(&gaps, &[0], &[], Key::new(0), false).unwrap()[0].means;
             let wanted = model.probability(&[1.0, 1.0, 0.0]) / model.probability(&[1.0, f64::NAN, 0.0]);
-            assert_close(&filled[..3], &[1.0, wanted, 0.0], 0.04);
+            assert_close(&filled[..3], &[1.0, wanted, 0.0], 1e-5);
         }
     }
     on_every_backend!(check);

@@ -68,27 +68,78 @@ fn answers_for_incomplete_rows_average_over_their_completions_wherever_they_stan
         for row in 0..5 {
             let blind = completions(&exact, &rows, row, false);
             let scores = network.scores(&data, &[row]).unwrap();
-            assert_close(&scores.probabilities(), &exact.mean(&blind, |state| state.visible[4..].to_vec()), 0.05);
+            assert_close(&scores.probabilities(), &exact.mean(&blind, |state| state.visible[4..].to_vec()), 1e-5);
             assert_close(
                 &scores.free_energies(),
                 &exact.mean(&blind, |state| vec![exact.free_energy(&exact.any_label(&state.visible[..4]))]),
-                0.25,
+                1e-5,
             );
             assert_close(
                 &network.transform(&data, &[row], 0, Key::new(0)).unwrap(),
                 &exact.mean(&blind, |state| state.hidden.clone()),
-                0.05,
+                1e-5,
             );
             let given_label = exact.mean(&completions(&exact, &rows, row, true), |state| state.visible[..4].to_vec());
             assert_close(
                 &network.complete(&data, &[row], &rows.labels, Key::new(0), false).unwrap()[0].means,
                 &given_label,
-                0.03,
+                1e-5,
             );
             assert_eq!(network.scores(&data, &[1, 0, row + 5]).unwrap().free_energies()[2], scores.free_energies()[0]);
         }
     }
     on_every_backend!(check);
+}
+
+#[test]
+fn missing_cells_that_are_too_many_to_sum_over_are_averaged_by_chains() {
+    fn check<B: Backend>(backend: &Arc<B>) {
+        let rbm = random_rbm(Layer::new(Unit::Binary, 12), 2, 2, 1.0);
+        let exact = Exact::new(&rbm);
+        let mut states = exact.all_visible();
+        states.retain(|state| state[0] == 1.0);
+        let wanted = exact.mean(&states, |state| state.visible.clone());
+        let cells = [vec![1.0], vec![GAP; 11]].concat();
+        let data = Dataset { incomplete: &[true], ..Dataset::floats(&cells, 12) };
+        let found = &Network::new(Arc::clone(backend), &rbm).complete(&data, &[0], &[], Key::new(0), false).unwrap()[0];
+        assert_close(&[&found.means[..], &found.probabilities].concat(), &wanted, 0.05);
+    }
+    on_every_backend!(check);
+}
+
+#[test]
+fn a_few_missing_cells_of_any_type_are_summed_exactly_and_drawn_in_their_shares() {
+    fn check<B: Backend>(backend: &Arc<B>) {
+        let rbm = random_rbm(vec![(Unit::Binary, 2), (Unit::Gaussian, 1), (Unit::Categorical, 3)].into(), 2, 3, 1.5);
+        let network = Network::new(Arc::clone(backend), &rbm);
+        let exact = Exact::new(&rbm);
+        let cells = [1.0, GAP, GAP, GAP, GAP, GAP].repeat(400);
+        let data = Dataset { incomplete: &[true; 400], ..Dataset::floats(&cells, 6) };
+        for label in [None, Some(1)] {
+            let mut states = exact.all_visible();
+            states.retain(|state| state[0] == 1.0 && (label.is_none() || state[7] == 1.0));
+            let rows = Vec::from_iter(0..400);
+            let completions = network.complete(&data, &rows, &[label; 400], Key::new(0), true).unwrap();
+            let wanted = exact.mean(&states, |state| state.visible.clone());
+            assert_close(&completions[0].means, &wanted[..6], 1e-5);
+            assert_close(&completions[0].hidden, &exact.mean(&states, |state| state.hidden.clone()), 1e-5);
+            let drawn = |one: &rbm_models::Completion| {
+                one.draw.iter().chain(&one.drawn_label).map(|&state| f64::from(state)).collect()
+            };
+            let mean_draw = weighted_sum(completions.iter().map(|one| (1.0 / 400.0, drawn(one))));
+            assert_close(&mean_draw[2..3], &wanted[2..3], 0.3);
+            assert_close(&mean_draw[3..], &wanted[3..], 0.1);
+        }
+    }
+    on_every_backend!(check);
+}
+
+#[test]
+fn a_sensor_is_filled_at_the_level_of_the_others() {
+    let model = fit(&crate::fixtures::parse(crate::readers::input("sensors.csv")).unwrap(), "").unwrap();
+    let holes = crate::fixtures::parse_for(&model, "20.1,19.8,,20.2,19.9\n30.1,29.8,,30.2,29.9").unwrap();
+    let filled = model.impute(&holes, ImputeOptions::default()).unwrap().features;
+    assert_close(&[0, 1].map(|row| filled.row(row)[2]), &[20.0, 30.0], 0.7);
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! The hidden means of rows of data, and what the rows are reconstructed as.
 
-use rbm_core::{Backend, BackendExt, ClassSums, ColumnTerm, Combine, Dataset, Form, Key, Output, RowTerm, Write};
+use rbm_core::{Backend, BackendExt, ColumnTerm, Combine, Dataset, Form, Key, Output, RowTerm, Write};
 
 use super::completion::cap_probabilities;
+use super::encoder::Encoder;
 use crate::error::Error;
 use crate::model::network::Network;
 use crate::model::parameters::Role;
-use crate::sampling::gibbs::{Chains, First, Sweep};
+use crate::sampling::gibbs::Chains;
 
 impl<B: Backend> Network<B> {
     /// The mean of h given x, row after row, after `steps` Gibbs steps from each row.
@@ -125,48 +126,5 @@ impl<B: Backend> Network<B> {
         let total: f64 = [by_row, by_column].iter().flat_map(|sums| backend.download(sums)).map(f64::from).sum();
         let log_volume: f32 = self.sigma().into_iter().flatten().map(f32::ln).sum();
         Ok(total / rows.len() as f64 + f64::from(log_volume))
-    }
-}
-
-/// The workspace that turns rows into hidden means.
-struct Encoder<'a, B: Backend> {
-    network: &'a Network<B>,
-    chains: Chains<B>,
-    /// In a classifier: p(y | x), and room for the sum over rows that comes with the one over classes.
-    by_class: Option<[B::Matrix; 2]>,
-}
-
-impl<'a, B: Backend> Encoder<'a, B> {
-    fn new(network: &'a Network<B>, rows: usize) -> Self {
-        let classes = network.classes();
-        let by_class = || [network.backend.zeros(rows, classes), network.backend.zeros(classes, network.hidden())];
-        Self { network, chains: Chains::new(network, rows), by_class: (classes > 0).then(by_class) }
-    }
-
-    fn run_chains(&mut self, data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Result<(), Error> {
-        let draw = key.rows_from(rows[0]);
-        self.chains.load(self.network, data, rows, draw.child(u64::MAX))?;
-        if steps > 0 {
-            self.chains.visible.draw_label(self.network, draw.child(0));
-        }
-        let sweep = Sweep::starting_with(First::Hidden);
-        (1..=steps as u64).try_for_each(|step| self.chains.sweep(self.network, &sweep, draw.child(step)))
-    }
-
-    /// Leaves the mean of h given x in the hidden states. In a classifier that is Σ_y p(y | x) Γ′(o_y).
-    fn encode(&mut self, data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Result<(), Error> {
-        self.run_chains(data, rows, steps, key)?;
-        let network = self.network;
-        let Chains { visible, hidden, .. } = &mut self.chains;
-        match &mut self.by_class {
-            None => visible.pass_up(network, 1.0, Output::Means(hidden)),
-            Some([posterior, by_class]) => {
-                let inputs = visible.sum_feature_inputs(network);
-                network.posterior(inputs, posterior);
-                let sums = ClassSums { by_row: hidden.plain_mut(), by_class, potential: None };
-                network.backend.class_gradient(sums, network.by_class(inputs), posterior);
-            }
-        }
-        Ok(())
     }
 }

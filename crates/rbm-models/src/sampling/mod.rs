@@ -2,5 +2,6 @@
 
 pub(crate) mod clamped;
 pub(crate) mod gibbs;
+pub(crate) mod population;
 pub(crate) mod samples;
 pub(crate) mod visible;

@@ -2,14 +2,13 @@
 
 use std::ops::Range;
 
-use rbm_core::{Backend, BackendExt, Dataset, Draw, Form, Key, Rows, View, Write, stop};
+use rbm_core::{Backend, BackendExt, Draw, Form, Key, View, Write, stop};
 
 use super::gibbs::{Chains, First, LabelUpdate, Sweep, Update};
 use crate::error::Error;
 use crate::model::network::Network;
 use crate::model::parameters::Role;
 use crate::model::rbm::Clusters;
-use crate::numbers::{log_sum_exp, shuffled};
 
 /// The chains that are resampled among each other.
 const POPULATION: usize = 50;
@@ -60,7 +59,7 @@ impl Clusters {
 }
 
 impl<B: Backend> Network<B> {
-    /// The chains that run together. A range of samples costs least if it starts and ends on a multiple of this.
+    /// The chains that run together. A range of samples costs least if it starts on a multiple of this.
     pub fn samples_per_block(&self) -> usize {
         self.backend.blocking().chains.next_multiple_of(POPULATION)
     }
@@ -69,29 +68,34 @@ impl<B: Backend> Network<B> {
     pub fn sample(&self, sampling: &Sampling) -> Result<Vec<f32>, Error> {
         let features = self.layer(Role::Features).width();
         let width = features + self.classes();
-        // Whole blocks run, so that a sample does not depend on which others are asked for.
+        // Blocks and populations have fixed places, so that a sample does not depend on where the range starts.
         let block = self.samples_per_block();
-        let skipped = sampling.chains.start % block;
+        let skipped = if sampling.chains.is_empty() { 0 } else { sampling.chains.start % block };
         let first = sampling.chains.start - skipped;
-        let count =
-            if sampling.chains.is_empty() { 0 } else { (skipped + sampling.chains.len()).next_multiple_of(block) };
+        let together = if self.resamples(sampling) { POPULATION } else { 1 };
+        let count = (skipped + sampling.chains.len()).next_multiple_of(together);
         let mut rows = self.map_chains(count, block, width, |numbers, results| {
-            let chains = self.run_chains(sampling, block, sampling.key.rows_from(first + numbers.start))?;
+            let chains = self.run_chains(sampling, numbers.len(), sampling.key.rows_from(first + numbers.start))?;
             for ((_, states), first_column) in chains.visible.states().iter().zip([0, features]) {
                 self.copy_out(states.plain(), results, width, first_column);
             }
             Ok(())
         })?;
-        rows.drain(..rows.len().min(skipped * width));
+        rows.drain(..skipped * width);
         rows.truncate(sampling.chains.len() * width);
         Ok(rows)
+    }
+
+    fn resamples(&self, sampling: &Sampling) -> bool {
+        sampling.starts.is_none() && self.layer(Role::Features).width() * self.hidden() <= WEIGHTS_TO_RESAMPLE
     }
 
     fn run_chains(&self, sampling: &Sampling, count: usize, draw: Draw) -> Result<Chains<B>, Error> {
         let features = self.layer(Role::Features).width();
         let clamp = sampling.given.map(|given| self.backend.upload(View::new(&given.repeat(count), count, features)));
-        let is_resampled = sampling.starts.is_none() && features * self.hidden() <= WEIGHTS_TO_RESAMPLE;
+        let is_resampled = self.resamples(sampling);
         let mut chains = Chains::new(self, count);
+        let mut log_weights = self.backend.zeros(count, 1);
         let mut sweep = Sweep { beta: 0.0, clamp: clamp.as_ref(), ..Sweep::starting_with(First::Hidden) };
         if let Some(class) = sampling.class {
             chains.visible.set_label(self, class);
@@ -105,7 +109,9 @@ impl<B: Backend> Network<B> {
             let beta = sampling.beta(step);
             let draw = draw.child(step as u64);
             if is_resampled && step > 0 && beta != sweep.beta {
-                self.resample(&mut chains, [sweep.beta, beta], draw.child(u64::MAX));
+                // Chains stop moving between modes before β is 1, and would keep the shares that the modes had then.
+                chains.visible.log_ratios(self, [sweep.beta, beta], &mut log_weights, Write::Replace);
+                chains.resample(self, &self.backend.download(&log_weights), POPULATION, draw.child(u64::MAX));
             }
             sweep.beta = beta;
             if sampling.means && step == sampling.steps {
@@ -135,40 +141,6 @@ impl<B: Backend> Network<B> {
             *chains.visible.part_mut(role) = states.into();
         }
     }
-
-    /// Copies and drops chains by their importance weights for a change of temperature (population annealing).
-    ///
-    /// Chains stop moving between modes before β is 1, and would keep the shares that the modes had then.
-    fn resample(&self, chains: &mut Chains<B>, betas: [f32; 2], draw: Draw) {
-        let count = chains.visible.rows;
-        let mut log_weights = self.backend.zeros(count, 1);
-        chains.visible.log_ratios(self, betas, &mut log_weights, Write::Add);
-        let log_weights = self.backend.download(&log_weights);
-        let of_population = |(log_weights, first): (&[f32], usize)| {
-            systematic_parents(log_weights, draw.below(first)).into_iter().map(move |parent| first + parent)
-        };
-        let parents: Vec<usize> =
-            log_weights.chunks(POPULATION).zip((0..).step_by(POPULATION)).flat_map(of_population).collect();
-        for (role, layer) in self.architecture.visible.iter() {
-            let states = chains.visible.part_mut(role);
-            let values = self.backend.download(B::States::plain(states));
-            self.backend.gather(states, Rows::new(&Dataset::floats(&values, layer.width()), &parents));
-        }
-    }
-}
-
-/// Systematic resampling: evenly spaced points, so that equal weights keep every chain. The parents are in random order.
-fn systematic_parents(log_weights: &[f32], draw: Draw) -> Vec<usize> {
-    let count = log_weights.len();
-    let total = log_sum_exp(log_weights.iter().copied().map(f64::from));
-    let mut parents = Vec::with_capacity(count);
-    let mut reach = f64::from(draw.row(0).uniform(0));
-    for (chain, &log_weight) in log_weights.iter().enumerate() {
-        reach += count as f64 * (f64::from(log_weight) - total).exp();
-        parents.resize((reach as usize).min(count), chain);
-    }
-    parents.resize(count, count - 1);
-    shuffled(&parents, draw.key.child(draw.first_row as u64))
 }
 
 impl Sampling<'_> {
