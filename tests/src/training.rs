@@ -260,13 +260,31 @@ fn divergence_is_an_error_that_names_the_learning_rate() {
 
 #[test]
 fn training_that_ends_worse_than_it_began_is_an_error() {
-    for objective in ["objective = 'hybrid'", "objective = 'discriminative'", "labels = false"] {
+    for objective in [
+        "objective = 'hybrid'",
+        "objective = 'discriminative'",
+        "labels = false",
+        "hidden-units = 'relu'",
+        "hidden-units = 'drelu'",
+    ] {
         for seed in 0..3 {
             let settings = format!(
                 "{objective}; optimizer = 'adam'; learning-rate = 10.0; hidden = 70; epochs = 3; seed = {seed}"
             );
-            assert_fails(fit(&digits(0..1000), &settings), "ended worse than it began");
+            assert_fails(fit(&digits(0..1000), &settings), "the learning rate of 10 is too high");
         }
+    }
+}
+
+#[test]
+fn plain_ascent_learns_at_its_default_rate_with_every_type_of_hidden_unit() {
+    let data = digits(0..2000);
+    for units in ["binary", "gaussian", "relu", "drelu"] {
+        let settings =
+            format!("hidden-units = '{units}'; optimizer = 'sgd'; hidden = 100; batch-size = 20; epochs = 15");
+        assert!(error(&fit(&data, &settings).unwrap(), &data) < 0.25, "{units}");
+        let history = fit(&data, &format!("{settings}; labels = false; sampler = 'cd'")).unwrap().history().clone();
+        assert!(history.epochs[14].reconstruction_error < Some(40.0), "{units}: {history:?}");
     }
 }
 

@@ -24,7 +24,7 @@ pub enum Command {
     /// Measure a model on data: its error, confusion matrix and likelihood
     #[command(after_help = "Example: rbm evaluate mnist.safetensors datasets/mnist")]
     Evaluate(Evaluate),
-    /// Give each row's hidden probabilities, as features
+    /// Give the means of each row's hidden units, as features
     #[command(after_help = "Example: rbm transform mnist.safetensors datasets/mnist -o features.npy")]
     Transform(Pass),
     /// Pass each row up to the hidden layer and down again

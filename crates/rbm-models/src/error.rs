@@ -21,10 +21,8 @@ pub enum Error {
         /// The initial learning rate.
         rate: f32,
     },
-    /// The trained model is clearly worse than the one that training began with.
-    #[error(
-        "training ended worse than it began, with {symptom}: the learning rate of {rate} is too high for this data"
-    )]
+    /// The trained model is clearly worse than the one that training began with, or most of it is out of action.
+    #[error("training {symptom}: the learning rate of {rate} is too high for this data")]
     Worsened {
         /// What shows it.
         symptom: String,

@@ -163,7 +163,14 @@ fn choose_updates(settings: &mut Settings, shape: &Shape) {
         Optimizer::Adam if settings.sampler == Some(Sampler::Pcd) => 0.002 * batch_share.sqrt(),
         Optimizer::Adam => 0.005 * batch_share.sqrt(),
         Optimizer::Sgd => {
-            let usual = if shape.gaussian { 0.01 } else { 0.1 };
+            // A step moves the inputs of each layer by the rate times the other's sum of squares, and unbounded hidden
+            // units pass all of that on. Each of them has a variance of 1.
+            let usual = match (settings.hidden_units, settings.hidden) {
+                (Some(HiddenUnits::Binary), _) if shape.gaussian => 0.01,
+                (Some(HiddenUnits::Binary), _) => 0.1,
+                (_, hidden) => (2.0 / shape.square_norm).min(10.0 / hidden.unwrap_or(1) as f32).min(0.02),
+            };
+            let sparse = sparse && settings.hidden_units == Some(HiddenUnits::Binary);
             let rate = if sparse { (25.0 * batch_share / shape.square_norm).min(10.0) } else { usual };
             rate * (1.0 - *settings.momentum.get_or_insert(0.0))
         }

@@ -1,6 +1,7 @@
 //! Notices parameters that run away, and training that ends worse than it began.
 
-use rbm_core::{Backend, Form, Key};
+use rbm_core::unit::Distribution;
+use rbm_core::{Backend, BackendExt, Form, Key, by_unit};
 
 use super::candidate::Candidate;
 use super::split::Subset;
@@ -71,10 +72,10 @@ impl<'a> Baseline<'a> {
         let stuck = stuck_units(end, plan, &self.rows)?;
         let [share, nats] = HARMLESS_RISE;
         let symptom = if last > first + share * first.abs() + nats {
-            format!("a loss of {last:.1} nats a row against {first:.1}")
+            format!("ended worse than it began, with a loss of {last:.1} nats a row against {first:.1}")
         } else if 2 * stuck.saturating_sub(self.stuck_units) > plan.hidden.width() && last > POOR_LOSS_SHARE * first {
             // The biases alone can bring the loss of such a model back to where it began.
-            format!("{stuck} of {} hidden units stuck on or off", plan.hidden.width())
+            format!("left {stuck} of {} hidden units stuck on or off", plan.hidden.width())
         } else {
             return Ok(());
         };
@@ -82,20 +83,29 @@ impl<'a> Baseline<'a> {
     }
 }
 
-/// The number of binary hidden units whose input is beyond [`STUCK_INPUT`] on one side, for every row.
+/// The number of hidden units whose input is beyond [`STUCK_INPUT`] on one side, for every row.
 fn stuck_units<B: Backend>(model: &Candidate<B>, plan: &Plan, rows: &Subset) -> Result<usize, Error> {
     let network = model.network;
-    if !plan.hidden.is_binary() {
-        return Ok(0);
-    }
+    let potential =
+        network.hidden_units().potential.map_or(Vec::new(), |potential| network.backend.download(potential));
+    // The input that moves a unit as far as 1 moves a binary one, by their standard deviations with no input.
+    let unit_input = |unit: usize| {
+        let parameters = std::array::from_fn(|row| {
+            potential.get(row * network.hidden() + unit).map_or(0.0, |&value| f64::from(value))
+        });
+        0.5 / by_unit!(plan.hidden.blocks()[0].unit, D => D::variance(parameters, 0.0), Categorical => 0.25).sqrt()
+            as f32
+    };
     let mut chains = Chains::new(network, rows.rows.len());
     model.with_states(rows, |data| chains.load(network, data, &rows.rows, Key::new(0).rows_from(0)))?;
     // The sparsity shift may take a unit down on purpose.
-    let lowest = -STUCK_INPUT - plan.sparsity * plan.updates() as f32;
+    let shift = plan.sparsity * plan.updates() as f32;
     Ok(network.backend.read(chains.visible.sum_feature_inputs(network).plain(), |inputs| {
         let always = |unit: usize, holds: &dyn Fn(f32) -> bool| inputs.rows().all(|row| holds(row[unit]));
-        let is_stuck =
-            |&unit: &usize| always(unit, &|input| input > STUCK_INPUT) || always(unit, &|input| input < lowest);
+        let is_stuck = |&unit: &usize| {
+            let limit = STUCK_INPUT * unit_input(unit);
+            always(unit, &|input| input > limit) || always(unit, &|input| input < -limit - shift)
+        };
         (0..network.hidden()).filter(is_stuck).count()
     }))
 }

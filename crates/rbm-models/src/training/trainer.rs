@@ -108,12 +108,13 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
     }
 
     /// Makes one update, on the next batch. It fails once the planned updates are done.
+    ///
+    /// A [`Stop`](rbm_core::stop::Stop) interrupts it only if the update is long, and then all is as it was before.
     pub fn step(&mut self) -> Result<(), Error> {
         if self.updates >= self.plan.updates() {
             return Err(Error::Data(format!("all {} planned updates are done: plan more epochs", self.updates)));
         }
-        self.update()?;
-        if std::mem::take(&mut self.votes.carried).halt { Err(Error::Interrupted) } else { Ok(()) }
+        self.update()
     }
 
     /// Makes one update. If it is interrupted, it leaves all as it was, on every worker.
