@@ -24,7 +24,9 @@ def test_every_estimator_takes_unbounded_hidden_units(units, parameters, tmp_pat
 
     pixels = DIGITS.data / 16
     assert (
-        RBMClassifier(40, hidden_units=units, n_iter=100, random_state=0).fit(pixels[::2], DIGITS.target[::2]).score(pixels[1::2], DIGITS.target[1::2])
+        RBMClassifier(40, hidden_units=units, n_iter=100, random_state=0)
+        .fit(pixels[::2], DIGITS.target[::2])
+        .score(pixels[1::2], DIGITS.target[1::2])
         > 0.9
     )
     gaps = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
