@@ -1,4 +1,4 @@
-//! The [`Backend`] trait that RBM training is written against, and the [unit types](unit).
+//! The [`Backend`] trait that RBM training is written against, and the [unit types](mod@unit).
 //!
 //! A backend supplies storage and a matrix product. Everything else is provided in two layers, and
 //! each method of either may be overridden:
