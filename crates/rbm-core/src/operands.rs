@@ -146,6 +146,8 @@ pub struct Blocking {
     pub rows: usize,
     /// The chains in a block of sampling or annealing, which goes through all its steps on one thread.
     pub chains: usize,
+    /// About the most values in a matrix of such a block, which so has fewer rows or chains if a layer is very wide.
+    pub values: usize,
     /// The most chains in a shard, if the long chains of training gain from running in shards that meet only at their
     /// last step.
     pub training_chains: Option<usize>,
@@ -154,7 +156,7 @@ pub struct Blocking {
 impl Default for Blocking {
     /// Blocks that stay in a processor's cache.
     fn default() -> Self {
-        Self { rows: 256, chains: 50, training_chains: None }
+        Self { rows: 256, chains: 50, values: usize::MAX, training_chains: None }
     }
 }
 

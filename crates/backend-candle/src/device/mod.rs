@@ -350,7 +350,7 @@ impl Backend for Tensors {
 
     /// Blocks that are worth a launch.
     fn blocking(&self) -> Blocking {
-        Blocking { rows: 2048, chains: 2048, training_chains: None }
+        Blocking { rows: 2048, chains: 2000, values: 1 << 24, training_chains: None }
     }
 
     fn status(&self) -> std::result::Result<(), DeviceError> {

@@ -81,7 +81,7 @@ impl<B: Backend> Network<B> {
     /// Annealed importance sampling (Salakhutdinov and Murray 2008). It tends to understate log Z.
     pub fn ais(&self, annealing: &Annealing) -> Result<Estimate, Error> {
         let base = self.base_log_z();
-        let log_weights = self.map_chains(annealing.runs, self.backend.blocking().chains, 1, |runs, log_weights| {
+        let log_weights = self.map_chains(annealing.runs, self.chains_per_block(), 1, |runs, log_weights| {
             let moves = (0..annealing.steps).map(|step| [step, step + 1]);
             let draw = annealing.key.child(0).rows_from(runs.start);
             self.anneal(annealing, Chains::new(self, runs.len()), moves, draw, log_weights)
@@ -97,7 +97,7 @@ impl<B: Backend> Network<B> {
         let starts = (2 * annealing.runs).div_ceil(RUNS_PER_ROW).max(2);
         let rows: Vec<usize> =
             (0..starts * RUNS_PER_ROW).map(|run| rows[run / RUNS_PER_ROW * rows.len() / starts]).collect();
-        let log_weights = self.map_chains(rows.len(), self.backend.blocking().chains, 1, |runs, log_weights| {
+        let log_weights = self.map_chains(rows.len(), self.chains_per_block(), 1, |runs, log_weights| {
             let draw = annealing.key.child(1).rows_from(runs.start);
             let mut chains = Chains::new(self, runs.len());
             chains.load(self, data, &rows[runs], draw.child(u64::MAX))?;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rbm_core::{Backend, pages, stop};
 
 use super::network::Network;
+use super::parameters::Role;
 use crate::error::Error;
 
 /// More shards than threads, so that a slow core holds up less.
@@ -13,7 +14,17 @@ const SHARDS_PER_THREAD: usize = 4;
 impl<B: Backend> Network<B> {
     /// The rows that it takes at once. A piece of a larger job is best a multiple of this.
     pub fn rows_per_block(&self) -> usize {
-        self.backend.blocking().rows
+        self.backend.blocking().rows.min(self.most_rows())
+    }
+
+    /// The chains that it takes at once.
+    pub(crate) fn chains_per_block(&self) -> usize {
+        self.backend.blocking().chains.min(self.most_rows())
+    }
+
+    fn most_rows(&self) -> usize {
+        let widest = self.layer(Role::Features).width().max(self.classes()).max(self.hidden());
+        self.backend.blocking().values.div_ceil(widest.max(1))
     }
 
     /// Computes `width` values for each of `count` rows. Blocks of one size share a `workspace`.

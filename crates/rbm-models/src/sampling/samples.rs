@@ -61,7 +61,7 @@ impl Clusters {
 impl<B: Backend> Network<B> {
     /// The chains that run together. A range of samples costs least if it starts on a multiple of this.
     pub fn samples_per_block(&self) -> usize {
-        self.backend.blocking().chains.next_multiple_of(POPULATION)
+        self.chains_per_block().next_multiple_of(POPULATION)
     }
 
     /// Draws rows from the model: the features, then in a classifier the one-hot label.
