@@ -26,6 +26,8 @@ mod exact;
 mod filled;
 mod fixtures;
 mod forms;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod gradients;
 mod hidden_units;
 mod inference;

@@ -52,7 +52,8 @@ fn every_objective_learns_digits_on_every_backend() {
     let training = digits(0..1000);
     let test = digits(1000..2000);
     let engines = Engine::enabled().map(|name| Engine::new(Some(name), 2).unwrap());
-    for engine in engines {
+    // A software GPU would take minutes.
+    for engine in engines.filter(|engine| !engine.device().is_some_and(|device| device.is_software)) {
         for objective in ["generative", "discriminative", "hybrid"] {
             let model = fit_on(
                 &engine,

@@ -38,7 +38,11 @@ impl Compute {
         if self.threads.is_some() && self.backend.as_deref() == Some("candle-cuda") {
             return Err(rbm::Error::Unsupported("--threads needs a backend that runs on the CPU".into()));
         }
-        Engine::new(self.backend.as_deref(), self.threads.or(usual).unwrap_or(0))
+        let engine = Engine::new(self.backend.as_deref(), self.threads.or(usual).unwrap_or(0))?;
+        if let Some(device) = engine.device().filter(|device| device.is_software) {
+            self.tell(&[format!("{} is a software device, which is far slower than the CPU backends", device.name)]);
+        }
+        Ok(engine)
     }
 }
 

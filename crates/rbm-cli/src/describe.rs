@@ -184,8 +184,10 @@ pub fn info(Info { model, format }: &Info) -> Result<()> {
 
 pub fn backends(format: &Format) -> Result<()> {
     let default = Engine::enabled().next();
+    let gpu = Engine::new(Some("gpu"), 1);
+    let device = gpu.as_ref().ok().and_then(Engine::device);
     if format.json {
-        return print_json(&json!({ "default": default, "backends": Engine::BACKENDS }));
+        return print_json(&json!({ "default": default, "backends": Engine::BACKENDS, "gpu": device }));
     }
     for backend in Engine::BACKENDS {
         let state = match backend.enabled {
@@ -194,6 +196,15 @@ pub fn backends(format: &Format) -> Result<()> {
             false => format!("needs --features {}", backend.feature),
         };
         print(format_args!("{:<14}{state:<31}{}", backend.name, backend.about))?;
+        if backend.name == "gpu" && backend.enabled {
+            let remark = if device.is_some_and(|device| device.is_software) { ", a software device" } else { "" };
+            let name = device.map(|device| format!("on {}{remark}", device.name));
+            print(format_args!(
+                "{:<45}{}",
+                "",
+                gpu.as_ref().err().map(ToString::to_string).or(name).unwrap_or_default()
+            ))?;
+        }
     }
     Ok(())
 }

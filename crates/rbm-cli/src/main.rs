@@ -39,6 +39,12 @@ fn main() -> ExitCode {
             std::env::set_var("RAYON_NUM_THREADS", cores);
         }
     }
+    // This turns off a layer of Mesa that looks for a screen, and prints errors where there is none.
+    #[cfg(feature = "gpu")]
+    #[expect(unsafe_code, reason = "the Vulkan loader has no other switch, and no other thread exists yet")]
+    unsafe {
+        std::env::set_var("NODEVICE_SELECT", "1");
+    }
     // Dropping it waits for every rank, and after a failure the others may never come.
     let ranks = match Ranks::join() {
         Ok(ranks) => ManuallyDrop::new(ranks),

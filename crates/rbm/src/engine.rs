@@ -24,6 +24,15 @@ pub struct BackendInfo {
     pub enabled: bool,
 }
 
+/// The device that the backend `gpu` runs on.
+#[derive(Clone, Debug, Serialize)]
+pub struct Device {
+    /// Its name.
+    pub name: String,
+    /// Whether it is a program on the CPU, which is far slower than the CPU backends.
+    pub is_software: bool,
+}
+
 /// Generic code to run on a backend that is chosen by name: see [`Engine::visit`].
 pub trait BackendVisitor {
     /// What it returns.
@@ -35,11 +44,14 @@ pub trait BackendVisitor {
 
 /// A backend with its threads, to train and run models on. Clones share it.
 #[derive(Clone)]
-pub struct Engine(Arc<dyn Runner>);
+pub struct Engine {
+    runner: Arc<dyn Runner>,
+    device: Option<Device>,
+}
 
 impl Engine {
     /// The backends that come with rbm. The first that is enabled is the default.
-    pub const BACKENDS: [BackendInfo; 5] = {
+    pub const BACKENDS: [BackendInfo; 6] = {
         const fn backend(name: &'static str, feature: &'static str, enabled: bool, about: &'static str) -> BackendInfo {
             BackendInfo { name, feature, about, enabled }
         }
@@ -48,6 +60,7 @@ impl Engine {
             backend("ndarray-blas", "ndarray-blas", cfg!(feature = "ndarray-blas-source"), "ndarray on OpenBLAS"),
             backend("nalgebra", "nalgebra", cfg!(feature = "nalgebra"), "nalgebra"),
             backend("candle", "candle", cfg!(feature = "candle"), "candle, on the CPU"),
+            backend("gpu", "gpu", cfg!(feature = "gpu"), "fused kernels on any GPU, through Vulkan or Metal"),
             backend("candle-cuda", "cuda", cfg!(feature = "cuda"), "candle, on an NVIDIA GPU"),
         ]
     };
@@ -75,7 +88,19 @@ impl Engine {
 
     /// Any implementation of [`Backend`].
     pub fn custom(backend: impl Backend + 'static) -> Self {
-        Self(Arc::new(Arc::new(backend)))
+        #[cfg(feature = "gpu")]
+        let device = (&backend as &dyn std::any::Any)
+            .downcast_ref()
+            .map(backend_gpu::Gpu::description)
+            .map(|device| Device { name: device.name.clone(), is_software: device.is_software });
+        #[cfg(not(feature = "gpu"))]
+        let device = None;
+        Self { runner: Arc::new(Arc::new(backend)), device }
+    }
+
+    /// Its device, if its backend is `gpu`.
+    pub fn device(&self) -> Option<&Device> {
+        self.device.as_ref()
     }
 
     /// Gives the named backend to generic code.
@@ -89,6 +114,11 @@ impl Engine {
             "nalgebra" => Ok(visitor.visit(backend_nalgebra::Nalgebra::new(cpu))),
             #[cfg(feature = "candle")]
             "candle" => Ok(visitor.visit(backend_candle::Candle::new(cpu))),
+            #[cfg(feature = "gpu")]
+            "gpu" => match backend_gpu::Gpu::open(cpu) {
+                Ok(backend) => Ok(visitor.visit(backend)),
+                Err(cause) => Err(Error::Unsupported(cause.to_string())),
+            },
             #[cfg(feature = "cuda")]
             "candle-cuda" => match backend_candle::Tensors::on_gpu() {
                 Ok(backend) => Ok(visitor.visit(backend)),
@@ -109,7 +139,7 @@ impl Engine {
     }
 
     pub(crate) fn runner(&self) -> &dyn Runner {
-        &*self.0
+        &*self.runner
     }
 }
 

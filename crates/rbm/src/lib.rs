@@ -11,8 +11,8 @@
 //! ```
 //!
 //! Cargo features choose the backends that are compiled in: `simd` (the default), `nalgebra`,
-//! `ndarray-blas`, `candle` and `cuda`. An [`Engine`] is one of them, or one of your own. The feature `mpi` adds
-//! `Mpi`, to train on several machines.
+//! `ndarray-blas`, `candle`, `cuda` and `gpu`. An [`Engine`] is one of them, or one of your own. The feature `mpi`
+//! adds `Mpi`, to train on several machines.
 
 mod apply;
 mod engine;
@@ -33,7 +33,7 @@ mod sample;
 #[cfg(feature = "mpi")]
 pub use self::mpi::Mpi;
 pub use apply::{Gibbs, Query, Question};
-pub use engine::{BackendInfo, BackendVisitor, Engine};
+pub use engine::{BackendInfo, BackendVisitor, Device, Engine};
 pub use error::Error;
 pub use evaluation::{Classification, ConfusedPair, Evaluation};
 pub use fit::{Checkpoint, FitOptions};

@@ -137,6 +137,31 @@ fn imported_weights_give_the_textbook_answers() {
     shell.fails("import --weights w.npy --visible-bias c.npy", "c.npy: there are 2 biases");
 }
 
+#[cfg(feature = "gpu")]
+#[test]
+fn the_gpu_is_named_and_a_missing_one_is_a_one_line_error() {
+    let shell = Shell::with_small_model();
+    let device = &shell.json("backends")["gpu"];
+    let is_software = device["is_software"] == true;
+    let listing = shell.run("backends");
+    assert!(listing.contains(device["name"].as_str().unwrap()) && listing.contains("software") == is_software);
+    assert_eq!(shell.run_both("sample m --backend gpu").1.contains("software"), is_software);
+
+    // Only Linux finds its drivers through this variable.
+    let no_driver = cfg!(target_os = "linux").then_some(("VK_ICD_FILENAMES", "no GPU was found"));
+    for (variable, cause) in [("RBM_GPU", "no GPU has `absent` in its name")].into_iter().chain(no_driver) {
+        let run = |line| shell.command(line).env_remove("VK_DRIVER_FILES").env(variable, "absent").output().unwrap();
+        assert!(String::from_utf8(run("backends").stdout).unwrap().contains(cause));
+        assert!(run("sample m").status.success());
+        let failure = run("sample m --backend gpu");
+        let message = String::from_utf8(failure.stderr).unwrap();
+        assert!(
+            failure.status.code() == Some(1) && message.lines().count() == 1 && message.contains(cause),
+            "{message}"
+        );
+    }
+}
+
 #[test]
 fn every_listed_backend_runs_or_names_its_feature() {
     let (shell, _) = trained();

@@ -17,7 +17,7 @@ fn a_failed_training_names_its_cause_and_leaves_the_old_model() {
         ("digits --learning-rate -1", "learning-rate must be"),
         ("digits --objective hybird", "possible values: generative"),
         ("digits --recipe typo.toml", "typo.toml: line 2"),
-        ("digits --backend gpu", "no backend `gpu`"),
+        ("digits --backend abacus", "no backend `abacus`"),
         ("digits --backend candle-cuda --threads 2", "--threads needs a backend that runs on the CPU"),
         ("digits --init m", "m: not a model file"),
         ("digits --hidden 9 --units gaussian --optimizer sgd --learning-rate 50", "learning rate of 50 is too high"),
