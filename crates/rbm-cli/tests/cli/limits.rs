@@ -6,14 +6,16 @@ use serde_json::json;
 
 use crate::shell::Shell;
 
-/// 500 MB of heap.
-const LIMITED: &str = "ulimit -d 500000; $RBM";
+/// A script that runs `rbm` in this much heap. OpenBLAS, if it is linked, would take some for a thread on each core.
+fn limited(megabytes: usize, arguments: &str) -> String {
+    format!("ulimit -d {megabytes}000; OPENBLAS_NUM_THREADS=1 $RBM {arguments}")
+}
 
 #[test]
 fn running_out_of_memory_is_one_line_with_the_size() {
     let shell = Shell::with_digits();
     shell.write("m", "precious");
-    let output = shell.script(&format!("{LIMITED} train digits --no-labels --hidden 500000 -q -o m")).output().unwrap();
+    let output = shell.script(&limited(500, "train digits --no-labels --hidden 500000 -q -o m")).output().unwrap();
     // 784 × 500,000 weights of 4 bytes.
     assert_eq!(String::from_utf8_lossy(&output.stderr), "error: out of memory: cannot allocate another 1.57 GB\n");
     assert_eq!(output.status.code(), Some(1));
@@ -26,8 +28,8 @@ fn running_out_of_memory_in_the_middle_of_a_write_leaves_no_temporary_file() {
     let shell = Shell::with_small_model();
     shell.run("train rows.csv --hidden 100000 --epochs 1 -o wide");
     shell.write("many.csv", format!("a,b\n{}", "0,1\n".repeat(2000)));
-    // The model fits in 30 MB, but the hidden units of a block of rows do not.
-    let transform = |data| format!("ulimit -d 30000; $RBM transform wide {data} --threads 1 -o /dev/stdout");
+    // The model fits in 60 MB, but the hidden units of a block of rows do not.
+    let transform = |data| limited(60, &format!("transform wide {data} --threads 1 -o /dev/stdout"));
     shell.run_script(&transform("rows.csv"));
     let output = shell.script(&transform("many.csv").replace("/dev/stdout", "hidden.npy")).output().unwrap();
     let message = String::from_utf8_lossy(&output.stderr);
@@ -54,7 +56,7 @@ fn ten_thousand_classes_are_evaluated_in_little_memory_and_their_confusions_list
     let mut rows = format!("a,label\n{}", format!("0,{predicted}\n").repeat(14_535));
     rows.extend(others.iter().zip(1..).map(|(class, count)| format!("0,{class}\n").repeat(count)));
     shell.write("test.csv", rows);
-    let evaluate = format!("{LIMITED} evaluate m test.csv --threads 1");
+    let evaluate = limited(500, "evaluate m test.csv --threads 1");
     let figures: serde_json::Value = serde_json::from_str(&shell.run_script(&format!("{evaluate} --json"))).unwrap();
     let pairs: Vec<_> = (1..=30)
         .rev()
