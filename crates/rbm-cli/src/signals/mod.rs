@@ -50,8 +50,15 @@ pub fn listen(is_rank: bool) {
 }
 
 /// From now on, the first signal does not end the command: another thread calls `wind_down` with its name.
+/// If a deferred signal has come already, this thread does.
 pub fn defer(wind_down: impl FnOnce(&str) + Send + 'static) {
-    *state() = State::Deferred(Box::new(wind_down));
+    let mut state = state();
+    if let State::Interrupted(signal, _) = *state {
+        drop(state);
+        wind_down(signal.name());
+    } else {
+        *state = State::Deferred(Box::new(wind_down));
+    }
 }
 
 /// Undoes [`defer`]. If a signal has come meanwhile, it ends the command now.

@@ -58,6 +58,8 @@ impl Train {
 
     /// What a rank other than the first does: it reads the same files, and writes none.
     fn assist(&self, engine: &Engine, ranks: &Ranks) -> Result<()> {
+        // A signal waits until training starts here, since the first rank may have started and promised a checkpoint.
+        signals::defer(|_| ());
         let checkpoint = checkpoint::beside(&self.model_path());
         match self.fit(engine, ranks, &self.read_inputs()?, Some(&checkpoint)) {
             // The first rank has yet to write the checkpoint, and its exit will end the job.
