@@ -4,6 +4,7 @@ use std::path::Path;
 use rbm::{Checkpoint, Data, FitOptions, Model, Observer};
 
 use crate::fixtures::{assert_fails, digits, fit, penguins, recipe, with_a_rare_mode};
+use crate::modes::clustered;
 
 /// Interrupts at the first report of progress after this many.
 struct After(usize);
@@ -44,6 +45,7 @@ fn a_run_that_is_interrupted_again_and_again_ends_on_the_same_bits() {
             "hidden = 20; hidden-units = 'relu'; temperatures = 3; learning-rate = 0.01; momentum = 0.5",
         ),
         (&partly_labelled, "hidden = 20; hidden-units = 'gaussian'; batch-size = 45; validation = 50; patience = 9"),
+        (&clustered(400, 1), "hidden = 12; batch-size = 2; chains = 10; steps = 2; lifetime = 30"),
         (&penguins(), "sampler = 'pt'; temperatures = 4; average = 5; validation = 40; patience = 9"),
     ] {
         let folder = tempfile::tempdir().unwrap();
@@ -53,6 +55,18 @@ fn a_run_that_is_interrupted_again_and_again_ends_on_the_same_bits() {
         let resumed = (0..100).find_map(|_| run(data, &settings, &path, true, 1).ok()).unwrap();
         assert!(resumed.to_bytes() == fit(data, &settings).unwrap().to_bytes(), "{settings}");
     }
+}
+
+#[test]
+fn a_run_goes_on_from_within_its_trial_and_from_after_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("checkpoint");
+    let data = clustered(60, 1);
+    let settings = "hidden = 6; steps = 1";
+    assert_fails(run(&data, settings, &path, false, 0), "interrupted");
+    let (breaks, resumed) =
+        (0..1000).find_map(|count| Some((count, run(&data, settings, &path, true, 500).ok()?))).unwrap();
+    assert!(breaks >= 5 && resumed.to_bytes() == fit(&data, settings).unwrap().to_bytes());
 }
 
 #[test]

@@ -4,12 +4,12 @@ use std::sync::{Arc, LazyLock};
 
 use rbm::{Backend, Data, Gibbs, HiddenUnits, ImportOptions, LikelihoodOptions, Model, Name, Rbm, Table, Unit};
 use rbm_core::{Dataset, Key};
-use rbm_models::{Annealing, Network, Sampling, Trainer};
+use rbm_models::{Annealing, Network, Trainer};
 
 use crate::exact::{parameters, parameters_mut, weighted_sum};
 use crate::fixtures::{Rows, assert_close, assert_fails, digits, fit, penguins, random, random_rbm};
 use crate::gradients::{COPIES, classifier};
-use crate::inference::shares;
+use crate::inference::{samples, shares};
 use crate::quadrature::Integrated;
 use crate::unit_types::UNBOUNDED;
 
@@ -138,14 +138,12 @@ fn samples_follow_the_model_and_annealing_is_within_its_margin() {
             let network = Network::new(Arc::clone(backend), &rbm);
             let model = Integrated::new(&rbm);
             let key = Key::new(1);
-            let sampling =
-                Sampling { chains: 0..10_000, steps: 24, starts: None, class: None, given: None, means: false, key };
             let wanted: Vec<_> = model.states.iter().map(|state| model.probability(state)).collect();
-            assert_close(&shares(&network.sample(&sampling).unwrap(), &model.states), &wanted, 0.015);
+            assert_close(&shares(&samples(&network, None, 10_000), &model.states), &wanted, 0.015);
 
             let annealing = Annealing { runs: 100, steps: 300, key };
-            let reverse = network.reverse_ais(&classifier().1.dataset(), &[0, 1, 2, 3, 4], &annealing);
-            for estimate in [network.ais(&annealing).unwrap(), reverse.unwrap()] {
+            let found = network.annealed_log_z(&classifier().1.dataset(), &[0, 1, 2, 3, 4], &annealing).unwrap();
+            for estimate in [found.forward, found.reverse] {
                 assert_close(&[estimate.value], &[model.log_weight(&[])], estimate.margin);
                 assert!(estimate.margin < 0.1);
             }

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use rbm::{Backend, Gibbs, SampleOptions, Table, Unit};
 use rbm_core::{Key, Layer};
-use rbm_models::{Network, Sampling};
+use rbm_models::{Condition, Network, SampleRequest};
 
 use crate::exact::Exact;
 use crate::fixtures::{Rows, assert_close, assert_fails, digits, fit, parse_for, penguins, random_rbm};
@@ -52,6 +52,13 @@ fn probabilities_free_energies_and_hidden_means_match_enumeration() {
     on_every_backend!(check);
 }
 
+/// So many samples of 24 steps.
+pub fn samples<B: Backend>(network: &Network<B>, class: Option<u32>, count: usize) -> Vec<f32> {
+    let condition = Condition { class, given: None };
+    let request = SampleRequest { condition, steps: Some(24), contrastive_steps: None, means: false, key: Key::new(1) };
+    network.sample(&network.plan_samples(request).unwrap(), 0..count).unwrap()
+}
+
 /// The share of `rows` that is in each of `states`.
 pub fn shares(rows: &[f32], states: &[Vec<f64>]) -> Vec<f64> {
     let rows = rows.chunks_exact(states[0].len());
@@ -71,17 +78,7 @@ fn samples_follow_the_model_overall_and_within_a_class() {
             states.retain(|state| class.is_none() || state[5] == 1.0);
             let wanted =
                 exact.mean(&states, |state| states.iter().map(|other| f64::from(*other == state.visible)).collect());
-            let rows = network
-                .sample(&Sampling {
-                    chains: 0..20_000,
-                    given: None,
-                    starts: None,
-                    steps: 24,
-                    class,
-                    means: false,
-                    key: Key::new(1),
-                })
-                .unwrap();
+            let rows = samples(&network, class, 20_000);
             assert_close(&shares(&rows, &states), &wanted, 0.012);
         }
     }
@@ -106,7 +103,6 @@ fn samples_of_a_default_classifier_look_like_their_class() {
 
 #[test]
 fn a_sample_does_not_depend_on_where_its_range_starts() {
-    // The first model's chains are resampled, and the second is too large for that.
     for hidden in [8, 50] {
         let model = fit(&digits(0..100), &format!("labels = false; hidden = {hidden}; epochs = 5")).unwrap();
         let samples = model.samples(SampleOptions { steps: Some(40), ..SampleOptions::default() }).unwrap();

@@ -34,6 +34,7 @@ mod inference;
 mod likelihood;
 mod missing;
 mod model_file;
+mod modes;
 mod properties;
 mod quadrature;
 mod readers;

@@ -85,7 +85,6 @@ fn ais_and_its_reverse_come_within_a_tenth_of_a_nat_of_the_exact_value() {
     let pixels: Vec<u8> =
         (0..300).flat_map(|row| std::iter::repeat_n(grey.features.row(row), 64).zip(0..).map(pixel)).collect();
     let data = Data::from(Table::from_bytes(pixels, 64).unwrap()).with_labels(grey.labels.unwrap()).unwrap();
-    let mut doubted = false;
     for settings in ["labels = false", "objective = 'generative'", "labels = false; units = 'gaussian'"] {
         let model = fit(&data, &format!("{settings}; hidden = 12; epochs = 40")).unwrap();
         let exact = model.likelihood(&data, LikelihoodOptions::default()).unwrap();
@@ -101,19 +100,25 @@ fn ais_and_its_reverse_come_within_a_tenth_of_a_nat_of_the_exact_value() {
             assert_close(&[annealed.log_z], &[exact.log_z], annealed.log_z_margin.unwrap());
             assert!(!annealed.in_doubt);
         }
-        let hasty = LikelihoodOptions { always_anneal: true, steps: 1, ..LikelihoodOptions::default() };
-        let hasty = model.likelihood(&data, hasty).unwrap();
-        doubted |= hasty.in_doubt;
-        assert!(hasty.in_doubt || (hasty.log_z - exact.log_z).abs() < hasty.log_z_margin.unwrap());
         assert!(!exact.in_doubt);
-        for (runs, in_doubt) in [(3, true), (20, false)] {
-            let options = LikelihoodOptions { always_anneal: true, runs, steps: 3000, ..LikelihoodOptions::default() };
-            assert_eq!(model.likelihood(&data, options).unwrap().in_doubt, in_doubt, "{runs} runs");
-            let notes = model.log_likelihoods(&data.features, options).unwrap().notes;
-            assert_eq!(notes.iter().any(|note| note.contains("not settled")), in_doubt, "{runs} runs");
+        for (runs, steps) in [(100, 1), (3, 3000), (20, 3000)] {
+            let options = LikelihoodOptions { always_anneal: true, runs, steps, ..LikelihoodOptions::default() };
+            let hasty = model.likelihood(&data, options).unwrap();
+            assert!(hasty.in_doubt || (hasty.log_z - exact.log_z).abs() < hasty.log_z_margin.unwrap());
         }
     }
-    assert!(doubted, "a single temperature was never doubted");
+}
+
+#[test]
+fn annealing_that_stays_too_brief_for_a_model_is_in_doubt() {
+    let model = fit(&digits(0..500), "labels = false; hidden = 20; epochs = 20").unwrap();
+    let rows = digits(500..520);
+    for (steps, in_doubt) in [(1, true), (1000, false)] {
+        let options = LikelihoodOptions { always_anneal: true, binarize: true, runs: 20, steps, seed: 0 };
+        assert_eq!(model.likelihood(&rows, options).unwrap().in_doubt, in_doubt, "{steps} steps");
+        let notes = model.log_likelihoods(&rows.features, options).unwrap().notes;
+        assert_eq!(notes.iter().any(|note| note.contains("not settled")), in_doubt, "{steps} steps");
+    }
 }
 
 #[test]

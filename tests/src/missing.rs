@@ -175,6 +175,36 @@ fn the_noise_climbs_the_gradient_of_the_likelihood() {
 }
 
 #[test]
+fn the_noise_of_a_hybrid_model_climbs_the_gradient_of_its_whole_objective() {
+    fn check<B: Backend>(backend: &Arc<B>) {
+        let sigma = [0.5, 0.8_f64];
+        let mut rbm = random_rbm(Layer::new(Unit::Gaussian, 2), 3, 3, 0.9);
+        rbm.log_sigma = Some(sigma.iter().map(|sigma| sigma.ln() as f32).collect());
+        let exact = Exact::new(&rbm);
+        let states = Rows::new(&[[1.5, -0.5], [-2.0, 0.25], [0.5, 1.0], [-1.0, 0.0]], &[0, 2, 1, 2]);
+        // log p(y | x) + 0.25 log p(x, y), less a constant.
+        let objective = |column: usize, shift: f64| {
+            let of_row = |row| {
+                let mut state = states.visible(row, 3);
+                state[column] /= shift.exp();
+                let of_features = -exact.free_energy(&exact.any_label(&state[..2]));
+                let joint = -exact.free_energy(&[state]);
+                joint - of_features + 0.25 * (joint - shift)
+            };
+            (0..4).map(of_row).sum::<f64>() / 4.0
+        };
+        let wanted = [0, 1].map(|column| (objective(column, 1e-4) - objective(column, -1e-4)) / 2e-4);
+        let trained = states.with_job(&rbm, "objective = 'hybrid'; alpha = 0.25; sampler = 'pcd'", |job| {
+            rbm_models::train(Arc::clone(backend), &Job { standardized: true, ..*job }, &mut ()).unwrap().rbm
+        });
+        let moved =
+            trained.log_sigma.unwrap().into_iter().zip(sigma).map(|(new, old)| 10.0 * (f64::from(new) - old.ln()));
+        assert_close(&Vec::from_iter(moved), &wanted, 1e-4);
+    }
+    on_every_backend!(check);
+}
+
+#[test]
 fn the_noise_of_a_column_is_learned() {
     // Two clusters at ±10 with noise of 3.5, beside a column that is all noise.
     let normal = |seed| random(12 * 600, 0.5, seed).chunks(12).map(|chunk| chunk.iter().sum()).collect::<Vec<f32>>();
@@ -239,7 +269,9 @@ fn learned_noise_goes_with_early_stopping_averaging_and_a_restart() {
     let averaged = train("average = 300");
     for seed in 0..3 {
         // Early stopping returns the weights and the noise of one and the same epoch.
-        let settings = format!("labels = false; hidden = 12; schedule = 'constant'; validation = 50; seed = {seed}");
+        let settings = format!(
+            "labels = false; hidden = 12; sampler = 'pt'; schedule = 'constant'; validation = 50; seed = {seed}"
+        );
         let best = fit(&data, &format!("{settings}; epochs = 300; patience = 5")).unwrap();
         let until_then = fit(&data, &format!("{settings}; epochs = {}", best.history().kept_epoch)).unwrap();
         assert!(best.history().kept_epoch < best.history().epochs.len() && best.parameters().log_sigma.is_some());

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use rbm::{Backend, Rbm, Unit, Workers};
+use rbm::{Backend, Rbm, Unit};
 use rbm_core::Layer;
-use rbm_models::{Job, Trainer};
+use rbm_models::Trainer;
 
 use crate::exact::{Exact, State, parameters, weighted_sum};
 use crate::fixtures::{Rows, assert_close, random_rbm};
@@ -32,7 +32,11 @@ fn late_gradient_error<B: Backend>(backend: &Arc<B>, rbm: &Rbm, rows: &Rows, sam
 fn persistent_chains_settle_on_the_model_with_any_number_of_chains() {
     fn check<B: Backend>(backend: &Arc<B>) {
         let (rbm, rows) = classifier();
-        for sampler in ["sampler = 'pcd'; chains = 10000", "sampler = 'pt'; temperatures = 3; chains = 7001"] {
+        for sampler in [
+            "sampler = 'pcd'; chains = 10000",
+            "sampler = 'tilted'; chains = 10000",
+            "sampler = 'pt'; temperatures = 3; chains = 7001",
+        ] {
             let error = late_gradient_error(backend, &rbm, &rows, &format!("{sampler}; steps = 1"));
             assert!(error < 0.025, "{sampler}: {error}");
         }
@@ -51,33 +55,6 @@ fn only_tempering_crosses_between_modes() {
         |sampler: &str| late_gradient_error(&backend, &rbm, &rows, &format!("{sampler}; chains = 2000; steps = 5"));
     assert!(error("sampler = 'pt'; temperatures = 5") < 0.045);
     assert!(error("sampler = 'pcd'") > 0.3);
-}
-
-/// Trains a model whose units are all off or all on, with a barrier that no chain crosses. One row in 2,000 is on, and
-/// no chain at first. Returns how many chains were there after the 100th update, on average over the next 300.
-pub fn chains_on_a_rare_row<B: Backend>(backend: &Arc<B>, log_odds: f32, workers: Option<&dyn Workers>) -> f32 {
-    let rows = Rows::new(&[vec![[0.0; 4]; 1999], vec![[1.0; 4]]].concat(), &[]);
-    let mut rbm = random_rbm(Layer::new(Unit::Binary, 4), 0, 3, 0.0);
-    (rbm.features.weights, rbm.features.bias) = (vec![20.0; 12], vec![-30.0; 4]);
-    rbm.hidden_bias = vec![log_odds / 3.0 - 40.0; 3];
-    rows.with_job(&rbm, "sampler = 'pcd'; chains = 100; steps = 1; learning-rate = 0.01; epochs = 400", |job| {
-        let mut trainer = Trainer::new(Arc::clone(backend), &Job { workers, ..*job }).unwrap();
-        let [before, after] = [100, 300].map(|updates| {
-            (0..updates).for_each(|_| trainer.step().unwrap());
-            trainer.model().unwrap().features.bias[0]
-        });
-        // The gradient of that bias is the data's share of the row, less the chains'.
-        100.0 * (0.0005 - (after - before) / (300.0 * 0.01))
-    })
-}
-
-#[test]
-fn one_chain_is_sent_to_a_row_that_outweighs_them_all() {
-    fn check<B: Backend>(backend: &Arc<B>) {
-        // e³ is less than the weight of 100 chains.
-        assert_close(&[15.0, 3.0].map(|log_odds| chains_on_a_rare_row(backend, log_odds, None)), &[1.0, 0.0], 0.05);
-    }
-    on_every_backend!(check);
 }
 
 #[test]

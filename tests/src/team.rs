@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::{Arc, Barrier, Mutex};
+use std::sync::{Barrier, Mutex};
 
 use rbm::{Checkpoint, Data, Engine, FitOptions, Model, Name, Observer, Workers};
 
 use crate::fixtures::{assert_close, assert_fails, digits, fit_on, penguins, recipe};
-use crate::samplers::chains_on_a_rare_row;
+use crate::modes::clustered;
 
 struct Worker<'a> {
     rank: usize,
@@ -129,12 +129,11 @@ fn a_team_takes_the_steps_that_one_worker_takes() {
 }
 
 #[test]
-fn a_team_weighs_a_row_against_all_its_chains_and_sends_one() {
-    // e⁴ is more than the weight of one worker's chains.
-    for (log_odds, chains) in [(15.0, 1.0), (4.0, 0.0)] {
-        let work = |worker: Worker| chains_on_a_rare_row(&Arc::new(backend_minimal::Minimal), log_odds, Some(&worker));
-        assert_close(&on_each_worker(3, work), &[chains; 3], 0.05);
-    }
+fn a_team_ends_with_one_model_through_a_trial_and_its_tilts() {
+    let data = clustered(60, 1);
+    let model = Run::new("hidden = 6; steps = 1").by(&[&data; 2]).unwrap();
+    let found = model.history().held_out_fit.unwrap();
+    assert!(found.log_likelihood > found.independent + 15.0);
 }
 
 #[test]

@@ -121,7 +121,7 @@ pub struct Drawing {
     /// Hold a column at a value; this may be repeated
     #[arg(long, value_name = "COLUMN=VALUE", value_parser = assignment)]
     given: Vec<(String, String)>,
-    /// The Gibbs steps behind each sample [default: 1000 to 4000, or a few if the model was trained with cd]
+    /// The Gibbs steps behind each sample [default: as many as trial runs show to be needed]
     #[arg(long, value_name = "K")]
     steps: Option<usize>,
     /// The seed of the random numbers

@@ -5,6 +5,7 @@ use rbm::Question;
 
 use crate::apply::{self, Impute, Pass, Predict, Rows, Sample};
 use crate::arguments::Format;
+use crate::check::{self, Check};
 use crate::describe::{self, Evaluate, Info};
 use crate::import::{self, Import};
 use crate::plot::{self, Plot};
@@ -42,6 +43,9 @@ pub enum Command {
         after_help = "Example: rbm sample mnist.safetensors -n 36 --class 7 -o sevens.png"
     )]
     Sample(Sample),
+    /// Say whether a model's samples are like the data, and no copies of it
+    #[command(after_help = "Example: rbm check penguins.safetensors datasets/penguins/penguins.csv -o check.html")]
+    Check(Check),
     /// Draw a picture of a model
     #[command(subcommand, after_help = "Example: rbm plot filters mnist.safetensors -o filters.png")]
     Plot(Plot),
@@ -77,6 +81,7 @@ pub fn run(command: Command, ranks: &Ranks) -> anyhow::Result<()> {
         Command::Score(arguments) => apply::answer(&arguments, Question::FreeEnergy),
         Command::Impute(arguments) => apply::impute(&arguments),
         Command::Sample(arguments) => apply::sample(&arguments),
+        Command::Check(arguments) => check::check(&arguments),
         Command::Plot(plot) => plot::plot(&plot),
         Command::Import(arguments) => import::import(&arguments),
         Command::Info(arguments) => describe::info(&arguments),

@@ -40,7 +40,7 @@ struct Measuring {
     /// The number of annealing runs
     #[arg(long, value_name = "N", requires = "likelihood", default_value_t = LikelihoodOptions::default().runs)]
     runs: usize,
-    /// The number of temperatures in each run
+    /// The number of Gibbs steps in each run
     #[arg(long, value_name = "K", requires = "likelihood", default_value_t = LikelihoodOptions::default().steps)]
     steps: usize,
     /// Draw 0 or 1 for each grey value on a binary unit

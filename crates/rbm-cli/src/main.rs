@@ -2,6 +2,7 @@
 
 mod apply;
 mod arguments;
+mod check;
 mod command;
 mod describe;
 mod import;

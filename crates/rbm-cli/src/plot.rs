@@ -7,6 +7,7 @@ use clap::{Args, Subcommand};
 use rbm::{Grid, Model, ReadOptions};
 
 use crate::arguments::{Cleaning, Drawing, Inputs};
+use crate::check::Comparing;
 use crate::output::{has_extension, output_file, unused_name};
 use crate::printing::note;
 use crate::progress::follow;
@@ -62,6 +63,14 @@ pub enum Plot {
         #[command(flatten)]
         file: PictureFile,
     },
+    /// Data and samples on the data's first principal components, as PNG or SVG
+    #[command(after_help = "Example: rbm plot embedding penguins.safetensors datasets/penguins/penguins.csv")]
+    Embedding {
+        #[command(flatten)]
+        comparing: Comparing,
+        #[command(flatten)]
+        file: PictureFile,
+    },
     /// The learning curves, as PNG or SVG
     #[command(after_help = "Example: rbm plot curves mnist.safetensors -o curves.svg")]
     Curves {
@@ -80,6 +89,10 @@ fn save_png(path: &Path, inputs: &[&PathBuf], draw: impl FnOnce() -> Result<Vec<
     if !has_extension(path, "png") {
         bail!("{}: this picture needs the extension .png", path.display());
     }
+    save(path, inputs, draw)
+}
+
+fn save(path: &Path, inputs: &[&PathBuf], draw: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
     let file = output_file(path, inputs)?;
     let bytes = draw()?;
     Ok(file.write(|to| to.write_all(&bytes))?)
@@ -92,6 +105,9 @@ pub fn plot(plot: &Plot) -> Result<()> {
             ("reconstructions", &inputs.model.model, inputs.model.compute.quiet, file)
         }
         Plot::Samples { drawing, file } => ("samples", &drawing.model.model, drawing.model.compute.quiet, file),
+        Plot::Embedding { comparing: Comparing { inputs, .. }, file } => {
+            ("embedding", &inputs.model.model, inputs.model.compute.quiet, file)
+        }
         Plot::Curves { model, file } => ("curves", &model.model, model.quiet, file),
     };
     let path = &file.output.clone().unwrap_or_else(|| unused_name(name, ".png"));
@@ -106,9 +122,14 @@ pub fn plot(plot: &Plot) -> Result<()> {
             drawing
                 .with_options(|options| follow(quiet, |_| drawing.model.load()?.plot_samples(drawing.count, options)))
         })?,
+        Plot::Embedding { comparing, .. } if has_extension(path, "svg") => {
+            save(path, &comparing.inputs.paths(), || Ok(comparing.run()?.plot_embedding().svg()?.into()))?
+        }
+        Plot::Embedding { comparing, .. } => {
+            save_png(path, &comparing.inputs.paths(), || Ok(comparing.run()?.plot_embedding().png()?))?
+        }
         Plot::Curves { .. } if has_extension(path, "svg") => {
-            let text = Model::load(model)?.plot_curves()?.svg()?;
-            output_file(path, &paths)?.write(|to| to.write_all(text.as_bytes()))?;
+            save(path, &paths, || Ok(Model::load(model)?.plot_curves()?.svg()?.into()))?
         }
         Plot::Curves { .. } => save_png(path, &paths, || Ok(Model::load(model)?.plot_curves()?.png()?))?,
     }

@@ -58,6 +58,21 @@ impl Progress {
     pub fn new(quiet: bool, stop: Stop) -> Self {
         Self { quiet, stop, bar: ProgressBar::hidden(), epochs: 0, last_line: None }
     }
+
+    /// Starts a bar of so many updates. From here on, a signal stops the run at a checkpoint.
+    fn begin(&mut self, updates: u64) {
+        let stop = self.stop.clone();
+        if self.quiet {
+            return signals::defer(move |_| stop.request());
+        }
+        self.bar.finish_and_clear();
+        self.bar = bar(updates);
+        let bar = self.bar.clone();
+        signals::defer(move |signal| {
+            bar.suspend(|| note(format_args!("received {signal}: stopping at a checkpoint")));
+            stop.request();
+        });
+    }
 }
 
 impl Observer for Progress {
@@ -67,20 +82,16 @@ impl Observer for Progress {
         }
     }
 
+    fn start_trial(&mut self, updates: u64) {
+        self.begin(updates);
+        self.note("choosing the penalties and the epochs by a trial on held-out rows");
+    }
+
     fn start(&mut self, plan: &Plan) {
-        let stop = self.stop.clone();
-        if self.quiet {
-            return signals::defer(move |_| stop.request());
-        }
-        self.bar = bar(plan.updates());
+        self.begin(plan.updates());
         self.epochs = plan.settings().epochs.unwrap_or(0);
-        let bar = self.bar.clone();
-        signals::defer(move |signal| {
-            bar.suspend(|| note(format_args!("received {signal}: stopping at a checkpoint")));
-            stop.request();
-        });
         let recipe = plan.settings().to_toml().replace(" = ", " ").replace('"', "");
-        note(format_args!("settings: {}", recipe.lines().collect::<Vec<_>>().join(", ")));
+        self.note(&format!("settings: {}", recipe.lines().collect::<Vec<_>>().join(", ")));
     }
 
     fn progress(&mut self, updates: u64) -> ControlFlow<()> {

@@ -6,31 +6,37 @@
 //! Each folder builds on those before it:
 //!
 //! - `model`: an [`Rbm`] holds the parameters as plain vectors, and a [`Network`] holds them on a backend.
-//! - `sampling`: the one Gibbs sweep, and samples.
+//! - `sampling` and `modes`: the one Gibbs sweep, where the probability lies, annealing from there, and samples.
 //! - `inference`: scores, features and the completion of missing cells.
 //! - `likelihood`: exact sums, annealing and the pseudo-likelihood.
+//! - `comparison`: whether samples are like the data.
 //! - `settings`: the [`Settings`], their defaults, and the valid [`Plan`] that they become.
 //! - `training`: the one training loop.
 
+mod comparison;
 mod error;
 mod inference;
 mod likelihood;
 mod model;
+mod modes;
 mod numbers;
 mod sampling;
 mod settings;
 mod training;
 
+pub use comparison::{Agreement, ClusterShares, Comparison, Embedding, FEWEST_COMPARED, Neighbours};
 pub use error::{Error, SettingError};
 pub use inference::completion::Completion;
 pub use inference::scores::Scores;
-pub use likelihood::annealing::Annealing;
+pub use likelihood::annealing::AnnealedLogZ;
 pub use likelihood::estimate::Estimate;
 pub use model::file;
 pub use model::network::Network;
 pub use model::parameters::{Name, Role};
 pub use model::rbm::{Clusters, Part, Rbm};
-pub use sampling::samples::Sampling;
+pub use modes::starts::Condition;
+pub use sampling::samples::{SampleRequest, Sampling};
+pub use sampling::weighing::Annealing;
 pub use settings::check::MAX_VALUES;
 pub use settings::choices::{
     Amount, HiddenUnits, Holdout, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule,
@@ -39,7 +45,7 @@ pub use settings::choices::{
 pub use settings::fields::Settings;
 pub use settings::plan::Plan;
 pub use training::checkpoint::resumed_settings;
-pub use training::history::{Epoch, History};
+pub use training::history::{Epoch, Fit, History};
 pub use training::incremental::{Memory, StreamSummary, update_once};
 pub use training::job::{Examples, Job, SaveCheckpoint, Trained};
 pub use training::run::{Observer, train};

@@ -3,7 +3,9 @@ use std::path::PathBuf;
 use numpy::PyArray1;
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
-use rbm::{ByRow, Column, Data, Gibbs, ImputeOptions, LikelihoodOptions, Question, SampleOptions, Table, Unit};
+use rbm::{
+    ByRow, CheckOptions, Column, Data, Gibbs, ImputeOptions, LikelihoodOptions, Question, SampleOptions, Table, Unit,
+};
 
 use crate::calls::{brief, long, value_error, warn};
 use crate::engine::Engine;
@@ -69,11 +71,12 @@ impl Model {
         Self(self.0.clone().on(&engine.0))
     }
 
-    /// The settings and the epochs, as JSON.
+    /// The settings, the epochs and the held-out likelihood, as JSON.
     fn describe(&self) -> String {
         // Through text, so that 0.1 in single precision does not become 0.10000000149.
         let settings = serde_json::to_string(self.0.settings()).expect("settings are plain data");
-        format!("[{settings},{}]", serde_json::json!(self.0.history().epochs))
+        let history = self.0.history();
+        format!("[{settings},{},{}]", serde_json::json!(history.epochs), serde_json::json!(history.held_out_fit))
     }
 
     #[getter]
@@ -199,6 +202,14 @@ impl Model {
         let filled = long(python, || self.0.impute(&data, ImputeOptions { draw, seed }))?;
         warn(python, &filled.notes)?;
         answer(python, filled.features)
+    }
+
+    /// How samples compare with some rows, as JSON.
+    fn check(&self, python: Python, cells: Cells, samples: usize, seed: u64) -> PyResult<String> {
+        let table = cells.table()?;
+        let check = long(python, || self.0.check(&table, CheckOptions { samples, seed }))?;
+        warn(python, &check.notes)?;
+        serde_json::to_string(&check).map_err(value_error)
     }
 
     /// Draws rows: their features and, in a classifier, each row's index into the classes.

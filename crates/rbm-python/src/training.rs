@@ -99,6 +99,7 @@ pub fn fit(
         let options = FitOptions { engine: Some(&engine.0), observer, ..FitOptions::default() };
         rbm::Model::fit_with(&data, &settings, options)
     })?;
+    warn(python, model.history().warning().as_slice())?;
     reporter.failure.map_or(Ok(Model(model)), Err)
 }
 

@@ -3,12 +3,8 @@ use std::ops::Range;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
-use crate::{Error, encode_png};
-
-const CHART_SIZE: (u32, u32) = (480, 340);
-const CHARTS_ACROSS: usize = 2;
-const FONT: &str = "sans-serif";
-const COLOURS: [RGBColor; 2] = [RGBColor(33, 80, 160), RGBColor(214, 96, 24)];
+use crate::Error;
+use crate::canvas::{self, COLOURS, Drawn, FONT, Panel};
 
 /// One line of a chart.
 #[derive(Clone, Debug)]
@@ -35,40 +31,12 @@ pub struct Curves(pub Vec<Chart>);
 impl Curves {
     /// The bytes of a PNG file.
     pub fn png(&self) -> Result<Vec<u8>, Error> {
-        let (width, height) = self.size();
-        let mut pixels = vec![0; 3 * width as usize * height as usize];
-        self.draw(BitMapBackend::with_buffer(&mut pixels, (width, height)).into_drawing_area())?;
-        encode_png(&pixels, width as usize, height as usize)
+        canvas::png(&self.0)
     }
 
     /// The text of an SVG file.
     pub fn svg(&self) -> Result<String, Error> {
-        let mut text = String::new();
-        self.draw(SVGBackend::with_string(&mut text, self.size()).into_drawing_area())?;
-        Ok(text)
-    }
-
-    /// The numbers of rows and of columns of charts.
-    fn layout(&self) -> (usize, usize) {
-        (self.0.len().div_ceil(CHARTS_ACROSS).max(1), self.0.len().clamp(1, CHARTS_ACROSS))
-    }
-
-    fn size(&self) -> (u32, u32) {
-        let (down, across) = self.layout();
-        (CHART_SIZE.0 * across as u32, CHART_SIZE.1 * down as u32)
-    }
-
-    fn draw<D: DrawingBackend>(&self, area: DrawingArea<D, Shift>) -> Result<(), Error> {
-        // A font of our own, so that the picture needs none on the system.
-        plotters::style::register_font(FONT, FontStyle::Normal, epaint_default_fonts::UBUNTU_LIGHT)
-            .map_err(|_| Error::new("no font"))?;
-        area.fill(&WHITE).map_err(Error::new)?;
-        self.0
-            .iter()
-            .zip(area.split_evenly(self.layout()))
-            .try_for_each(|(chart, area)| chart.draw(&area))
-            .map_err(Error::new)?;
-        area.present().map_err(Error::new)
+        canvas::svg(&self.0)
     }
 }
 
@@ -80,8 +48,10 @@ impl Chart {
         let margin = if high > low { 0.05 * (high - low) } else { 0.05 * high.abs().max(1.0) };
         (1..last, low - margin..high + margin)
     }
+}
 
-    fn draw<D: DrawingBackend>(&self, area: &DrawingArea<D, Shift>) -> Result<(), DrawingAreaErrorKind<D::ErrorType>> {
+impl Panel for Chart {
+    fn draw<D: DrawingBackend>(&self, area: &DrawingArea<D, Shift>) -> Drawn<D> {
         let (epochs, values) = self.ranges();
         let mut builder = ChartBuilder::on(area);
         builder.caption(self.title, (FONT, 22)).margin(14).x_label_area_size(42).y_label_area_size(56);

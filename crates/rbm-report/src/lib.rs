@@ -1,12 +1,15 @@
-//! Pictures of models: grids of images, learning curves, and a page that holds them.
+//! Pictures of models: grids of images, learning curves, scatter plots, and a page that holds them.
 
+mod canvas;
 mod curves;
 mod grid;
 mod page;
+mod scatter;
 
 pub use curves::{Chart, Curve, Curves};
 pub use grid::{Grid, Shading};
 pub use page::{Cell, Figure, Section, Sheet, page};
+pub use scatter::{Plane, Scatter};
 
 /// A picture could not be drawn.
 #[derive(Debug, thiserror::Error)]

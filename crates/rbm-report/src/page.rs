@@ -6,7 +6,7 @@ use minijinja::{Environment, Value, context};
 use serde::Serialize;
 
 use crate::grid::signed_colour;
-use crate::{Curves, Error, Grid};
+use crate::{Curves, Error, Grid, Scatter};
 
 /// A cell of a table, tinted by a value from −1 to 1.
 #[derive(Clone, Debug, Serialize)]
@@ -45,6 +45,8 @@ pub enum Figure {
     Grid(Grid),
     /// Learning curves.
     Curves(Curves),
+    /// Points.
+    Scatter(Scatter),
     /// A table.
     Sheet(Sheet),
 }
@@ -71,6 +73,7 @@ pub fn page(title: &str, sections: &[Section]) -> Result<String, Error> {
         Ok(match figure {
             Figure::Grid(grid) => context! { title, caption, image => image("png", &grid.png()?) },
             Figure::Curves(curves) => context! { title, caption, image => image("svg+xml", curves.svg()?.as_bytes()) },
+            Figure::Scatter(scatter) => context! { title, caption, image => image("png", &scatter.png()?) },
             Figure::Sheet(sheet) => context! { title, caption, sheet => Value::from(Serde(sheet)) },
         })
     };

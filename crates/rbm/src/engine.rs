@@ -1,9 +1,13 @@
 //! Picks a backend by name, once. Generic code runs from there on.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rbm_core::{Backend, Cpu, Dataset, Key};
-use rbm_models::{Annealing, Completion, Estimate, Job, Memory, Network, Observer, Rbm, Sampling, Scores, Trained};
+use rbm_models::{
+    AnnealedLogZ, Annealing, Comparison, Completion, Job, Memory, Network, Observer, Rbm, SampleRequest, Sampling,
+    Scores, Trained,
+};
 use serde::Serialize;
 
 use crate::Error;
@@ -196,11 +200,12 @@ loaded! {
     fn reconstruct(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Answer<Vec<f32>>;
     fn gibbs(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Answer<Vec<f32>>;
     fn reconstruction_errors(data: &Dataset, rows: &[usize]) -> Answer<Vec<f32>>;
-    fn sample(sampling: &Sampling) -> Answer<Vec<f32>>;
+    fn plan_samples(request: SampleRequest) -> Answer<Sampling>;
+    fn sample(sampling: &Sampling, numbers: Range<usize>) -> Answer<Vec<f32>>;
     fn complete(data: &Dataset, rows: &[usize], labels: &[Option<u32>], key: Key, independent: bool) -> Answer<Vec<Completion>>;
+    fn compare(data: &Dataset, samples: Vec<f32>, key: Key) -> Answer<Comparison>;
     fn are_states(data: &Dataset, rows: &[usize]) -> bool;
     fn exact_log_z() -> Answer<Option<f64>>;
-    fn ais(annealing: &Annealing) -> Answer<Estimate>;
-    fn reverse_ais(data: &Dataset, rows: &[usize], annealing: &Annealing) -> Answer<Estimate>;
+    fn annealed_log_z(data: &Dataset, rows: &[usize], annealing: &Annealing) -> Answer<AnnealedLogZ>;
     fn pseudo_log_likelihoods(data: &Dataset, rows: &[usize]) -> Answer<Option<Vec<f64>>>;
 }

@@ -123,7 +123,8 @@ impl Model {
             Some(memory) => engine.runner().update_once(&job, memory)?,
             None => engine.runner().train(&job, observer)?,
         };
-        Ok(Self::new(rbm, About { schema, settings, history }).on(&engine))
+        let white = training.features.white;
+        Ok(Self::new(rbm, About { schema, settings, history }).with_fits_in_own_units(white).on(&engine))
     }
 }
 

@@ -15,6 +15,7 @@
 //! adds `Mpi`, to train on several machines.
 
 mod apply;
+mod check;
 mod engine;
 mod error;
 mod evaluation;
@@ -33,6 +34,7 @@ mod sample;
 #[cfg(feature = "mpi")]
 pub use self::mpi::Mpi;
 pub use apply::{Gibbs, Query, Question};
+pub use check::{Check, CheckOptions};
 pub use engine::{BackendInfo, BackendVisitor, Device, Engine};
 pub use error::Error;
 pub use evaluation::{Classification, ConfusedPair, Evaluation};
@@ -47,9 +49,9 @@ pub use rbm_data::{
     Column, Data, Format, Ids, LabelColumn, Labels, Origin, OutputFile, Place, ReadOptions, Schema, Split, Table, Value,
 };
 pub use rbm_models::{
-    Amount, Epoch, HiddenUnits, History, Holdout, InitialBiases, InitialWeights, Memory, Name, Negative, Objective,
-    Observer, Optimizer, Part, Plan, Rbm, Role, Sampler, Schedule, SettingError, Settings, StreamSummary, VisibleUnits,
-    Workers,
+    Agreement, Amount, ClusterShares, Comparison, Embedding, Epoch, Fit, HiddenUnits, History, Holdout, InitialBiases,
+    InitialWeights, Memory, Name, Negative, Neighbours, Objective, Observer, Optimizer, Part, Plan, Rbm, Role, Sampler,
+    Schedule, SettingError, Settings, StreamSummary, VisibleUnits, Workers,
 };
-pub use rbm_report::{Curves, Grid};
+pub use rbm_report::{Curves, Grid, Scatter};
 pub use sample::{SampleOptions, Samples};

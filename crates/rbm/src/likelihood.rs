@@ -1,7 +1,7 @@
 use rbm_core::kernels::Kernels;
 use rbm_core::{Dataset, Key, Unit, stop};
 use rbm_data::{Data, Table};
-use rbm_models::{Annealing, Estimate};
+use rbm_models::{AnnealedLogZ, Annealing};
 use serde::Serialize;
 
 use crate::apply::all_rows;
@@ -29,7 +29,7 @@ pub struct LikelihoodOptions {
     pub always_anneal: bool,
     /// The number of forward annealing runs.
     pub runs: usize,
-    /// The number of temperatures in each.
+    /// The number of Gibbs steps in each. While the result is in doubt, annealing doubles them, up to four times.
     pub steps: usize,
     /// Draw 0 or 1 for each grey value on a binary unit, which otherwise has no likelihood.
     pub binarize: bool,
@@ -39,7 +39,7 @@ pub struct LikelihoodOptions {
 
 impl Default for LikelihoodOptions {
     fn default() -> Self {
-        Self { always_anneal: false, runs: 100, steps: 14_500, binarize: false, seed: 0 }
+        Self { always_anneal: false, runs: 100, steps: 8000, binarize: false, seed: 0 }
     }
 }
 
@@ -69,14 +69,8 @@ pub struct Likelihood {
     /// Σᵢ log p(xᵢ | the rest), where there are no Gaussian units.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pseudo_log_likelihood: Option<f64>,
-    /// Whether annealing had too few runs or steps for its margins to hold.
+    /// Whether the margins cannot be trusted, even after longer annealing.
     pub in_doubt: bool,
-}
-
-/// Whether the margin of a forward estimate says little. A few runs may agree by chance, and the margin is never over
-/// the 3 that it has when one run carries all the weight.
-fn is_unsettled(forward: Estimate, annealing: &Annealing) -> bool {
-    annealing.runs < 10 || forward.margin > 2.0
 }
 
 /// A figure for each row of a table.
@@ -141,12 +135,8 @@ impl Model {
             let cause = "values between 0 and 1 on binary units have no likelihood: --binarize draws 0 or 1 from them";
             return Err(rbm_data::Error::about(&table.source, cause).into());
         }
-        let imported = self.parameters().features.base_bias.is_none();
-        let rebased = imported
-            .then(|| self.load_variant(&self.parameters().clone().with_base_rates(&states, rows)))
-            .transpose()?;
         job(Measured {
-            network: rebased.as_deref().map_or_else(|| self.network(), Ok)?,
+            network: self.network()?,
             states,
             rows,
             annealing: Annealing { runs: options.runs, steps: options.steps, key: key.child(1) },
@@ -158,14 +148,17 @@ impl Model {
     /// log p(x) of each row. With the default options, log Z is found only once.
     pub fn log_likelihoods(&self, table: &Table, options: LikelihoodOptions) -> Result<ByRow, Error> {
         self.measure(table, options, |Measured { network, states, rows, annealing, log_volume, notes }| {
+            if rows.is_empty() {
+                return Ok(ByRow::new(table.rows(), rows, [], notes));
+            }
             let find = || {
                 if !options.always_anneal
                     && let Some(log_z) = network.exact_log_z()?
                 {
                     return Ok::<_, Error>((log_z, false));
                 }
-                let forward = network.ais(&annealing)?;
-                Ok((forward.value, is_unsettled(forward, &annealing)))
+                let annealed = network.annealed_log_z(&states, rows, &annealing)?;
+                Ok((annealed.forward.value, annealed.in_doubt))
             };
             let usual = options == LikelihoodOptions { binarize: options.binarize, ..LikelihoodOptions::default() };
             let (log_z, in_doubt) = match self.log_z.get().filter(|_| usual) {
@@ -229,16 +222,10 @@ impl Model {
             )
         })?;
         let exact = if always_anneal { None } else { stop::part(LOG_Z_SHARE, || network.exact_log_z())? };
-        // There are twice as many reverse runs.
-        let anneal = || {
-            let forward = stop::part(LOG_Z_SHARE / 3.0, || network.ais(&annealing))?;
-            Ok::<_, Error>([
-                forward,
-                stop::part(LOG_Z_SHARE * 2.0 / 3.0, || network.reverse_ais(&states, rows, &annealing))?,
-            ])
-        };
-        let annealed = exact.is_none().then(anneal).transpose()?;
-        let [forward, reverse]: [Option<Estimate>; 2] = annealed.map_or([None; 2], |both| both.map(Some));
+        let anneal = || network.annealed_log_z(&states, rows, &annealing);
+        let annealed: Option<AnnealedLogZ> = exact.is_none().then(|| stop::part(LOG_Z_SHARE, anneal)).transpose()?;
+        let forward = annealed.map(|annealed| annealed.forward);
+        let reverse = annealed.map(|annealed| annealed.reverse);
         let log_z = exact.or(forward.map(|estimate| estimate.value)).expect("one of the two ran");
         let log_density = |log_weight: f64, log_z: f64| log_weight - log_z - log_volume;
 
@@ -265,10 +252,7 @@ impl Model {
             joint_log_likelihood: joint_log_weight.map(|log_weight| log_density(log_weight, log_z)),
             pseudo_log_likelihood: stop::part(1.0 - LOG_Z_SHARE, || network.pseudo_log_likelihoods(&states, rows))?
                 .and_then(mean),
-            in_doubt: annealed.is_some_and(|[forward, reverse]| {
-                is_unsettled(forward, &annealing)
-                    || (forward.value - reverse.value).abs() > forward.margin + reverse.margin
-            }),
+            in_doubt: annealed.is_some_and(|annealed| annealed.in_doubt),
         })
     }
 

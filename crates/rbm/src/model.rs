@@ -59,6 +59,17 @@ impl Model {
         Self { rbm, about, engine: None, loaded: OnceLock::new(), log_z: OnceLock::new() }
     }
 
+    /// Turns the likelihoods that training found of states into densities in the columns' own units.
+    pub(crate) fn with_fits_in_own_units(mut self, white: f32) -> Self {
+        let About { schema, history, .. } = &mut self.about;
+        let log_volume = schema.log_volume(white);
+        for fit in [&mut history.held_out_fit, &mut history.training_fit].into_iter().flatten() {
+            fit.log_likelihood -= log_volume;
+            fit.independent -= log_volume;
+        }
+        self
+    }
+
     /// This model, to run on this engine instead of the default one.
     pub fn on(self, engine: &Engine) -> Self {
         Self { engine: Some(engine.clone()), loaded: OnceLock::new(), ..self }
@@ -153,13 +164,8 @@ impl Model {
         if let Some(loaded) = self.loaded.get() {
             return Ok(&**loaded);
         }
-        let loaded = self.load_variant(&self.rbm)?;
+        let loaded = self.engine.clone().map_or_else(|| Engine::new(None, 0), Ok)?.runner().load(&self.rbm);
         Ok(&**self.loaded.get_or_init(|| loaded))
-    }
-
-    /// Puts any parameters on this model's engine.
-    pub(crate) fn load_variant(&self, rbm: &Rbm) -> Result<Box<dyn Loaded>, Error> {
-        Ok(self.engine.clone().map_or_else(|| Engine::new(None, 0), Ok)?.runner().load(rbm))
     }
 
     /// Whether it has learned p(x), as all but a purely discriminative model have.

@@ -1,9 +1,10 @@
 //! What the report shows.
 
 use rbm_data::{Data, Table, Value};
+use rbm_models::FEWEST_COMPARED;
 use rbm_report::{Cell, Figure, Section, Sheet};
 
-use crate::{ConfusedPair, Error, Gibbs, Model, SampleOptions};
+use crate::{Check, CheckOptions, ConfusedPair, Error, Gibbs, Model, SampleOptions};
 
 /// A page has room for only so much of a large table.
 const MOST_COLUMNS: usize = 40;
@@ -12,6 +13,8 @@ const MOST_UNITS: usize = 32;
 const TABLE_ROWS: usize = 8;
 /// The model is measured on an even spread of at most this many rows.
 const MOST_MEASURED: usize = 10_000;
+/// The samples that are compared with the data.
+const CHECKED_SAMPLES: usize = 500;
 
 fn facts(facts: impl IntoIterator<Item = (String, String)>) -> Figure {
     Figure::Sheet(Sheet {
@@ -59,6 +62,21 @@ fn confusion_list(pairs: &[ConfusedPair]) -> Figure {
         (actual.clone(), vec![Cell::plain(predicted.clone()), Cell::plain(rows.to_string())])
     };
     Figure::Sheet(Sheet { columns: vec!["predicted".into(), "rows".into()], rows: pairs.iter().map(row).collect() })
+}
+
+impl Check {
+    /// One self-contained HTML page with the verdict, the figures and the embedding.
+    pub fn report(&self, title: &str) -> Result<String, Error> {
+        Ok(rbm_report::page(title, &self.sections())?)
+    }
+
+    fn sections(&self) -> [Section; 2] {
+        let embedding = "The data and the samples on the data's first principal components.";
+        [
+            Section { title: "Check", caption: self.comparison.verdict.clone(), figure: facts(self.figures()) },
+            Section { title: "Embedding", caption: embedding.into(), figure: Figure::Scatter(self.plot_embedding()) },
+        ]
+    }
 }
 
 impl Model {
@@ -110,6 +128,10 @@ impl Model {
                 self.reconstructions_figure(data)?,
             );
             add("Samples", "New rows, drawn from the model.", self.samples_figure()?);
+        }
+        if self.is_generative() && data.features.rows() >= FEWEST_COMPARED {
+            let check = self.check(&data.features, CheckOptions { samples: CHECKED_SAMPLES, seed: 0 })?;
+            check.sections().into_iter().for_each(|section| add(section.title, &section.caption, section.figure));
         }
         let recipe = self.settings().to_toml().replace('"', "");
         add(

@@ -1,9 +1,10 @@
 use std::io::{self, Write};
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use rbm_core::Key;
 use rbm_data::{Data, Document, Format, Labels};
-use rbm_models::{Clusters, MAX_VALUES, Sampling};
+use rbm_models::{Condition, MAX_VALUES, SampleRequest, Sampler, Sampling};
 
 use crate::pieces::stream;
 use crate::{Error, Model};
@@ -15,8 +16,7 @@ pub struct SampleOptions<'a> {
     pub class: Option<&'a str>,
     /// Columns to hold fixed, each with the text of its value. A column is a name, or a feature's number from 1.
     pub given: &'a [(&'a str, &'a str)],
-    /// The Gibbs steps behind each sample: by default 1,000 and up to 4,000 for a small model, but only a
-    /// few for a model that was trained by contrastive divergence.
+    /// The Gibbs steps behind each sample. By default there are as many as trial runs show to be needed.
     pub steps: Option<usize>,
     /// Whether to give the means behind the last draw, which make smoother pictures.
     pub means: bool,
@@ -27,18 +27,29 @@ pub struct SampleOptions<'a> {
 /// An endless, numbered supply of samples.
 pub struct Samples<'a> {
     model: &'a Model,
-    options: SampleOptions<'a>,
-    class: Option<u32>,
-    given: Option<Vec<f32>>,
-    starts: Option<Clusters>,
+    request: SampleRequest,
+    /// From the first rows on, since it takes trial runs.
+    sampling: OnceLock<Sampling>,
 }
 
 impl Samples<'_> {
+    fn sampling(&self) -> Result<&Sampling, Error> {
+        if let Some(sampling) = self.sampling.get() {
+            return Ok(sampling);
+        }
+        let sampling = self.model.network()?.plan_samples(self.request.clone())?;
+        Ok(self.sampling.get_or_init(|| sampling))
+    }
+
+    /// The states of the features, and then of any label, of the samples with these numbers.
+    pub(crate) fn states(&self, numbers: Range<usize>) -> Result<Vec<f32>, Error> {
+        Ok(self.model.network()?.sample(self.sampling()?, numbers)?)
+    }
+
     /// The samples with these numbers, with their labels in a classifier.
     pub fn rows(&self, numbers: Range<usize>) -> Result<Data<'static>, Error> {
         let rbm = self.model.parameters();
         let schema = self.model.schema();
-        let SampleOptions { steps, means, seed, .. } = self.options;
         let visible = rbm.visible();
         if numbers.len().saturating_mul(visible) > MAX_VALUES {
             return Err(Error::Unsupported(format!(
@@ -46,23 +57,10 @@ impl Samples<'_> {
                 numbers.len()
             )));
         }
-        let starts = self.starts.as_ref();
-        let annealed = (200_000_000 / rbm.features.weights.len()).clamp(1000, 4000);
-        let steps =
-            steps.unwrap_or(if starts.is_some() { 4 * self.model.settings().steps.unwrap_or(1) } else { annealed });
-        let sampling = Sampling {
-            chains: numbers,
-            steps,
-            starts,
-            class: self.class,
-            given: self.given.as_deref(),
-            means,
-            key: Key::new(seed),
-        };
-        let rows = self.model.network()?.sample(&sampling)?;
+        let rows = self.states(numbers)?;
         let rows = rows.chunks_exact(visible + rbm.classes()).map(|row| row.split_at(visible));
         let states = rows.clone().flat_map(|(features, _)| features).copied().collect();
-        let mut data = Data::from(schema.decode(states, schema.white.unwrap_or(1.0), !means));
+        let mut data = Data::from(schema.decode(states, schema.white.unwrap_or(1.0), !self.request.means));
         let codes = rows.map(|(_, label)| label.iter().position(|&state| state == 1.0).map(|class| class as u32));
         data.labels = (rbm.classes() > 0).then(|| Labels::from_codes(schema.classes.clone(), codes.collect()));
         data.origin = schema.origin.clone();
@@ -87,7 +85,7 @@ impl Model {
     }
 
     /// Checks that the model can draw such samples.
-    pub fn samples<'a>(&'a self, options: SampleOptions<'a>) -> Result<Samples<'a>, Error> {
+    pub fn samples(&self, options: SampleOptions) -> Result<Samples<'_>, Error> {
         self.require_generative("sample")?;
         let label_name = self.schema().origin.label.as_ref().and_then(|place| place.name.as_deref());
         let (label, given): (Vec<_>, Vec<_>) =
@@ -104,8 +102,13 @@ impl Model {
         }
         let class = options.class.or(label.first().map(|&(_, class)| class)).map(find).transpose()?;
         let given = (!given.is_empty()).then(|| self.schema().partial_row(&given)).transpose()?;
-        let clusters = self.parameters().clusters.as_ref().filter(|_| given.is_none());
-        let starts = clusters.and_then(|clusters| clusters.of_class(class, self.parameters().visible()));
-        Ok(Samples { model: self, options, class, given, starts })
+        let request = SampleRequest {
+            condition: Condition { class, given },
+            steps: options.steps,
+            contrastive_steps: self.settings().steps.filter(|_| self.settings().sampler == Some(Sampler::Cd)),
+            means: options.means,
+            key: Key::new(options.seed),
+        };
+        Ok(Samples { model: self, request, sampling: OnceLock::new() })
     }
 }

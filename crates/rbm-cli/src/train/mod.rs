@@ -7,11 +7,11 @@ mod inputs;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use rbm::{Checkpoint, Data, Engine, Epoch, FitOptions, Model, OutputFile, Settings, Stop};
+use rbm::{Checkpoint, Data, Engine, Epoch, Fit, FitOptions, Model, OutputFile, Settings, Stop};
 use serde::Serialize;
 
 use crate::output::{has_extension, output_file, save_model};
-use crate::printing::{percent, print, print_json};
+use crate::printing::{note, percent, print, print_json};
 use crate::progress::Progress;
 use crate::ranks::Ranks;
 use crate::signals;
@@ -29,6 +29,10 @@ struct Summary<'a> {
     validation_error: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     test_error: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    held_out_fit: Option<Fit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    training_fit: Option<Fit>,
 }
 
 pub fn train(mut arguments: Train, ranks: &Ranks) -> Result<()> {
@@ -112,9 +116,19 @@ impl Train {
             kept_epoch: history.kept_epoch,
             validation_error: history.validation_error(),
             test_error: evaluation.and_then(|evaluation| Some(evaluation.classification?.error)),
+            held_out_fit: history.held_out_fit,
+            training_fit: history.training_fit,
         };
+        history.warning().inspect(|warning| note(format_args!("warning: {warning}")));
         if self.format.json {
             return print_json(&summary);
+        }
+        for (rows, fit) in [("training", summary.training_fit), ("held-out", summary.held_out_fit)] {
+            if let Some(Fit { log_likelihood, independent, .. }) = fit {
+                print(format_args!(
+                    "{rows} log-likelihood: {log_likelihood:.2} (independent columns: {independent:.2})"
+                ))?;
+            }
         }
         let errors = [("validation", summary.validation_error), ("test", summary.test_error)];
         errors.into_iter().try_for_each(|(name, error)| {

@@ -1,5 +1,6 @@
 //! The `rbm` command, run as a user runs it.
 
+mod checking;
 mod combinations;
 mod commands;
 mod docs;

@@ -112,7 +112,10 @@ impl Release {
     /// Compares the parameters, the learned noise, the settings and the learning curves.
     fn check_resumed(&self, run: &Run) {
         let recorded = format!("{}.safetensors", run.name);
-        assert_holds(&self.tensors("resumed"), &self.tensors(&recorded), ROUNDING, &run.name);
+        // The clusters are found from the data when training ends, and are no part of a checkpoint.
+        let mut tensors = self.tensors(&recorded);
+        tensors.as_object_mut().unwrap().retain(|name, _| !name.starts_with("cluster_"));
+        assert_holds(&self.tensors("resumed"), &tensors, ROUNDING, &run.name);
         let info = |model: &str| self.shell.json(&format!("info {model}"));
         assert_holds(&info("resumed"), &info(&recorded), ROUNDING, &run.name);
     }

@@ -7,8 +7,11 @@ use super::scorer::Scorer;
 use crate::error::Error;
 use crate::model::network::Network;
 use crate::model::parameters::Role;
+use crate::modes::points::Points;
+use crate::modes::starts::Condition;
 use crate::sampling::clamped::Clamp;
 use crate::sampling::gibbs::{Chains, LabelUpdate, Sweep, Update};
+use crate::sampling::population::parents;
 
 /// A row's chains, their sweeps before any count, and their sweeps in all.
 const CHAINS: usize = 16;
@@ -18,6 +21,18 @@ const SWEEPS: u64 = 64;
 pub(super) const PASSES: u64 = CHAINS as u64 * SWEEPS;
 /// Successive sweeps are much alike, so only some are scored.
 const SWEEPS_PER_SCORE: u64 = 4;
+
+/// Chains do not cross between far clusters, so they start in those that suit the observed cells, in their shares.
+fn first_states<B: Backend>(
+    network: &Network<B>,
+    cells: &[f32],
+    class: Option<u32>,
+    draw: Draw,
+) -> Result<Chains<B>, Error> {
+    let starts = network.starts(network.clusters.as_ref(), &Condition { class, given: Some(cells.to_vec()) }, None)?;
+    let centres = parents(&starts.log_shares, CHAINS, draw).into_iter().map(|cluster| starts.centres.row(cluster));
+    Ok(network.chains_at(&Points::from_rows(centres, starts.centres.width)))
+}
 
 /// Averages over chains that hold the observed `cells`, and the row's `label` if it has one.
 pub(super) fn draw_missing_cells<B: Backend>(
@@ -29,10 +44,8 @@ pub(super) fn draw_missing_cells<B: Backend>(
 ) -> Result<Completion, Error> {
     let backend = &*network.backend;
     let clamp = Clamp::of_row(network, cells, CHAINS);
-    let mut chains = Chains::new(network, CHAINS);
-    label.inspect(|&class| chains.visible.set_label(network, class));
+    let mut chains = first_states(network, cells, label, draw.child(SWEEPS))?;
     let burning = clamp.sweep(if label.is_some() { LabelUpdate::Clamped } else { LabelUpdate::GivenFeatures });
-    clamp.start(network, &mut chains);
     (0..BURN_IN).try_for_each(|step| chains.sweep(network, &burning, draw.child(step)))?;
 
     let sweep = Sweep { hidden: Update::SampleAndMean, features: Update::SampleAndMean, ..burning };

@@ -4,8 +4,6 @@ use rbm_core::kernels::Kernels;
 use rbm_core::{Cpu, Dataset, Layer, Write};
 use serde::{Deserialize, Serialize};
 
-use super::rbm::Rbm;
-
 /// Rows enough for a column's mean to serve as a start.
 const ROWS_FOR_MEANS: usize = 10_000;
 /// Fewer are not worth a thread.
@@ -71,13 +69,5 @@ impl BaseRates {
         let blocks = layer.blocks().iter();
         let means = blocks.flat_map(|block| self.means[block.columns.clone()].iter().map(|&mean| (block.unit, mean)));
         means.map(|(unit, mean)| unit.input_for_mean(mean, self.rows)).collect()
-    }
-}
-
-impl Rbm {
-    /// This model, with annealing starting from the base rates of these rows.
-    pub fn with_base_rates(mut self, data: &Dataset, rows: &[usize]) -> Self {
-        self.features.base_bias = Some(BaseRates::new(&Cpu::new(1), data, rows).biases(&self.features.layer));
-        self
     }
 }

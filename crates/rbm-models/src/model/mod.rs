@@ -6,5 +6,6 @@ pub(crate) mod container;
 pub mod file;
 pub(crate) mod format_1;
 pub(crate) mod network;
+pub(crate) mod one_hot;
 pub(crate) mod parameters;
 pub(crate) mod rbm;

@@ -7,7 +7,7 @@ use rbm_core::{
 };
 
 use super::parameters::{Architecture, ByName, Name, Role, Visible};
-use super::rbm::Rbm;
+use super::rbm::{Clusters, Rbm};
 use crate::error::Error;
 
 /// A matrix `M` in any [`Form`].
@@ -84,6 +84,7 @@ pub struct Network<B: Backend> {
     pub(crate) architecture: Architecture,
     pub(crate) parameters: ByName<Stored<B>>,
     base_biases: Visible<Option<B::Matrix>>,
+    pub(crate) clusters: Option<Clusters>,
 }
 
 impl<B: Backend> Network<B> {
@@ -105,6 +106,7 @@ impl<B: Backend> Network<B> {
             architecture: rbm.architecture(),
             parameters: ByName::from_fn(upload),
             base_biases: rbm.by_role().map(|_, part| part.base_bias.as_ref().map(|bias| backend.upload_row(bias))),
+            clusters: rbm.clusters.clone(),
             backend,
         }
     }

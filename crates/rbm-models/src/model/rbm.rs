@@ -12,7 +12,7 @@ pub struct Part {
     pub weights: Vec<f32>,
     /// One for each unit.
     pub bias: Vec<f32>,
-    /// The biases of independent units that match the training data: where annealing starts.
+    /// The biases of independent units that match the training data.
     pub base_bias: Option<Vec<f32>>,
 }
 
@@ -41,7 +41,7 @@ pub struct Rbm {
     /// For each feature column, the logarithm of its learned noise σ: 0 unless it is Gaussian.
     /// The state of such a unit is its standardised value over σ.
     pub log_sigma: Option<Vec<f32>>,
-    /// Where samples start, if the model was trained by contrastive divergence.
+    /// Where annealing starts, in a model that has learned p(x).
     pub clusters: Option<Clusters>,
 }
 

@@ -5,7 +5,7 @@ use rbm_core::{Backend, BackendExt, Dataset, Draw, Form, Output, Propagation, Ro
 use super::gibbs::{Chains, First, LabelUpdate, Sweep};
 use crate::error::Error;
 use crate::model::network::Network;
-use crate::model::parameters::Role;
+use crate::model::parameters::{Role, Visible};
 
 /// The sweeps behind a single completion of a row.
 const SWEEPS: u64 = 8;
@@ -28,12 +28,12 @@ impl<B: Backend> Clamp<B> {
     }
 
     /// A sweep over the free features and the hidden units.
-    pub(crate) fn sweep(&self, label: LabelUpdate) -> Sweep<'_, B::Matrix> {
+    pub(crate) fn sweep(&self, label: LabelUpdate) -> Sweep<'_, B> {
         Sweep { clamp: Some(self.cells.plain()), label, ..Sweep::starting_with(First::Hidden) }
     }
 
     /// Sets the chains' features to the cells, and the free ones to their base rates.
-    pub(crate) fn start(&self, network: &Network<B>, chains: &mut Chains<B>) {
+    fn start(&self, network: &Network<B>, chains: &mut Chains<B>) {
         let base_rates = Propagation::new(&[], network.base_bias(Role::Features), network.layer(Role::Features));
         let propagation = Propagation { clamp: Some(self.cells.plain()), ..base_rates };
         network.backend.propagate(&propagation, Output::Means(chains.visible.part_mut(Role::Features)));
@@ -68,5 +68,21 @@ impl<B: Backend> Chains<B> {
         let mut clamp = Clamp::new(network, rows.len());
         network.backend.gather(&mut clamp.cells, Rows::new(data, rows));
         clamp.complete(network, self, LabelUpdate::GivenFeatures, draw)
+    }
+
+    /// [`Self::load`], and sets the labels: to those of the `data`, or if it has none to a draw.
+    pub(crate) fn load_with_labels(
+        &mut self,
+        network: &Network<B>,
+        data: &Visible<Dataset>,
+        rows: &[usize],
+        draw: Draw,
+    ) -> Result<(), Error> {
+        self.load(network, &data.features, rows, draw)?;
+        match &data.label {
+            Some(labels) => network.backend.gather(self.visible.part_mut(Role::Label), Rows::new(labels, rows)),
+            None => self.visible.draw_label(network, draw.child(SWEEPS)),
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The one Gibbs sweep. Training, annealing, sampling and filling differ only in the [`Sweep`] that they ask for.
 
-use rbm_core::{Backend, Draw, Output};
+use rbm_core::{Backend, Direction, Draw, Form, Output, Propagation, Source};
 
 use super::visible::VisibleStates;
 use crate::error::Error;
@@ -39,23 +39,42 @@ pub(crate) enum First {
     Visible,
 }
 
+/// A further source of input to both layers, which takes the place of the base rates below β = 1.
+pub(crate) struct Pull<'a, B: Backend> {
+    /// [chains, components].
+    pub states: &'a B::States,
+    /// [components, units].
+    pub visible_biases: &'a Visible<B::Weights>,
+    pub hidden_biases: &'a B::Weights,
+}
+
+impl<B: Backend> Clone for Pull<'_, B> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<B: Backend> Copy for Pull<'_, B> {}
+
 /// One update of each layer given the other.
-pub(crate) struct Sweep<'a, M> {
-    /// The point on the path from the base rates, at 0, to the model, at 1.
+pub(crate) struct Sweep<'a, B: Backend> {
+    /// The point on the path from the base rates or a mixture, at 0, to the model, at 1.
     pub beta: f32,
+    /// The mixture's, on a path from one.
+    pub pull: Option<Pull<'a, B>>,
     /// The states to hold the features at, with NaN where they are free.
-    pub clamp: Option<&'a M>,
+    pub clamp: Option<&'a B::Matrix>,
     pub first: First,
     pub hidden: Update,
     pub features: Update,
     pub label: LabelUpdate,
 }
 
-impl<M> Sweep<'_, M> {
+impl<B: Backend> Sweep<'_, B> {
     /// Draws every unit from the model itself.
     pub(crate) const fn starting_with(first: First) -> Self {
         let label = LabelUpdate::GivenHidden(Update::Sample);
-        Self { beta: 1.0, clamp: None, first, hidden: Update::Sample, features: Update::Sample, label }
+        Self { beta: 1.0, pull: None, clamp: None, first, hidden: Update::Sample, features: Update::Sample, label }
     }
 }
 
@@ -87,7 +106,7 @@ impl<B: Backend> Chains<B> {
     }
 
     /// Takes one Gibbs step, unless the job has been asked to end.
-    pub(crate) fn sweep(&mut self, network: &Network<B>, sweep: &Sweep<B::Matrix>, draw: Draw) -> Result<(), Error> {
+    pub(crate) fn sweep(&mut self, network: &Network<B>, sweep: &Sweep<B>, draw: Draw) -> Result<(), Error> {
         network.check()?;
         match sweep.first {
             First::Hidden => {
@@ -103,7 +122,7 @@ impl<B: Backend> Chains<B> {
     }
 
     /// The half of a sweep that updates the hidden units.
-    pub(crate) fn update_hidden(&mut self, network: &Network<B>, sweep: &Sweep<B::Matrix>, draw: Draw) {
+    pub(crate) fn update_hidden(&mut self, network: &Network<B>, sweep: &Sweep<B>, draw: Draw) {
         if sweep.label == LabelUpdate::GivenFeatures {
             self.visible.draw_label(network, draw);
         }
@@ -111,6 +130,11 @@ impl<B: Backend> Chains<B> {
             self.hidden_means.get_or_insert_with(|| network.hidden_states(self.visible.rows));
         }
         let output = output(sweep.hidden, &mut self.hidden, self.hidden_means.as_mut(), draw.child(HIDDEN_STREAM));
+        if let Some(pull) = sweep.pull {
+            let sources = [Source { states: pull.states, weights: pull.hidden_biases, direction: Direction::Up }];
+            let unpulled = Propagation::new(&sources, self.visible.sum_inputs(network).plain(), network.hidden_units());
+            return network.backend.propagate(&Propagation { beta: sweep.beta, ..unpulled }, output);
+        }
         match sweep.hidden {
             Update::Sample => self.visible.pass_up(network, sweep.beta, output),
             Update::Mean | Update::SampleAndMean => self.visible.pass_up_for_gradient(network, sweep.beta, output),
@@ -118,7 +142,7 @@ impl<B: Backend> Chains<B> {
     }
 
     /// The half of a sweep that updates the visible units.
-    pub(crate) fn update_visible(&mut self, network: &Network<B>, sweep: &Sweep<B::Matrix>, draw: Draw) {
+    pub(crate) fn update_visible(&mut self, network: &Network<B>, sweep: &Sweep<B>, draw: Draw) {
         let rows = self.visible.rows;
         let mut update_part = |role: Role, update, clamp| {
             if update == Update::SampleAndMean {
@@ -126,7 +150,13 @@ impl<B: Backend> Chains<B> {
             }
             let means = self.visible_means.as_mut().map(|means| &mut means[role]);
             let output = output(update, self.visible.part_mut(role), means, draw.child(role as u64));
-            network.down(role, &self.hidden, sweep.beta, clamp, output);
+            let Some(pull) = sweep.pull else { return network.down(role, &self.hidden, sweep.beta, clamp, output) };
+            let sources = [
+                network.source(role, &self.hidden, Direction::Down),
+                Source { states: pull.states, weights: &pull.visible_biases[role], direction: Direction::Up },
+            ];
+            let untempered = Propagation::new(&sources, network.bias(role), network.layer(role));
+            network.backend.propagate(&Propagation { beta: sweep.beta, clamp, ..untempered }, output);
         };
         update_part(Role::Features, sweep.features, sweep.clamp);
         if let (LabelUpdate::GivenHidden(update), 1..) = (sweep.label, network.classes()) {

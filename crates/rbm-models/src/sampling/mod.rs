@@ -2,6 +2,8 @@
 
 pub(crate) mod clamped;
 pub(crate) mod gibbs;
+pub(crate) mod mixture;
 pub(crate) mod population;
 pub(crate) mod samples;
 pub(crate) mod visible;
+pub(crate) mod weighing;

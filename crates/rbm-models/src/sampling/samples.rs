@@ -1,61 +1,62 @@
-//! Independent samples, each from a chain of its own.
+//! Samples: each is an annealing run from a mixture that covers the model's modes.
 
 use std::ops::Range;
 
-use rbm_core::{Backend, BackendExt, Draw, Form, Key, View, Write, stop};
+use rbm_core::{Backend, Draw, Key, stop};
 
-use super::gibbs::{Chains, First, LabelUpdate, Sweep, Update};
+use super::gibbs::Update;
+use super::mixture::{Mixture, Runs};
+use super::population::parents;
+use super::weighing::Annealing;
 use crate::error::Error;
 use crate::model::network::Network;
-use crate::model::parameters::Role;
 use crate::model::rbm::Clusters;
+use crate::modes::starts::{Condition, Starts};
 
 /// The chains that are resampled among each other.
 const POPULATION: usize = 50;
-/// The temperatures on the way to β = 1.
-const STAGES: f32 = 100.0;
-/// In a larger model the importance weights vary so much that resampling would leave few different chains.
-const WEIGHTS_TO_RESAMPLE: usize = 30_000;
+/// The runs of a trial, which weighs the modes and shows whether so many steps are enough.
+const TRIAL_RUNS: usize = 100;
+/// The steps of the first trial. Each further one has twice as many.
+const FEWEST_STEPS: usize = 250;
+/// Steps are enough if they bring the variance of the runs' log-weights below this.
+const SETTLED_VARIANCE: f64 = 0.5;
+/// The steps stop doubling before a sample takes so many multiplications, but never below the least limit.
+const MOST_WORK: usize = 400_000_000;
+const STEP_LIMITS: [usize; 2] = [1000, 8000];
+/// Short chains take so many times the steps that they took in training.
+const SHORT_CHAIN_FACTOR: usize = 4;
 
-/// How to draw samples.
+/// What to draw samples of.
 #[derive(Clone, Debug)]
-pub struct Sampling<'a> {
-    /// The numbers of the chains to run: each gives one sample.
-    pub chains: Range<usize>,
-    /// The Gibbs steps of each chain.
-    pub steps: usize,
-    /// Where the chains start; each keeps its cluster's label. Otherwise they are annealed
-    /// from the base rates.
-    pub starts: Option<&'a Clusters>,
-    /// The class to hold the label at.
-    pub class: Option<u32>,
-    /// The states to hold the features at, with NaN for those that are free.
-    pub given: Option<&'a [f32]>,
+pub struct SampleRequest {
+    /// The units to hold fixed.
+    pub condition: Condition,
+    /// The Gibbs steps of each chain, if they are not to be found by trial.
+    pub steps: Option<usize>,
+    /// The steps of contrastive divergence, if the model was trained by it. Such a model has learned where short
+    /// chains go, and nothing of the weights of its modes. So its chains are short, and its clusters keep their shares.
+    pub contrastive_steps: Option<usize>,
     /// Whether to give the features' means given the last hidden states, which look smoother than a draw.
     pub means: bool,
     /// The random numbers.
     pub key: Key,
 }
 
-impl Clusters {
-    /// Those of one class, or all. `None` if there are none.
-    pub fn of_class(&self, class: Option<u32>, visible: usize) -> Option<Self> {
-        let clusters = self.means.chunks_exact(self.means.len().checked_div(self.sizes.len())?).zip(&self.sizes);
-        let (means, sizes): (Vec<&[f32]>, Vec<f32>) =
-            clusters.filter(|(mean, _)| class.is_none_or(|class| mean[visible + class as usize] == 1.0)).unzip();
-        (!sizes.is_empty()).then(|| Self { means: means.concat(), sizes })
-    }
+/// How the samples of a request are drawn.
+#[derive(Clone, Debug)]
+pub struct Sampling {
+    starts: Starts,
+    condition: Condition,
+    steps: usize,
+    is_weighted: bool,
+    means: bool,
+    key: Key,
+}
 
-    /// The mean of the cluster whose share of all the rows holds `uniform`.
-    fn pick(&self, uniform: f32) -> &[f32] {
-        let mut left = uniform * self.sizes.iter().sum::<f32>();
-        let width = self.means.len() / self.sizes.len();
-        let passed = self.sizes[..self.sizes.len() - 1].iter().take_while(|&size| {
-            left -= size;
-            left >= 0.0
-        });
-        &self.means[passed.count() * width..][..width]
-    }
+/// Of so many steps, those that anneal. The rest part the copies that resampling makes.
+fn annealed_steps(steps: usize) -> usize {
+    steps - steps / 4
 }
 
 impl<B: Backend> Network<B> {
@@ -64,89 +65,79 @@ impl<B: Backend> Network<B> {
         self.chains_per_block().next_multiple_of(POPULATION)
     }
 
-    /// Draws rows from the model: the features, then in a classifier the one-hot label.
-    pub fn sample(&self, sampling: &Sampling) -> Result<Vec<f32>, Error> {
-        let features = self.layer(Role::Features).width();
-        let width = features + self.classes();
+    /// Finds the modes, their shares, and the number of steps.
+    pub fn plan_samples(&self, request: SampleRequest) -> Result<Sampling, Error> {
+        let clusters = self.clusters.as_ref();
+        let SampleRequest { condition, steps: given_steps, means, key, .. } = request;
+        // Short chains stay where they start, so they cannot serve a class that has no cluster.
+        let width = self.visible_width();
+        let holds_class = |clusters: &&Clusters| {
+            let column = condition.class.map(|class| width - self.classes() + class as usize);
+            column.is_none_or(|column| clusters.means.chunks_exact(width).any(|means| means[column] > 0.5))
+        };
+        let short_steps =
+            clusters.filter(holds_class).and(request.contrastive_steps).map(|steps| SHORT_CHAIN_FACTOR * steps);
+        let is_weighted = short_steps.is_none();
+        let mut starts = stop::part(0.0, || self.starts(clusters, &condition, is_weighted.then(|| key.child(1))))?;
+        let mut steps = given_steps.or(short_steps).unwrap_or(FEWEST_STEPS);
+        let most_steps = (MOST_WORK / (width * self.hidden())).clamp(STEP_LIMITS[0], STEP_LIMITS[1]);
+        for trial in (0..).take_while(|_| is_weighted) {
+            let annealing = Annealing { runs: TRIAL_RUNS, steps: annealed_steps(steps), key: key.child(2 + trial) };
+            let weighing = stop::part(0.0, || self.weigh(&starts, &condition, &annealing))?;
+            weighing.correct(&mut starts);
+            let is_last =
+                given_steps.is_some() || weighing.log_weight_variance() < SETTLED_VARIANCE || 2 * steps > most_steps;
+            // A trial whose weight fell on a few runs has only shown where the next one should start.
+            if is_last && (trial > 0 || weighing.effective_runs() > TRIAL_RUNS as f64 / 4.0) {
+                break;
+            }
+            steps *= if is_last { 1 } else { 2 };
+        }
+        Ok(Sampling { starts, condition, steps, is_weighted, means, key: key.child(0) })
+    }
+
+    /// The samples with these `numbers`: the features, then in a classifier the one-hot label.
+    pub fn sample(&self, sampling: &Sampling, numbers: Range<usize>) -> Result<Vec<f32>, Error> {
+        let width = self.visible_width();
         // Blocks and populations have fixed places, so that a sample does not depend on where the range starts.
         let block = self.samples_per_block();
-        let skipped = if sampling.chains.is_empty() { 0 } else { sampling.chains.start % block };
-        let first = sampling.chains.start - skipped;
-        let together = if self.resamples(sampling) { POPULATION } else { 1 };
-        let count = (skipped + sampling.chains.len()).next_multiple_of(together);
+        let skipped = if numbers.is_empty() { 0 } else { numbers.start % block };
+        let first = numbers.start - skipped;
+        let count = (skipped + numbers.len()).next_multiple_of(POPULATION);
+        let mixture = Mixture::new(self, &sampling.starts);
         let mut rows = self.map_chains(count, block, width, |numbers, results| {
-            let chains = self.run_chains(sampling, numbers.len(), sampling.key.rows_from(first + numbers.start))?;
-            for ((_, states), first_column) in chains.visible.states().iter().zip([0, features]) {
-                self.copy_out(states.plain(), results, width, first_column);
-            }
+            let runs =
+                self.run_chains(sampling, &mixture, numbers.len(), sampling.key.rows_from(first + numbers.start))?;
+            self.copy_visible(runs.chains.visible.states(), results, width, 0);
             Ok(())
         })?;
         rows.drain(..skipped * width);
-        rows.truncate(sampling.chains.len() * width);
+        rows.truncate(numbers.len() * width);
         Ok(rows)
     }
 
-    fn resamples(&self, sampling: &Sampling) -> bool {
-        sampling.starts.is_none() && self.layer(Role::Features).width() * self.hidden() <= WEIGHTS_TO_RESAMPLE
-    }
-
-    fn run_chains(&self, sampling: &Sampling, count: usize, draw: Draw) -> Result<Chains<B>, Error> {
-        let features = self.layer(Role::Features).width();
-        let clamp = sampling.given.map(|given| self.backend.upload(View::new(&given.repeat(count), count, features)));
-        let is_resampled = self.resamples(sampling);
-        let mut chains = Chains::new(self, count);
-        let mut log_weights = self.backend.zeros(count, 1);
-        let mut sweep = Sweep { beta: 0.0, clamp: clamp.as_ref(), ..Sweep::starting_with(First::Hidden) };
-        if let Some(class) = sampling.class {
-            chains.visible.set_label(self, class);
-            sweep.label = LabelUpdate::Clamped;
+    fn run_chains<'a>(
+        &'a self,
+        sampling: &Sampling,
+        mixture: &'a Mixture<B>,
+        count: usize,
+        draw: Draw,
+    ) -> Result<Runs<'a, B>, Error> {
+        let Sampling { starts, condition, steps, .. } = sampling;
+        let of_population = |first| parents(&starts.log_shares, POPULATION, draw.child(0).below(first));
+        let components: Vec<usize> = (0..count).step_by(POPULATION).flat_map(of_population).collect();
+        let mut runs = Runs::from_components(self, mixture, &components, condition, draw.child(1));
+        let annealed = annealed_steps(*steps);
+        let share = |part: usize| part as f64 / (steps + 1) as f64;
+        let log_weights = stop::part(share(annealed), || runs.forward(annealed, draw.child(1)))?;
+        if sampling.is_weighted {
+            runs.chains.resample(self, &log_weights, POPULATION, draw.child(2));
         }
-        if let Some(clusters) = sampling.starts {
-            self.start_from(clusters, &mut chains, draw.child(u64::MAX));
-            sweep.label = LabelUpdate::Clamped;
+        for step in annealed..=*steps {
+            let features = if sampling.means && step == *steps { Update::Mean } else { Update::Sample };
+            runs.sweep_of_model(|sweep| sweep.features = features, draw.child(3).child(step as u64))?;
+            stop::advance(share(1));
         }
-        for step in 0..=sampling.steps {
-            let beta = sampling.beta(step);
-            let draw = draw.child(step as u64);
-            if is_resampled && step > 0 && beta != sweep.beta {
-                // Chains stop moving between modes before β is 1, and would keep the shares that the modes had then.
-                chains.visible.log_ratios(self, [sweep.beta, beta], &mut log_weights, Write::Replace);
-                chains.resample(self, &self.backend.download(&log_weights), POPULATION, draw.child(u64::MAX));
-            }
-            sweep.beta = beta;
-            if sampling.means && step == sampling.steps {
-                sweep.features = Update::Mean;
-            }
-            chains.sweep(self, &sweep, draw)?;
-            stop::advance(1.0 / (sampling.steps as f64 + 1.0));
-        }
-        Ok(chains)
-    }
-
-    /// Draws each chain's state around the mean of a cluster.
-    fn start_from(&self, clusters: &Clusters, chains: &mut Chains<B>, draw: Draw) {
-        let count = chains.visible.rows;
-        let mut means: Vec<&[f32]> = (0..count).map(|chain| clusters.pick(draw.row(chain).uniform(0))).collect();
-        for (role, layer) in self.architecture.visible.iter() {
-            let mut inputs = Vec::with_capacity(count * layer.width());
-            for mean in means.iter_mut().map(|mean| mean.split_off(..layer.width()).unwrap_or_default()) {
-                for block in layer.blocks() {
-                    // So many rows leave a mean of 0 or 1 as good as certain.
-                    inputs
-                        .extend(mean[block.columns.clone()].iter().map(|&mean| block.unit.input_for_mean(mean, 1e20)));
-                }
-            }
-            let mut states = self.backend.upload(View::new(&inputs, count, layer.width()));
-            self.backend.sample(&mut states, layer.into(), draw.child(0));
-            *chains.visible.part_mut(role) = states.into();
-        }
-    }
-}
-
-impl Sampling<'_> {
-    /// β rises in equal stages over the first three quarters of the steps.
-    fn beta(&self, step: usize) -> f32 {
-        let stage = (4.0 / 3.0 * STAGES * step as f32 / self.steps as f32).floor();
-        if self.starts.is_some() || step == self.steps { 1.0 } else { (stage / STAGES).min(1.0) }
+        Ok(runs)
     }
 }

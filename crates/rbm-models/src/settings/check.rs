@@ -34,6 +34,7 @@ impl Settings {
             ("momentum-from", self.momentum_from),
             ("steps", self.steps),
             ("chains", self.chains),
+            ("lifetime", self.lifetime),
             ("patience", self.patience),
         ];
         for (name, count) in counts {
@@ -61,6 +62,7 @@ impl Settings {
             require(name, value, "at least 0 and below 1", |value| (0.0..1.0).contains(&value))?;
         }
         require("noise-floor", self.noise_floor, "above 0 and at most 1", |share| share > 0.0 && share <= 1.0)?;
+        require("l1-ramp", self.l1_ramp, "from 0 to 1", |share| (0.0..=1.0).contains(&share))?;
         require("initial-hidden-bias", self.initial_hidden_bias, "a number", f32::is_finite)?;
         if let Some(Amount::Fraction(share)) = self.validation {
             require("validation", Some(share), "a whole number of rows or a fraction below 1", |share| {
@@ -73,7 +75,7 @@ impl Settings {
 
     /// Refuses a setting that the others, or the data, would leave with no effect.
     pub(super) fn check_relevance(&self, shape: &Shape) -> Result<(), Error> {
-        let persistent = matches!(self.sampler, Some(Sampler::Pcd | Sampler::Pt));
+        let persistent = matches!(self.sampler, Some(Sampler::Pcd | Sampler::Pt | Sampler::Tilted));
         let chains = "an objective that runs Gibbs chains: generative, or hybrid with <alpha> above 0";
         let sgd = self.optimizer == Some(Optimizer::Sgd);
         let fresh = "a fresh start, without an initial model";
@@ -104,7 +106,8 @@ impl Settings {
             ("<steps>", self.steps.is_some(), self.is_generative(), chains),
             ("<centered>", self.centered.is_some(), self.is_generative(), chains),
             ("<negative>", self.negative.is_some(), self.sampler == Some(Sampler::Cd), "the cd sampler"),
-            ("<chains>", self.chains.is_some(), persistent, "the pcd or pt sampler"),
+            ("<chains>", self.chains.is_some(), persistent, "the tilted, pcd or pt sampler"),
+            ("<lifetime>", self.lifetime.is_some(), self.sampler == Some(Sampler::Tilted), "the tilted sampler"),
             ("<temperatures>", self.temperatures.is_some(), self.sampler == Some(Sampler::Pt), "the pt sampler"),
             ("<momentum>", self.momentum.or(self.initial_momentum).is_some(), sgd, "the sgd optimizer"),
             ("<initial-momentum>", self.initial_momentum.is_some(), self.momentum_from.is_some(), "<momentum-from>"),
@@ -121,6 +124,7 @@ impl Settings {
                 self.schedule == Some(Schedule::Anneal),
                 "the anneal schedule",
             ),
+            ("<l1-ramp>", self.l1_ramp.is_some(), self.l1.is_some(), "<l1>"),
             ("<patience>", self.patience.is_some(), shape.validation_rows > 0, "validation rows"),
             ("<initial-weights>", self.initial_weights.is_some(), shape.initial.is_none(), fresh),
             ("<initial-scale>", self.initial_scale.is_some(), shape.initial.is_none(), fresh),

@@ -34,6 +34,8 @@ choices! {
         Pcd,
         /// Persistent chains with parallel tempering
         Pt,
+        /// Persistent chains that restart from the data, with a tilt that gives each cluster its share
+        Tilted,
     }
     /// What contrastive divergence takes as the visible state.
     Negative {

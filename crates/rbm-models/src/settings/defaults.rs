@@ -6,13 +6,20 @@ use super::choices::{
     Amount, HiddenUnits, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule,
 };
 use super::fields::Settings;
+use crate::numbers::tidy;
 
 /// Fewer rows than this are all needed for training.
 const ROWS_TO_SPARE_SOME: usize = 5000;
-/// Up to this many weights, parallel tempering takes only seconds.
+/// With fewer rows, those that a trial could hold out would show nothing.
+const FEWEST_ROWS_FOR_TRIAL: usize = 20;
+/// Data with so many cells for each weight is not overfitted.
+const SAFE_CELLS_PER_WEIGHT: usize = 100;
+/// With up to so many weights, tempering costs little.
 const WEIGHTS_TO_TEMPER: usize = 30_000;
 /// About this many hidden units start out on. Sparse units learn cleaner features, and cost less.
 const ACTIVE_UNITS: f32 = 50.0;
+/// With a larger share of its states on, data is no sum of a few parts, and hidden units start half on.
+const DENSE_SHARE: f32 = 0.22;
 
 /// What the defaults may know of a job.
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +44,15 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
+    fn is_mostly_categorical(&self) -> bool {
+        self.visible > 4 * self.units
+    }
+
+    /// The weakest default weight decay. The many weights of rare categories need one, however many rows there are.
+    pub(super) fn least_decay(&self) -> f32 {
+        if self.is_mostly_categorical() { 0.002 } else { 0.0 }
+    }
+
     /// Whether anything that touches every weight would cost far more than the data's own values.
     fn is_wide_and_sparse(&self) -> bool {
         self.visible >= 5000 && self.nonzeros < 0.02 * self.visible as f32
@@ -53,9 +69,28 @@ pub(crate) fn validation(rows: usize, labelled: bool, wanted: bool) -> Amount {
     })
 }
 
-/// To two significant digits, so that a stored recipe reads well.
-fn tidy(value: f32) -> f32 {
-    format!("{value:.1e}").parse().unwrap_or(value)
+/// Whether a trial run is to choose the penalties and the epochs, given the settings before and after [`complete`].
+pub(crate) fn needs_trial(given: &Settings, completed: &Settings, shape: &Shape) -> bool {
+    let is_left_open = given.epochs.or(given.patience).or(given.average).or(given.momentum_from).is_none()
+        && given.weight_decay.or(given.l1).is_none();
+    let weights = completed.hidden.unwrap_or(0).saturating_mul(shape.visible);
+    is_left_open
+        && completed.objective == Some(Objective::Generative)
+        && completed.sampler == Some(Sampler::Tilted)
+        && completed.optimizer == Some(Optimizer::Adam)
+        && shape.initial.is_none()
+        && shape.rows >= FEWEST_ROWS_FOR_TRIAL
+        && shape.rows.saturating_mul(shape.units) < weights.saturating_mul(SAFE_CELLS_PER_WEIGHT)
+}
+
+/// [`complete`] for updates that come one at a time. They never end, and so are never tilted.
+pub(crate) fn complete_for_stream(mut settings: Settings, shape: &Shape) -> Settings {
+    let usual = complete(settings.clone(), shape);
+    if usual.sampler == Some(Sampler::Tilted) && settings.lifetime.is_none() {
+        let is_small = usual.hidden.unwrap_or(0).saturating_mul(shape.visible) <= WEIGHTS_TO_TEMPER;
+        settings.sampler.get_or_insert(if is_small { Sampler::Pt } else { Sampler::Pcd });
+    }
+    complete(settings, shape)
 }
 
 /// Fills in every setting that applies.
@@ -79,6 +114,8 @@ pub(crate) fn complete(mut settings: Settings, shape: &Shape) -> Settings {
         // A code that is nearly a mixture suits unlabelled measurements, and many rows of few columns can afford one.
         let active = if (shape.gaussian && shape.classes == 0) || shape.rows >= 500 * shape.units {
             (shape.units as f32 / 3.0).clamp(4.0, ACTIVE_UNITS)
+        } else if shape.classes == 0 && shape.nonzeros > DENSE_SHARE * shape.visible as f32 {
+            hidden as f32
         } else {
             ACTIVE_UNITS
         };
@@ -123,7 +160,9 @@ fn choose_sizes(settings: &mut Settings, shape: &Shape) -> usize {
         0 => 512,
         _ => 1024,
     };
-    let hidden = (((rows * shape.units) as f64).sqrt() as usize / 4).next_multiple_of(16).clamp(32, widest);
+    // Units that a penalty has made sparse each see a few columns, so few rows still need about one for each.
+    let fewest = if shape.classes == 0 { shape.units.clamp(32, 192) } else { 32 };
+    let hidden = (((rows * shape.units) as f64).sqrt() as usize / 4).max(fewest).next_multiple_of(16).min(widest);
     *settings.hidden.get_or_insert(shape.initial.map_or(hidden, |(count, _)| count))
 }
 
@@ -134,17 +173,23 @@ fn choose_sampler(settings: &mut Settings, weights: usize) {
     let usual = match (settings.temperatures, settings.negative, settings.chains) {
         (Some(_), ..) => Sampler::Pt,
         (_, Some(_), _) => Sampler::Cd,
-        (.., None) if !models_the_data => Sampler::Cd,
-        _ if weights <= WEIGHTS_TO_TEMPER => Sampler::Pt,
-        _ => Sampler::Pcd,
+        (.., None) if !models_the_data && settings.lifetime.is_none() => Sampler::Cd,
+        _ => Sampler::Tilted,
     };
     let sampler = *settings.sampler.get_or_insert(usual);
-    settings.steps.get_or_insert(if sampler == Sampler::Pcd { (1_200_000 / weights).clamp(3, 10) } else { 1 });
+    settings.steps.get_or_insert(if matches!(sampler, Sampler::Pcd | Sampler::Tilted) {
+        (1_200_000 / weights).clamp(3, 10)
+    } else {
+        1
+    });
     settings.centered.get_or_insert(sampler != Sampler::Cd);
     if sampler == Sampler::Cd {
         settings.negative.get_or_insert(Negative::Samples);
     } else {
         settings.chains = settings.chains.or(settings.batch_size.map(|size| size.min(1000)));
+    }
+    if sampler == Sampler::Tilted {
+        settings.lifetime.get_or_insert(200);
     }
     if sampler == Sampler::Pt {
         settings.temperatures.get_or_insert(10);
@@ -161,6 +206,14 @@ fn choose_updates(settings: &mut Settings, shape: &Shape) {
     let rate = match settings.optimizer.get_or_insert(if classic || sparse { Optimizer::Sgd } else { Optimizer::Adam })
     {
         Optimizer::Adam if settings.sampler == Some(Sampler::Pcd) => 0.002 * batch_share.sqrt(),
+        // A step moves every weight alike, and so moves an input the further, the more units feed it.
+        Optimizer::Adam if settings.sampler == Some(Sampler::Tilted) => {
+            let feeding = (shape.nonzeros * settings.hidden.unwrap_or(1) as f32).sqrt();
+            // Unbounded units have a variance of 1, which is several times that of binary ones.
+            let share = if settings.hidden_units == Some(HiddenUnits::Binary) { 1.0 } else { 0.4 };
+            // Adam moves the weights of a rare category as far as any, on a gradient that is mostly noise.
+            share * (0.6 / feeding).clamp(0.0005, if shape.is_mostly_categorical() { 0.002 } else { 0.008 })
+        }
         Optimizer::Adam => 0.005 * batch_share.sqrt(),
         Optimizer::Sgd => {
             // A step moves the inputs of each layer by the rate times the other's sum of squares, and unbounded hidden
@@ -178,9 +231,7 @@ fn choose_updates(settings: &mut Settings, shape: &Shape) {
     settings.learning_rate.get_or_insert(tidy(rate));
     // A weak prior on the weights keeps persistent chains mixing on a small table.
     if persistent && settings.optimizer == Some(Optimizer::Adam) && settings.l1.is_none() {
-        // The many weights of rare categories need a stronger one.
-        let least = if shape.visible > 4 * shape.units { 0.002 } else { 0.0 };
-        settings.weight_decay.get_or_insert(tidy(0.2 / shape.rows.max(200) as f32).max(least));
+        settings.weight_decay.get_or_insert(tidy(0.2 / shape.rows.max(200) as f32).max(shape.least_decay()));
     }
     let usual = if settings.anneal_time.is_some() { Schedule::Anneal } else { Schedule::Linear };
     if *settings.schedule.get_or_insert(usual) == Schedule::Anneal {

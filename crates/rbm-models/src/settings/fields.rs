@@ -99,6 +99,9 @@ settings! {
     /// The L1 penalty on the weights
     #[arg(long, value_name = "L", help_heading = "Updates")]
     l1: f32,
+    /// The share of the run over which the L1 penalty rises from zero, so that features can form first
+    #[arg(long, value_name = "SHARE", help_heading = "Updates")]
+    l1_ramp: f32,
     /// What each update subtracts from the hidden biases
     #[arg(long, value_name = "D", help_heading = "Updates")]
     sparsity: f32,
@@ -121,6 +124,9 @@ settings! {
     /// The number of temperatures of parallel tempering
     #[arg(long, value_name = "N", help_heading = "Negative phase")]
     temperatures: usize,
+    /// The mean number of Gibbs steps before a chain of the tilted sampler restarts
+    #[arg(long, value_name = "STEPS", help_heading = "Negative phase")]
+    lifetime: usize,
     /// Whether to use the centred gradient
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", help_heading = "Negative phase")]
     centered: bool,

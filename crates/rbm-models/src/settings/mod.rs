@@ -4,4 +4,5 @@ pub(crate) mod check;
 pub(crate) mod choices;
 pub(crate) mod defaults;
 pub(crate) mod fields;
+pub(crate) mod ladder;
 pub(crate) mod plan;

@@ -6,6 +6,7 @@ use super::check::MAX_VALUES;
 use super::choices::{InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule};
 use super::defaults::Shape;
 use super::fields::Settings;
+use super::ladder::{self, Penalties};
 use crate::error::{Error, SettingError};
 
 /// Complete and valid settings, for one data set.
@@ -13,6 +14,8 @@ use crate::error::{Error, SettingError};
 pub struct Plan {
     /// What it was made from, to be shown and stored. Training reads only the other fields.
     settings: Settings,
+    /// The penalties of any trial.
+    pub(crate) ladder: ladder::Ladder,
     pub(crate) hidden: Layer,
     /// Whether the objective has the term log p(y | x).
     pub(crate) is_discriminative: bool,
@@ -31,8 +34,7 @@ pub struct Plan {
     pub(crate) rate: f32,
     decline: Decline,
     optimizer: OptimizerPlan,
-    pub(crate) l1: f32,
-    pub(crate) weight_decay: f32,
+    penalties: PenaltyPlan,
     pub(crate) sparsity: f32,
     /// The last epochs, whose parameters are averaged.
     pub(crate) averaged_epochs: usize,
@@ -52,7 +54,16 @@ pub(crate) struct NegativePlan {
 pub(crate) enum SamplerPlan {
     ContrastiveDivergence(Negative),
     PersistentChains { chains: usize },
+    RestartedChains { chains: usize, lifetime: usize },
     ParallelTempering { chains: usize, temperatures: usize },
+}
+
+#[derive(Clone, Copy, Debug)]
+enum PenaltyPlan {
+    /// The L1 penalty rises to its strength over the share `l1_ramp` of the run.
+    Given { penalties: Penalties, l1_ramp: f32 },
+    /// Those of a trial on so many rows.
+    Ladder { rows: usize },
 }
 
 /// How the learning rate falls.
@@ -60,7 +71,13 @@ pub(crate) enum SamplerPlan {
 enum Decline {
     Constant,
     Linear,
-    Anneal { halving_epochs: f32 },
+    Anneal {
+        halving_epochs: f32,
+    },
+    /// Linearly to zero, again and again.
+    Cycles {
+        updates: u64,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -99,6 +116,9 @@ impl NegativePlan {
         let sampler = match required("sampler", settings.sampler)? {
             Sampler::Cd => SamplerPlan::ContrastiveDivergence(required("negative", settings.negative)?),
             Sampler::Pcd => SamplerPlan::PersistentChains { chains: chains()? },
+            Sampler::Tilted => {
+                SamplerPlan::RestartedChains { chains: chains()?, lifetime: required("lifetime", settings.lifetime)? }
+            }
             Sampler::Pt => SamplerPlan::ParallelTempering {
                 chains: chains()?,
                 temperatures: required("temperatures", settings.temperatures)?,
@@ -116,7 +136,7 @@ impl NegativePlan {
     pub(crate) fn chains(&self, rows: usize) -> usize {
         match self.sampler {
             SamplerPlan::ContrastiveDivergence(_) => rows,
-            SamplerPlan::PersistentChains { chains } => chains,
+            SamplerPlan::PersistentChains { chains } | SamplerPlan::RestartedChains { chains, .. } => chains,
             SamplerPlan::ParallelTempering { chains, temperatures } => chains.saturating_mul(temperatures),
         }
     }
@@ -170,6 +190,11 @@ impl Plan {
             epochs: required("epochs", settings.epochs)?,
             batch_size,
             unlabelled_batch_size: if settings.beta > Some(0.0) { most_rows.min(shape.unlabelled_rows) } else { 0 },
+            ladder: ladder::Ladder {
+                units: shape.units,
+                least_decay: shape.least_decay(),
+                has_gaussian_units: shape.gaussian,
+            },
             updates_per_epoch: shape.rows.div_ceil(batch_size),
             rate: required("learning-rate", settings.learning_rate)?,
             decline: match required("schedule", settings.schedule)? {
@@ -178,8 +203,10 @@ impl Plan {
                 Schedule::Anneal => Decline::Anneal { halving_epochs: required("anneal-time", settings.anneal_time)? },
             },
             optimizer: OptimizerPlan::new(&settings)?,
-            l1: settings.l1.unwrap_or(0.0),
-            weight_decay: settings.weight_decay.unwrap_or(0.0),
+            penalties: PenaltyPlan::Given {
+                penalties: Penalties { l1: settings.l1.unwrap_or(0.0), l2: settings.weight_decay.unwrap_or(0.0) },
+                l1_ramp: settings.l1_ramp.unwrap_or(0.0),
+            },
             sparsity: settings.sparsity.unwrap_or(0.0),
             averaged_epochs: settings.average.unwrap_or(0),
             patience: settings.patience,
@@ -212,6 +239,30 @@ impl Plan {
         }
     }
 
+    /// The trial of this plan, on so many of its rows: a cycle for each rung of the ladder.
+    pub(crate) fn trial(self, rows: usize) -> Self {
+        let batch_size = self.batch_size.min(rows);
+        let updates_per_epoch = rows.div_ceil(batch_size);
+        let per_cycle = self.updates().div_ceil((ladder::CYCLES_PER_RUN * updates_per_epoch) as u64) as usize;
+        Self {
+            epochs: per_cycle * ladder::CYCLES,
+            penalties: PenaltyPlan::Ladder { rows },
+            decline: Decline::Cycles { updates: (per_cycle * updates_per_epoch) as u64 },
+            batch_size,
+            updates_per_epoch,
+            ..self
+        }
+    }
+
+    /// A trial is judged after each of its cycles, which has so many epochs.
+    pub(crate) fn epochs_per_cycle(&self) -> usize {
+        self.epochs / ladder::CYCLES
+    }
+
+    pub(crate) fn is_trial(&self) -> bool {
+        matches!(self.penalties, PenaltyPlan::Ladder { .. })
+    }
+
     /// The settings, with every default that applies filled in.
     pub fn settings(&self) -> &Settings {
         &self.settings
@@ -220,6 +271,11 @@ impl Plan {
     /// The number of updates, unless training stops early.
     pub fn updates(&self) -> u64 {
         self.epochs as u64 * self.updates_per_epoch as u64
+    }
+
+    /// Whether the biases are tilted to give each cluster its share.
+    pub(crate) fn is_tilted(&self) -> bool {
+        self.negative.is_some_and(|negative| matches!(negative.sampler, SamplerPlan::RestartedChains { .. }))
     }
 
     /// Whether the result of any of the first so many updates joins the average.
@@ -232,12 +288,13 @@ impl Plan {
         self.epochs.saturating_sub(self.averaged_epochs) as u64 * self.updates_per_epoch as u64
     }
 
-    /// The rule of the given update, counted from 0, without any penalty.
+    /// The rule of the given update, counted from 0, with the penalties of the weights.
     pub(crate) fn rule(&self, update: u64) -> Rule {
         let epoch = (update / self.updates_per_epoch as u64) as usize + 1;
         let share = match self.decline {
             Decline::Constant => 1.0,
             Decline::Linear => (1.0 - update as f64 / self.updates() as f64) as f32,
+            Decline::Cycles { updates } => 1.0 - (update % updates) as f32 / updates as f32,
             Decline::Anneal { halving_epochs } => 1.0 / (1.0 + (epoch - 1) as f32 / halving_epochs),
         };
         let method = match self.optimizer {
@@ -248,6 +305,13 @@ impl Plan {
             OptimizerPlan::Adam => Method::Adam { update: update + 1 },
         };
         let mean_share = 1.0 / (update.saturating_sub(self.average_from()) + 1) as f32;
-        Rule { method, mean_share, ..Rule::plain(self.rate * share) }
+        let Penalties { l1, l2 } = match self.penalties {
+            PenaltyPlan::Given { penalties, l1_ramp } => {
+                let risen = (update + 1) as f32 / (l1_ramp * self.updates() as f32);
+                Penalties { l1: penalties.l1 * risen.min(1.0).powi(2), ..penalties }
+            }
+            PenaltyPlan::Ladder { rows } => self.ladder.penalties((epoch - 1) / self.epochs_per_cycle(), rows),
+        };
+        Rule { method, mean_share, l1, l2, ..Rule::plain(self.rate * share) }
     }
 }

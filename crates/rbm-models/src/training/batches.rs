@@ -1,6 +1,6 @@
 //! Which rows each update takes, and their positive phases.
 
-use rbm_core::{Backend, Key};
+use rbm_core::{Backend, Dataset, Key};
 
 use super::feed::Feed;
 use super::job::Stream;
@@ -99,6 +99,11 @@ impl<'a, B: Backend> Batches<'a, B> {
     /// The shapes of the batches in hand that have a generative term.
     pub(super) fn generative_shapes(&self) -> Vec<&BatchShape> {
         self.in_hand().map(|batch| &batch.shape).filter(|shape| shape.generative_weight > 0.0).collect()
+    }
+
+    /// The one-hot labels of the training data, in a classifier.
+    pub(super) fn labels(&self) -> Option<Dataset<'_>> {
+        self.feed.parts().label
     }
 
     /// The training rows, in this epoch's order.

@@ -13,7 +13,7 @@ pub(super) const MEASURED_ROWS: usize = 1000;
 
 /// How a model does on some rows.
 #[derive(Clone, Copy)]
-pub(super) struct Fit {
+pub(super) struct Figures {
     pub free_energy: f64,
     pub error: Option<f64>,
     /// −log p(y | x).
@@ -35,7 +35,7 @@ impl<B: Backend> Candidate<'_, B> {
         job(&Dataset { scaling: scaling.as_ref().or(data.scaling), ..data })
     }
 
-    pub(super) fn fit(&self, subset: &Subset) -> Result<Fit, Error> {
+    pub(super) fn fit(&self, subset: &Subset) -> Result<Figures, Error> {
         let scores = self.with_states(subset, |data| self.network.quick_scores(data, &subset.rows))?;
         let free_energy = mean(scores.joint_free_energies(subset.labels()));
         let wrong = scores
@@ -44,24 +44,28 @@ impl<B: Backend> Candidate<'_, B> {
             .zip(subset.labels())
             .filter(|&(predicted, label)| Some(predicted) != label);
         let error = (self.network.classes() > 0).then(|| wrong.count() as f64 / subset.rows.len() as f64);
-        Ok(Fit { free_energy, error, loss: free_energy - mean(scores.free_energies()) })
+        Ok(Figures { free_energy, error, loss: free_energy - mean(scores.free_energies()) })
     }
 
     pub(super) fn reconstruction_error(&self, subset: &Subset) -> Result<f64, Error> {
         self.with_states(subset, |data| self.network.reconstruction_errors(data, &subset.rows)).map(mean)
     }
 
-    /// What early stopping minimises: a classifier's error and then its loss; otherwise the negative
-    /// pseudo-likelihood, or where there is none the error in filling hidden cells.
-    pub(super) fn rank(&self, fit: Fit, subset: &Subset) -> Result<(f64, f64), Error> {
-        let unlabelled = |data: &Dataset| match self.network.pseudo_log_likelihoods(data, &subset.rows)? {
-            Some(likelihoods) => Ok(-mean(likelihoods)),
+    /// What early stopping minimises: a classifier's error and then its loss; otherwise the mean of [`Self::losses`].
+    pub(super) fn rank(&self, fit: Figures, subset: &Subset) -> Result<(f64, f64), Error> {
+        Ok((fit.error.map_or_else(|| self.losses(subset).map(mean), Ok)?, fit.loss))
+    }
+
+    /// For each row, its negative pseudo-likelihood, or where there is none its error in filling hidden cells.
+    pub(super) fn losses(&self, subset: &Subset) -> Result<Vec<f64>, Error> {
+        self.with_states(subset, |data| match self.network.pseudo_log_likelihoods(data, &subset.rows)? {
+            Some(likelihoods) => Ok(likelihoods.into_iter().map(|likelihood| -likelihood).collect()),
             None => {
                 // Few rows come several times, with other units hidden each time.
-                let rows = subset.rows.repeat(MEASURED_ROWS.div_ceil(subset.rows.len()));
-                self.network.filling_errors(data, &rows).map(mean)
+                let count = subset.rows.len();
+                let errors = self.network.filling_errors(data, &subset.rows.repeat(MEASURED_ROWS.div_ceil(count)))?;
+                Ok((0..count).map(|row| mean(errors[row..].iter().step_by(count).copied())).collect())
             }
-        };
-        Ok((fit.error.map_or_else(|| self.with_states(subset, unlabelled), Ok)?, fit.loss))
+        })
     }
 }

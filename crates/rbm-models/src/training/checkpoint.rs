@@ -13,6 +13,7 @@ use super::history::History;
 use super::job::{Examples, Job};
 use super::monitor::Monitor;
 use super::trainer::Trainer;
+use super::trial::Standing;
 use crate::error::{Error, SettingError};
 use crate::model::container::{Container, Format, byte_tensor, digest, float_tensor};
 use crate::model::{file, format_1};
@@ -33,6 +34,9 @@ struct Header {
     settings: Settings,
     updates: u64,
     history: History,
+    /// If the run is in its trial.
+    #[serde(default)]
+    standing: Option<Standing>,
 }
 
 /// [`Header::inputs`], as a checkpoint of this version has it.
@@ -82,6 +86,11 @@ pub fn resumed_settings(checkpoint: &[u8], given: &Settings) -> Result<Settings,
     let found = recipe.lines().find_map(|line| line.strip_prefix(&key)?.strip_prefix(" = "));
     let message = format!("<{key}> differs from that of the checkpoint, which has ");
     Err(SettingError::new(&message).followed_by(found.unwrap_or("none")).into())
+}
+
+/// Whether a checkpoint is from the trial that comes before the real run.
+pub(super) fn is_of_trial(checkpoint: &[u8]) -> Result<bool, Error> {
+    Ok(open(checkpoint)?.1.standing.is_some())
 }
 
 pub(super) struct Checkpoints<'a> {
@@ -134,6 +143,7 @@ impl<'a> Checkpoints<'a> {
             settings: trainer.plan.settings().clone(),
             updates: trainer.updates,
             history: monitor.history.clone(),
+            standing: monitor.standing.clone(),
         };
         store(&FORMAT.write(&header, tensors.chain([(BEST.into(), byte_tensor(&best))]).collect()))
             .map_err(Error::Checkpoint)?;
@@ -168,6 +178,7 @@ impl<'a> Checkpoints<'a> {
         let best = file.bytes(BEST).map_err(Error::Checkpoint)?;
         monitor.best = (!best.is_empty()).then(|| file::decode(best)).transpose()?;
         monitor.history = header.history;
+        monitor.standing = header.standing;
         trainer.updates = header.updates;
         Ok(())
     }

@@ -1,34 +1,10 @@
 //! Where the rows of a batch come from.
 
-use rbm_core::{Backend, Cells, Dataset, Rows, Scaling};
+use rbm_core::{Backend, Dataset, Rows, Scaling};
 
 use super::job::Job;
+use crate::model::one_hot::OneHot;
 use crate::model::parameters::{Role, Visible};
-
-/// Rows with at most one 1 each, in sparse form, for a backend to gather.
-pub(super) struct OneHot {
-    classes: usize,
-    starts: Vec<usize>,
-    columns: Vec<u32>,
-    ones: Vec<f32>,
-}
-
-impl OneHot {
-    pub(super) fn new(labels: impl Iterator<Item = Option<u32>>, classes: usize) -> Self {
-        let mut starts = vec![0];
-        let mut columns = Vec::new();
-        for label in labels {
-            columns.extend(label);
-            starts.push(columns.len());
-        }
-        Self { classes, starts, ones: vec![1.0; columns.len()], columns }
-    }
-
-    pub(super) fn dataset(&self) -> Dataset<'_> {
-        let Self { classes, starts, columns, ones } = self;
-        Dataset::new(Cells::Sparse { starts, columns, values: ones }, starts.len() - 1, *classes)
-    }
-}
 
 /// The training data, as a data set for each part of the visible layer.
 pub(super) struct Feed<'a, B: Backend> {

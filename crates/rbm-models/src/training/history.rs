@@ -35,9 +35,38 @@ pub struct History {
     pub kept_epoch: usize,
     /// Whether the model is the running mean at that epoch.
     pub averaged: bool,
+    /// The likelihood of rows that were not trained on: under the model, or if it took every row, under its trial.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held_out_fit: Option<Fit>,
+    /// The likelihood of the training rows, if there were no validation rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub training_fit: Option<Fit>,
+}
+
+/// The mean log-likelihood of some rows in nats, by brief annealing.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fit {
+    /// The number of rows.
+    pub rows: usize,
+    /// Under the model.
+    pub log_likelihood: f64,
+    /// Under independent columns with the training rows' means.
+    pub independent: f64,
+    /// Whether the model is behind those by more than chance.
+    pub is_worse: bool,
 }
 
 impl History {
+    /// What the user must be told if the model is worse than independent columns.
+    pub fn warning(&self) -> Option<String> {
+        let mut fits = [("training", self.training_fit), ("held-out", self.held_out_fit)].into_iter();
+        let (rows, fit) = fits.find_map(|(rows, fit)| Some((rows, fit.filter(|fit| fit.is_worse)?)))?;
+        Some(format!(
+            "the model is worse than independent columns: its {rows} rows have a log-likelihood of {:.1} against {:.1}",
+            fit.log_likelihood, fit.independent
+        ))
+    }
+
     /// The validation error of the model that was kept.
     pub fn validation_error(&self) -> Option<f64> {
         let epoch = self.epochs.get(self.kept_epoch.checked_sub(1)?)?;

@@ -67,6 +67,7 @@ fn settings_of_one_update(job: &Job, first_rows: usize) -> Settings {
         schedule: Some(Schedule::Constant),
         validation: Some(Amount::Count(0)),
         anneal_time: None,
+        l1_ramp: None,
         average: None,
         holdout: None,
         patience: None,
@@ -94,7 +95,7 @@ pub fn update_once<B: Backend>(backend: Arc<B>, job: &Job, memory: &mut Memory) 
     let mut setup = Setup::with(job, settings_of_one_update(job, first_rows), |settings, shape| {
         let [nonzeros, square_norm] = *first_row_size.get_or_insert([shape.nonzeros, shape.square_norm]);
         let first_shape = Shape { rows: first_rows.max(1), nonzeros, square_norm, ..*shape };
-        Plan::new(defaults::complete(settings, &first_shape), shape, true)
+        Plan::new(defaults::complete_for_stream(settings, &first_shape), shape, true)
     })?;
     if job.standardized {
         check_range(job)?;

@@ -88,6 +88,11 @@ pub(super) enum Stream {
     Update,
     Monitor,
     Gauge,
+    Restart,
+    Clusters,
+    Tilt,
+    Fit,
+    Trial,
 }
 
 impl Stream {

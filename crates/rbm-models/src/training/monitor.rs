@@ -7,19 +7,17 @@ use rbm_core::{Backend, stop};
 use serde::{Deserialize, Serialize};
 
 use super::candidate::{Candidate, MEASURED_ROWS};
-use super::clusters;
 use super::divergence::{Baseline, Magnitudes};
 use super::history::{Epoch, History};
 use super::job::{Stream, Trained};
 use super::split::Subset;
 use super::trainer::Trainer;
+use super::trial::Standing;
 use crate::error::Error;
 use crate::model::network::Network;
 use crate::model::rbm::Rbm;
 use crate::numbers::shuffled;
-
-/// Keeps clustering to a small part of the time of a short run.
-const ROWS_SEEN_PER_CLUSTERED_ROW: usize = 100;
+use crate::settings::ladder;
 
 pub(super) struct Monitor<'a> {
     measured: Subset<'a>,
@@ -29,10 +27,12 @@ pub(super) struct Monitor<'a> {
     pub(super) history: History,
     /// With early stopping: the best model so far.
     pub(super) best: Option<(Rbm, Merit)>,
+    /// In a trial: how that model does.
+    pub(super) standing: Option<Standing>,
 }
 
 /// What goes with the best model.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Merit {
     rank: (f64, f64),
 }
@@ -58,6 +58,7 @@ impl<'a> Monitor<'a> {
             patience: trainer.plan.patience,
             history: History::default(),
             best: None,
+            standing: trainer.plan.is_trial().then(Standing::default),
         })
     }
 
@@ -67,6 +68,9 @@ impl<'a> Monitor<'a> {
         trainer: &mut Trainer<B>,
         started: Instant,
     ) -> Result<&Epoch, Error> {
+        if trainer.plan.is_trial() {
+            return self.end_trial_epoch(trainer);
+        }
         let network = &trainer.network;
         let validation = &trainer.split.validation;
         let mut report = self.measure_training(trainer)?;
@@ -105,6 +109,21 @@ impl<'a> Monitor<'a> {
         Ok(self.history.epochs.push_mut(report))
     }
 
+    fn end_trial_epoch<B: Backend>(&mut self, trainer: &Trainer<B>) -> Result<&Epoch, Error> {
+        let epoch = self.history.epochs.len() + 1;
+        let cycle = trainer.plan.epochs_per_cycle();
+        let is_judged = epoch.is_multiple_of(cycle) && epoch / cycle != ladder::FREE_RUNG + 1;
+        if let Some(standing) = self.standing.as_mut().filter(|_| is_judged) {
+            self.initial_magnitudes.check_growth(&trainer.network, &trainer.plan, epoch)?;
+            let losses = candidate(&trainer.network, trainer).losses(&trainer.split.validation)?;
+            if standing.challenge(losses) {
+                self.best = Some((trainer.network.download(false), Merit::default()));
+                self.history.kept_epoch = epoch;
+            }
+        }
+        Ok(self.history.epochs.push_mut(Epoch { epoch, ..Epoch::default() }))
+    }
+
     /// The figures of the training rows, unless they show that training has diverged.
     fn measure_training<B: Backend>(&self, trainer: &Trainer<B>) -> Result<Epoch, Error> {
         let latest = candidate(&trainer.network, trainer);
@@ -127,20 +146,17 @@ impl<'a> Monitor<'a> {
     }
 
     /// The model to keep, unless it is worse than the first.
-    pub(super) fn finish<B: Backend>(self, trainer: &Trainer<B>) -> Result<Trained, Error> {
+    pub(super) fn finish<B: Backend>(&self, trainer: &Trainer<B>) -> Result<Trained, Error> {
         let backend = &trainer.network.backend;
+        let kept = self.best.as_ref().map(|(rbm, _)| rbm.clone());
+        let rbm = kept.unwrap_or_else(|| trainer.network.download(self.history.averaged));
         let is_latest = self.best.is_none() && !self.history.averaged;
-        let mut rbm = self.best.map_or_else(|| trainer.network.download(self.history.averaged), |(rbm, _)| rbm);
         let other = (!is_latest).then(|| Network::new(Arc::clone(backend), &rbm));
         let kept = candidate(other.as_ref().unwrap_or(&trainer.network), trainer);
         stop::shield(|| self.baseline.check(&kept, &trainer.plan))?;
-        if trainer.plan.negative.is_some_and(|negative| negative.starts_from_data()) {
-            let rows = shuffled_rows(trainer);
-            let budget = (rows.rows.len() * self.history.epochs.len() / ROWS_SEEN_PER_CLUSTERED_ROW).max(MEASURED_ROWS);
-            rbm.clusters =
-                kept.with_states(&rows, |data| clusters::summarise(&**backend, data, &rows, rbm.classes(), budget));
-        }
+        let mut history = self.history.clone();
+        let rbm = trainer.finish(rbm, &mut history)?;
         backend.status()?;
-        Ok(Trained { rbm, settings: trainer.plan.settings().clone(), history: self.history })
+        Ok(Trained { rbm, settings: trainer.plan.settings().clone(), history })
     }
 }

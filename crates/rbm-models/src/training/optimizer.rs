@@ -19,8 +19,10 @@ pub(super) fn is_learned(name: Name, plan: &Plan) -> bool {
 
 /// The penalties fall on the weights, and the sparsity shift on the hidden biases.
 fn rule_for(name: Name, rule: Rule, plan: &Plan) -> Rule {
+    let penalised = rule;
+    let rule = Rule { l1: 0.0, l2: 0.0, ..rule };
     match (name, rule.method) {
-        (Name::Weights(_), _) => Rule { l1: plan.l1, l2: plan.weight_decay, ..rule },
+        (Name::Weights(_), _) => penalised,
         (Name::HiddenBias, _) => Rule { shift: plan.sparsity, ..rule },
         (Name::Bias(_), _) | (Name::HiddenPotential | Name::LogSigma, Method::Adam { .. }) => rule,
         (Name::HiddenPotential | Name::LogSigma, _) => Rule { rate: RATE_SHARE_OF_SCALES * rule.rate, ..rule },

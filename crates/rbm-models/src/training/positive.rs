@@ -2,11 +2,13 @@
 
 use rbm_core::{Backend, BackendExt, ClassSums, Combine, Draw, Form, Key, Output, Rows};
 
-use super::feed::{Feed, OneHot};
+use super::feed::Feed;
 use super::gradient::{Gradient, Statistics};
+use super::sigma::SigmaTerm;
 use super::team::Share;
 use crate::error::Error;
 use crate::model::network::Network;
+use crate::model::one_hot::OneHot;
 use crate::model::parameters::{Name, Role};
 use crate::sampling::clamped::Clamp;
 use crate::sampling::gibbs::{Chains, LabelUpdate};
@@ -222,6 +224,22 @@ impl<B: Backend> Batch<B> {
     /// The positive phase of the generative term, if there is one.
     pub(super) fn statistics(&self) -> Option<Statistics<'_, B>> {
         (self.shape.generative_weight > 0.0).then(|| self.statistics_with(self.shape.row_weight()))
+    }
+
+    /// What [`Self::add_to`] adds to the other gradients, for that of log σ.
+    pub(super) fn sigma_terms(&self) -> Vec<SigmaTerm<'_, B>> {
+        let share = 1.0 / self.shape.share.all as f32;
+        let Some(Discriminative { label_free, by_row, .. }) = &self.discriminative else {
+            return self.statistics().iter().map(SigmaTerm::of_phase).collect();
+        };
+        let term = |weight, features| SigmaTerm { weight, features, hidden_weight: -share, hidden: by_row };
+        match label_free.as_ref().filter(|_| self.is_incomplete) {
+            Some(label_free) => {
+                let labelled = self.statistics_with(share + self.shape.row_weight());
+                vec![SigmaTerm::of_phase(&labelled), term(-share, &label_free.visible.states().features)]
+            }
+            None => vec![term(self.shape.row_weight(), self.features())],
+        }
     }
 
     /// Adds all but the negative phase.

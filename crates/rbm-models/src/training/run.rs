@@ -6,17 +6,21 @@ use std::time::Instant;
 
 use rbm_core::{Backend, Pacer};
 
-use super::checkpoint::{Checkpoints, resumed_settings};
-use super::history::Epoch;
+use super::checkpoint::{Checkpoints, is_of_trial, resumed_settings};
+use super::history::{Epoch, Fit};
 use super::job::{Job, Trained};
 use super::monitor::Monitor;
 use super::setup::Setup;
 use super::trainer::Trainer;
+use super::trial;
 use crate::error::Error;
 use crate::settings::plan::Plan;
 
 /// Hears of the progress of training, on the thread that started it. `()` ignores everything.
 pub trait Observer {
+    /// A trial of at most so many updates comes first, to choose the penalties and the epochs. Only its progress is heard.
+    fn start_trial(&mut self, _updates: u64) {}
+
     /// Training is about to start.
     fn start(&mut self, _plan: &Plan) {}
 
@@ -38,24 +42,65 @@ impl Observer for () {}
 
 /// Trains a model. If an observer or a [`Stop`](rbm_core::stop::Stop) interrupts it, it writes a checkpoint first.
 pub fn train<B: Backend>(backend: Arc<B>, job: &Job, observer: &mut dyn Observer) -> Result<Trained, Error> {
-    let setup = match job.resume {
-        Some(checkpoint) => Setup::resumed(job, resumed_settings(checkpoint, job.settings)?)?,
+    let (setup, has_trial) = match job.resume {
+        Some(checkpoint) => {
+            (Setup::resumed(job, resumed_settings(checkpoint, job.settings)?)?, is_of_trial(checkpoint)?)
+        }
         None => Setup::new(job)?,
     };
+    if !has_trial {
+        return run(backend, job, setup, None, observer);
+    }
+    let rows = setup.split.training.rows.len();
+    let setup = setup.trial();
+    let plan = setup.plan.clone();
+    let history = run(Arc::clone(&backend), job, setup, None, &mut TrialObserver(observer))?.history;
+    let job = Job { resume: None, ..*job };
+    run(
+        backend,
+        &job,
+        Setup::resumed(&job, trial::chosen_settings(&plan, &history, rows))?,
+        history.held_out_fit,
+        observer,
+    )
+}
+
+/// Passes on what an observer hears of a trial, whose epochs are not those of the model.
+struct TrialObserver<'a>(&'a mut dyn Observer);
+
+impl Observer for TrialObserver<'_> {
+    fn start(&mut self, plan: &Plan) {
+        self.0.start_trial(plan.updates());
+    }
+
+    fn progress(&mut self, updates: u64) -> ControlFlow<()> {
+        self.0.progress(updates)
+    }
+}
+
+/// A trial, or the real run with the `trial_fit` of any trial before it.
+fn run<B: Backend>(
+    backend: Arc<B>,
+    job: &Job,
+    setup: Setup,
+    trial_fit: Option<Fit>,
+    observer: &mut dyn Observer,
+) -> Result<Trained, Error> {
     let mut trainer = Trainer::from_setup(backend, job, setup)?;
     let mut monitor = Monitor::new(&trainer)?;
+    monitor.history.held_out_fit = trial_fit;
     let mut checkpoints = Checkpoints::new(job);
     checkpoints.resume(&mut trainer, &mut monitor)?;
     checkpoints.check_team(&trainer)?;
     observer.start(&trainer.plan);
-    match run_epochs(&mut trainer, &mut monitor, &mut checkpoints, observer) {
-        Err(Error::Interrupted) => return checkpoints.save(&mut trainer, &monitor).and(Err(Error::Interrupted)),
-        outcome => outcome?,
-    }
-    if trainer.plan.averaged_epochs > 0 && !trainer.plan.averages_within(trainer.updates) {
+    let outcome =
+        run_epochs(&mut trainer, &mut monitor, &mut checkpoints, observer).and_then(|()| monitor.finish(&trainer));
+    if matches!(outcome, Err(Error::Interrupted)) {
+        checkpoints.save(&mut trainer, &monitor)?;
+    } else if trainer.plan.averaged_epochs > 0 && !trainer.plan.averages_within(trainer.updates) {
         observer.note("training stopped before the epochs that `average` covers, so nothing was averaged");
     }
-    monitor.finish(&trainer)
+    outcome
 }
 
 /// An interruption reaches every worker at the same point, between two updates.
@@ -68,6 +113,9 @@ fn run_epochs<B: Backend>(
     let backend = Arc::clone(&trainer.network.backend);
     let mut pacer = Pacer::new(backend.cpu());
     for epoch in monitor.history.epochs.len() + 1..=trainer.plan.epochs {
+        if monitor.has_lost_patience() {
+            break;
+        }
         let started = Instant::now();
         let last_update = epoch as u64 * trainer.plan.updates_per_epoch as u64;
         while trainer.updates < last_update {
@@ -86,9 +134,13 @@ fn run_epochs<B: Backend>(
                 checkpoints.save(trainer, monitor)?;
             }
         }
+        let tilt = trainer.tilt_after(epoch)?;
         let report = monitor.end_epoch(trainer, started);
         if trainer.team.any(matches!(report, Err(Error::Interrupted))) {
             return Err(Error::Interrupted);
+        }
+        if let Some(tilt) = tilt {
+            tilt.apply(&mut trainer.network);
         }
         if trainer.team.any(observer.epoch(report?).is_break() || monitor.has_lost_patience()) {
             break;

@@ -3,17 +3,21 @@
 use rbm_core::{Dataset, Key};
 
 use super::job::{Job, Stream};
-use super::split::Split;
+use super::split::{Split, Subset};
 use crate::error::Error;
 use crate::model::base_rates::{BaseRates, spread, visit_rows};
 use crate::model::parameters::Visible;
 use crate::model::rbm::Rbm;
+use crate::numbers::shuffled;
 use crate::settings::defaults::{self, Shape};
 use crate::settings::fields::Settings;
 use crate::settings::plan::Plan;
 
 /// Rows enough to tell their usual size.
 const ROWS_FOR_SIZE: usize = 100;
+/// A trial holds out one of so many parts of the rows, and is judged on at most so many.
+const TRIAL_PARTS: usize = 5;
+const TRIAL_ROWS: usize = 1000;
 
 /// A job that has been checked.
 pub(super) struct Setup<'a> {
@@ -40,11 +44,27 @@ fn row_size(data: &Dataset, rows: &[usize]) -> [f32; 2] {
 }
 
 impl<'a> Setup<'a> {
-    /// Fills in the job's defaults.
-    pub(super) fn new(job: &Job<'a>) -> Result<Self, Error> {
-        Self::with(job, job.settings.clone(), |settings, shape| {
-            Plan::new(defaults::complete(settings, shape), shape, false)
-        })
+    /// Fills in the job's defaults, and says whether they call for a trial.
+    pub(super) fn new(job: &Job<'a>) -> Result<(Self, bool), Error> {
+        let mut needs_trial = false;
+        let setup = Self::with(job, job.settings.clone(), |given, shape| {
+            let completed = defaults::complete(given.clone(), shape);
+            needs_trial = defaults::needs_trial(&given, &completed, shape);
+            Plan::new(completed, shape, false)
+        })?;
+        Ok((setup, needs_trial))
+    }
+
+    /// The trial of this run. Unless there are validation rows, it holds out some of its own.
+    pub(super) fn trial(mut self) -> Self {
+        let Split { training, validation, .. } = &mut self.split;
+        if validation.rows.is_empty() {
+            training.rows = shuffled(&training.rows, Stream::Trial.of(self.key));
+            let rows = training.rows.split_off(training.rows.len() - training.rows.len() / TRIAL_PARTS);
+            *validation = Subset { examples: training.examples, rows };
+        }
+        validation.rows = spread(&validation.rows, TRIAL_ROWS, 1);
+        Self { plan: self.plan.trial(self.split.training.rows.len()), ..self }
     }
 
     /// With the complete settings of a checkpoint, which no default adds to.

@@ -12,6 +12,21 @@ use super::gradient::Statistics;
 use crate::model::network::Network;
 use crate::model::parameters::{Name, Role};
 
+/// The sum over some rows of `weight` · (x̃ (x̃ − b) − 1) − `hidden_weight` · x̃ (h Wᵀ).
+pub(super) struct SigmaTerm<'a, B: Backend> {
+    pub weight: f32,
+    pub features: &'a B::States,
+    /// It differs from `weight` in the gradient of log p(y | x), where h is a difference of hidden means.
+    pub hidden_weight: f32,
+    pub hidden: &'a B::States,
+}
+
+impl<'a, B: Backend> SigmaTerm<'a, B> {
+    pub(super) fn of_phase(&Statistics { weight, visible, hidden, .. }: &Statistics<'a, B>) -> Self {
+        Self { weight, features: &visible.features, hidden_weight: weight, hidden }
+    }
+}
+
 pub(super) struct SigmaLearning<B: Backend> {
     /// The least log σ of each column. It is 0 for those that are not Gaussian, which holds them there.
     floors: B::Matrix,
@@ -49,18 +64,23 @@ impl<B: Backend> SigmaLearning<B> {
         scaling
     }
 
-    /// Adds one phase to the `gradient` of log σ.
-    pub(super) fn add_phase(&mut self, network: &Network<B>, phase: &Statistics<B>, gradient: &mut B::Matrix) {
+    /// Adds a term to the `gradient` of log σ.
+    pub(super) fn add(&mut self, network: &Network<B>, term: SigmaTerm<B>, gradient: &mut B::Matrix) {
         let backend = &*network.backend;
-        let states: &B::Matrix = phase.visible.features.plain();
+        let SigmaTerm { weight, features, hidden_weight, hidden } = term;
+        let states: &B::Matrix = features.plain();
         let (rows, columns) = backend.shape(states);
         let inputs = self.inputs.entry(rows).or_insert_with(|| backend.states(rows, columns));
-        network.down(Role::Features, phase.hidden, 1.0, None, Output::Inputs(inputs));
+        network.down(Role::Features, hidden, 1.0, None, Output::Inputs(inputs));
+        // This leaves (hidden_weight · h Wᵀ + weight · (b − x̃)) / hidden_weight.
         let differences: &mut B::Matrix = inputs.plain_mut();
-        backend.combine(differences, Combine::Add(-1.0), states);
+        backend.combine(differences, Combine::Add(-weight / hidden_weight), states);
+        if weight != hidden_weight {
+            backend.combine(differences, Combine::Add(weight / hidden_weight - 1.0), network.bias(Role::Features));
+        }
         let terms = [
-            (-phase.weight * rows as f32, ColumnTerm::Values(&self.ones)),
-            (-phase.weight, ColumnTerm::Products(states, differences)),
+            (-weight * rows as f32, ColumnTerm::Values(&self.ones)),
+            (-hidden_weight, ColumnTerm::Products(states, differences)),
         ];
         backend.column_sums(gradient, Write::Add, &terms);
     }

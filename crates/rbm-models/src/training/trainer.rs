@@ -5,16 +5,17 @@ use std::sync::Arc;
 use rbm_core::{Backend, BackendExt, ColumnTerm, Combine, Dataset, Form, Key, Write, stop};
 
 use super::batches::Batches;
+use super::candidate::Candidate;
 use super::centering::Centering;
 use super::feed::Feed;
 use super::gradient::Gradient;
 use super::job::{Job, Stream};
 use super::memory::Slot;
-use super::negative::phase::{FirstStates, NegativePhase, Progress};
+use super::negative::phase::{FirstStates, NegativePhase};
 use super::optimizer::{self, Optimizer};
 use super::positive::Batch;
 use super::setup::Setup;
-use super::sigma::SigmaLearning;
+use super::sigma::{SigmaLearning, SigmaTerm};
 use super::split::Split;
 use super::start::initial_model;
 use super::team::{Requests, Team, Votes};
@@ -54,7 +55,7 @@ pub struct Trainer<'a, B: Backend + 'a> {
 impl<'a, B: Backend + 'a> Trainer<'a, B> {
     /// Checks the job, fills in its defaults, and allocates all that training needs.
     pub fn new(backend: Arc<B>, job: &Job<'a>) -> Result<Self, Error> {
-        Self::from_setup(backend, job, Setup::new(job)?)
+        Self::from_setup(backend, job, Setup::new(job)?.0)
     }
 
     pub(super) fn from_setup(backend: Arc<B>, job: &Job<'a>, setup: Setup<'a>) -> Result<Self, Error> {
@@ -171,9 +172,9 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
         let reconstruction_of = |batch: &Batch<B>| negative?.reconstruction(&batch.shape);
         if let Some(sigma) = &mut self.sigma {
             let total = self.optimizer.vectors[Name::LogSigma].plain_mut();
-            batches.clone().filter_map(Batch::statistics).for_each(|phase| sigma.add_phase(network, &phase, total));
+            batches.clone().flat_map(Batch::sigma_terms).for_each(|term| sigma.add(network, term, total));
             if batches.clone().any(|batch| reconstruction_of(batch).is_some()) {
-                negative_phases.iter().for_each(|phase| sigma.add_phase(network, phase, total));
+                negative_phases.iter().for_each(|phase| sigma.add(network, SigmaTerm::of_phase(phase), total));
             }
         }
         if let Some(centering) = &mut self.centering
@@ -207,10 +208,14 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
     fn after_update(&mut self) -> Result<(), Error> {
         let data: &Dataset = &self.split.training.examples.features;
         let order = self.batches.order();
-        if let Some(negative) = &mut self.negative {
-            let progress =
-                Progress { updates: self.updates, batch_size: self.plan.batch_size, data, order, team: self.team };
-            negative.after_update(&self.network, &progress)?;
+        if let Some(mut negative) = self.negative.take_if(|negative| negative.restarts_after(self.updates)) {
+            let key = Stream::Restart.of(self.key).child(self.updates);
+            let rows = &self.split.training.rows;
+            let outcome = self.with_data(&self.network, |data| {
+                negative.restart(&self.network, &FirstStates { data: data.clone(), rows, key })
+            });
+            self.negative = Some(negative);
+            outcome?;
         }
         if !self.plan.hidden.is_discrete() && gauge::is_due(self.updates, self.plan.batch_size) {
             let rows = &order[..order.len().min(gauge::MEASURED_ROWS)];
@@ -221,6 +226,13 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
             gauge::rescale(&mut self.network, &log_scales, chains.chain(offset));
         }
         Ok(())
+    }
+
+    /// Runs `job` on the training data, in units of a model's σ.
+    pub(super) fn with_data<R>(&self, network: &Network<B>, job: impl FnOnce(&Visible<Dataset>) -> R) -> R {
+        let label = self.batches.labels();
+        let model = Candidate { network, sigma: self.sigma.as_ref() };
+        model.with_states(&self.split.training, |&features| job(&Visible { features, label }))
     }
 
     /// Adds this worker's requests, and returns those that the whole team is to act on now.

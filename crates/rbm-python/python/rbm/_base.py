@@ -78,13 +78,15 @@ class BaseRBM(BaseEstimator):
     momentum_from: int | None = None
     weight_decay: float | None = None
     l1: float | None = None
+    l1_ramp: float | None = None
     sparsity: float | None = None
     average: int | None = None
-    sampler: Literal["cd", "pcd", "pt"] | None = None
+    sampler: Literal["cd", "pcd", "pt", "tilted"] | None = None
     steps: int | None = None
     negative: Literal["samples", "means", "mixed"] | None = None
     chains: int | None = None
     temperatures: int | None = None
+    lifetime: int | None = None
     centered: bool | None = None
     validation: int | float | None = None
     holdout: Literal["random", "last"] | None = None
@@ -165,7 +167,7 @@ class BaseRBM(BaseEstimator):
     def _adopt(self, model: _native.Model, generator: np.random.Generator | None = None) -> None:
         """Takes on a model that is on `_engine()`. It is set last, since other threads take it to mean fitted."""
         self.n_features_in_, self._n_features_out = model.shape
-        self.settings_, self.history_ = json.loads(model.describe())
+        self.settings_, self.history_, self.held_out_fit_ = json.loads(model.describe())
         self.n_iter_ = len(self.history_)
         self._names, self._worded = model.names, model.worded
         self._generator = generator or np.random.default_rng(self.settings_.get("seed", 0))
@@ -263,6 +265,14 @@ class BaseRBM(BaseEstimator):
     def free_energy(self, X: Table) -> AnyFloats:
         """The free energy of each row. The higher it is, the more unusual the row."""
         return self._trained().free_energies(self._cells(X))[0][:, 0].astype(float_type(X), copy=False)
+
+    def check(self, X: Table, *, n_samples: int = 2000, random_state: RandomState = None) -> dict[str, Any]:
+        """Whether samples are like the rows of `X`, without copying them: what `rbm check --json` prints.
+
+        `"verdict"` says so in a sentence, and `"faults"` lists the differences.
+        """
+        found = self._trained().check(self._cells(X), count("n_samples", n_samples), self._next_seed(random_state))
+        return dict(json.loads(found))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a model file, which `load`, the `rbm` command and every later release can read."""

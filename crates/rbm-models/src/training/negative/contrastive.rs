@@ -32,7 +32,7 @@ impl<B: Backend> ContrastiveDivergence<B> {
     }
 }
 
-fn sweep<'a, M>(visible: Update, hidden: Update) -> Sweep<'a, M> {
+fn sweep<'a, B: Backend>(visible: Update, hidden: Update) -> Sweep<'a, B> {
     Sweep {
         features: visible,
         label: LabelUpdate::GivenHidden(visible),

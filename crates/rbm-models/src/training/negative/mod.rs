@@ -1,9 +1,9 @@
 //! The negative phase: a sampler in each file, behind the one interface of `phase`.
 
 mod contrastive;
-mod overlooked;
 mod persistent;
 pub(super) mod phase;
+mod restarted;
 mod shards;
 mod tempering;
 
@@ -12,6 +12,7 @@ use rbm_core::Backend;
 use self::contrastive::ContrastiveDivergence;
 use self::persistent::PersistentChains;
 use self::phase::{FirstStates, NegativePhase};
+use self::restarted::RestartedChains;
 use self::tempering::ParallelTempering;
 use super::team::Team;
 use crate::error::Error;
@@ -29,6 +30,9 @@ pub(super) fn sampler<'a, B: Backend + 'a>(
         SamplerPlan::ContrastiveDivergence(negative) => Box::new(ContrastiveDivergence::new(negative, steps)),
         SamplerPlan::PersistentChains { chains } => {
             Box::new(PersistentChains::new(network, team.share(chains), steps, first)?)
+        }
+        SamplerPlan::RestartedChains { chains, lifetime } => {
+            Box::new(RestartedChains::new(network, team.share(chains), [steps, lifetime], first)?)
         }
         SamplerPlan::ParallelTempering { chains, temperatures } => {
             Box::new(ParallelTempering::new(network, team.share(chains), temperatures, steps, first)?)

@@ -2,8 +2,7 @@
 
 use rbm_core::{Backend, Key};
 
-use super::overlooked::visit_overlooked_row;
-use super::phase::{FirstStates, NegativePhase, PERSISTENT_STREAM, Progress, draw_of_chains, persistent_statistics};
+use super::phase::{FirstStates, NegativePhase, PERSISTENT_STREAM, draw_of_chains, persistent_statistics};
 use super::shards::ShardedChains;
 use crate::error::Error;
 use crate::model::network::Network;
@@ -36,9 +35,5 @@ impl<B: Backend> NegativePhase<B> for PersistentChains<B> {
 
     fn memory(&mut self) -> Vec<(&mut B::States, Share)> {
         vec![(&mut self.sharded.chains.hidden, self.share.clone())]
-    }
-
-    fn after_update(&mut self, network: &Network<B>, progress: &Progress) -> Result<(), Error> {
-        visit_overlooked_row(network, &mut self.sharded.chains, &self.share, progress)
     }
 }

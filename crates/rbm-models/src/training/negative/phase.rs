@@ -1,15 +1,15 @@
 //! What the trainer asks of a sampler.
 
-use rbm_core::{Backend, Dataset, Draw, Key, Rows};
+use rbm_core::{Backend, Dataset, Draw, Key};
 
 use crate::error::Error;
 use crate::model::network::Network;
-use crate::model::parameters::{Role, Visible};
+use crate::model::parameters::Visible;
 use crate::numbers::shuffled;
 use crate::sampling::gibbs::{Chains, First, Sweep};
 use crate::training::gradient::Statistics;
 use crate::training::positive::BatchShape;
-use crate::training::team::{Share, Team};
+use crate::training::team::Share;
 
 /// Where the negative states of the generative gradient come from.
 pub(in crate::training) trait NegativePhase<B: Backend>: Send + Sync {
@@ -34,21 +34,15 @@ pub(in crate::training) trait NegativePhase<B: Backend>: Send + Sync {
         Vec::new()
     }
 
-    /// Runs once the parameters have moved.
-    fn after_update(&mut self, _network: &Network<B>, _progress: &Progress) -> Result<(), Error> {
+    /// Whether some chains start again after so many updates.
+    fn restarts_after(&self, _updates: u64) -> bool {
+        false
+    }
+
+    /// Starts some chains again.
+    fn restart(&mut self, _network: &Network<B>, _first: &FirstStates) -> Result<(), Error> {
         Ok(())
     }
-}
-
-/// Where a run stands after an update.
-pub(in crate::training) struct Progress<'a> {
-    /// The updates so far.
-    pub updates: u64,
-    pub batch_size: usize,
-    pub data: &'a Dataset<'a>,
-    /// The training rows, in this epoch's order.
-    pub order: &'a [usize],
-    pub team: Team<'a>,
 }
 
 /// The training rows, at a random choice of which persistent chains start.
@@ -69,11 +63,26 @@ impl FirstStates<'_> {
     ) -> Result<Chains<B>, Error> {
         let rows: Vec<usize> =
             shuffled(self.rows, self.key).into_iter().cycle().skip(share.own.start).take(share.own.len()).collect();
+        self.chains_at(network, &rows, share, place, beta)
+    }
+
+    /// A row for each of a worker's chains, drawn with replacement.
+    pub(super) fn random_rows(&self, share: &Share) -> Vec<usize> {
+        let row = |chain| self.rows[(self.key.child(2).child(chain as u64).bits() % self.rows.len() as u64) as usize];
+        share.own.clone().map(row).collect()
+    }
+
+    /// [`Self::chains`], from the given rows.
+    pub(super) fn chains_at<B: Backend>(
+        &self,
+        network: &Network<B>,
+        rows: &[usize],
+        share: &Share,
+        place: usize,
+        beta: f32,
+    ) -> Result<Chains<B>, Error> {
         let mut chains = Chains::new(network, rows.len());
-        chains.load(network, &self.data.features, &rows, draw_of_chains(share, 0, self.key.child(0)))?;
-        if let Some(labels) = &self.data.label {
-            network.backend.gather(chains.visible.part_mut(Role::Label), Rows::new(labels, &rows));
-        }
+        chains.load_with_labels(network, &self.data, rows, draw_of_chains(share, 0, self.key.child(0)))?;
         let sweep = Sweep { beta, ..Sweep::starting_with(First::Hidden) };
         chains.update_hidden(network, &sweep, draw_of_chains(share, place, self.key));
         Ok(chains)

@@ -34,7 +34,7 @@ impl<B: Backend> ShardedChains<B> {
     pub(super) fn run(
         &mut self,
         network: &Network<B>,
-        [earlier, last]: [&Sweep<B::Matrix>; 2],
+        [earlier, last]: [&Sweep<B>; 2],
         draw: Draw,
     ) -> Result<(), Error> {
         let steps = self.steps as u64;

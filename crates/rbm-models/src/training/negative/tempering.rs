@@ -3,8 +3,7 @@
 
 use rbm_core::{Backend, Combine, Draw, Key, Write};
 
-use super::overlooked::visit_overlooked_row;
-use super::phase::{FirstStates, NegativePhase, PERSISTENT_STREAM, Progress, draw_of_chains, persistent_statistics};
+use super::phase::{FirstStates, NegativePhase, PERSISTENT_STREAM, draw_of_chains, persistent_statistics};
 use crate::error::Error;
 use crate::model::network::Network;
 use crate::sampling::gibbs::{Chains, FREE_STREAM, First, Sweep, Update};
@@ -97,9 +96,5 @@ impl<B: Backend> NegativePhase<B> for ParallelTempering<B> {
 
     fn memory(&mut self) -> Vec<(&mut B::States, Share)> {
         self.replicas.iter_mut().map(|replica| (&mut replica.chains.hidden, self.share.clone())).collect()
-    }
-
-    fn after_update(&mut self, network: &Network<B>, progress: &Progress) -> Result<(), Error> {
-        visit_overlooked_row(network, &mut self.replicas[0].chains, &self.share, progress)
     }
 }

@@ -1,0 +1,91 @@
+//! Whether a model's samples are like some data.
+
+mod components;
+mod moments;
+mod neighbours;
+mod shares;
+
+use rbm_core::{Backend, Dataset, Key};
+use serde::Serialize;
+
+pub use self::components::Embedding;
+pub use self::moments::Agreement;
+pub use self::neighbours::Neighbours;
+pub use self::shares::ClusterShares;
+use crate::error::Error;
+use crate::model::network::Network;
+use crate::model::parameters::{Role, Visible};
+use crate::modes::points::Points;
+use crate::numbers::shuffled;
+
+/// With fewer rows or samples, chance would hide any difference.
+pub const FEWEST_COMPARED: usize = 20;
+
+/// Samples beside data. A Gaussian column counts in units of its spread, and a category as a column of its own.
+#[derive(Clone, Debug, Serialize)]
+pub struct Comparison {
+    /// The rows of data that were compared.
+    pub rows: usize,
+    /// The samples that were.
+    pub samples: usize,
+    /// The shares of the data's clusters.
+    pub clusters: ClusterShares,
+    /// The columns' means, with gaps in standard deviations of the column.
+    pub means: Agreement,
+    /// The correlations of pairs of columns.
+    pub correlations: Agreement,
+    /// The distances to the nearest rows.
+    pub neighbours: Neighbours,
+    /// Both on the data's first principal components.
+    pub embedding: Embedding,
+    /// The ways in which the samples differ by more than chance and a small allowance, in words.
+    pub faults: Vec<String>,
+    /// One sentence that sums it up.
+    pub verdict: String,
+}
+
+impl<B: Backend> Network<B> {
+    /// Compares the features of some `samples` from [`Self::sample`] with a random choice of the data's rows. Both
+    /// have at least [`FEWEST_COMPARED`].
+    pub fn compare(&self, data: &Dataset, samples: Vec<f32>, key: Key) -> Result<Comparison, Error> {
+        let mut rows = shuffled(&Vec::from_iter(0..data.rows), key.child(0));
+        rows.truncate(Points::most_rows(self.visible_width()).max(FEWEST_COMPARED));
+        let data = self.points(&Visible { features: *data, label: None }, &rows, key.child(1))?;
+        let samples = Points { values: samples, width: data.width };
+        let [data, samples] = [data, samples].map(|points| self.comparable(&points, key.child(2)));
+        let clusters = ClusterShares::new(&data, &samples);
+        let means = Agreement::of_means(&data, &samples);
+        self.check()?;
+        let correlations = Agreement::of_correlations(&data, &samples, self.layer(Role::Features));
+        self.check()?;
+        let neighbours = Neighbours::new(self.cpu(), &data, &samples);
+        self.check()?;
+        let faults = [clusters.fault(), means.fault_of_means(), correlations.fault_of_correlations()];
+        let faults: Vec<String> = faults.into_iter().flatten().chain(neighbours.faults()).collect();
+        let verdict = match &faults[..] {
+            [] => "The samples are like the data in their clusters, means and correlations, and no nearer to its rows than those are to each other.".into(),
+            faults => format!("The samples differ from the data: {}.", faults.join("; ")),
+        };
+        let embedding = Embedding::new(&data, &samples);
+        Ok(Comparison {
+            rows: data.len(),
+            samples: samples.len(),
+            clusters,
+            means,
+            correlations,
+            neighbours,
+            embedding,
+            faults,
+            verdict,
+        })
+    }
+
+    /// The features alone, with σ taken out.
+    fn comparable(&self, points: &Points, key: Key) -> Points {
+        let mut features = self.drawn_features(points, key);
+        if let Some(sigma) = self.sigma() {
+            features.rows_mut().for_each(|row| row.iter_mut().zip(&sigma).for_each(|(state, sigma)| *state *= sigma));
+        }
+        features
+    }
+}

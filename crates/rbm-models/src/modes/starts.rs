@@ -1,0 +1,134 @@
+//! The places that annealing starts from, and the share of the probability that each is expected to have.
+
+use rbm_core::kernels::Kernels;
+use rbm_core::{Backend, BackendExt, Combine, Key, Layer, View, Write};
+
+use super::k_means::MOST_CLUSTERS;
+use super::points::Points;
+use crate::error::Error;
+use crate::model::network::Network;
+use crate::model::rbm::Clusters;
+use crate::numbers::normalise_logs;
+use crate::sampling::gibbs::Chains;
+
+/// The most fixed points that join a model's clusters. Without clusters they take those places too.
+const MOST_FIXED_POINTS: usize = 8;
+/// A fixed point is smoothed as a cluster of so many rows is.
+const ROWS_OF_FIXED_POINT: f32 = 100.0;
+
+/// The visible units that are held fixed.
+#[derive(Clone, Debug, Default)]
+pub struct Condition {
+    /// The class to hold the label at.
+    pub class: Option<u32>,
+    /// The states to hold the features at, with NaN for those that are free.
+    pub given: Option<Vec<f32>>,
+}
+
+impl Condition {
+    /// Sets the label of some chains, and returns the clamp of their features.
+    pub(crate) fn hold<B: Backend>(&self, network: &Network<B>, chains: &mut Chains<B>) -> Option<B::Matrix> {
+        let count = chains.visible.rows;
+        self.class.inspect(|&class| chains.visible.set_label(network, class));
+        self.given.as_ref().map(|given| network.backend.upload(View::new(&given.repeat(count), count, given.len())))
+    }
+
+    /// A visible state, with NaN for the units that are free.
+    fn cells<B: Backend>(&self, network: &Network<B>) -> Vec<f32> {
+        let mut cells = self.given.clone().unwrap_or_default();
+        cells.resize(network.visible_width() - network.classes(), f32::NAN);
+        let label = |other| self.class.map_or(f32::NAN, |class| f32::from(class == other));
+        cells.extend((0..network.classes() as u32).map(label));
+        cells
+    }
+}
+
+impl Points {
+    /// The inputs that give the units of a layer these means.
+    pub(crate) fn inputs_for_means(&self, layer: &Layer) -> Vec<f32> {
+        let units = || layer.blocks().iter().flat_map(|block| block.columns.clone().map(|_| block.unit));
+        // So many rows leave the means all but unsmoothed.
+        self.rows().flat_map(|means| units().zip(means).map(|(unit, &mean)| unit.input_for_mean(mean, 1e6))).collect()
+    }
+}
+
+/// The components of a mixture of independent units.
+#[derive(Clone, Debug)]
+pub(crate) struct Starts {
+    /// The visible means of each.
+    pub centres: Points,
+    /// The logarithms of their shares, which sum to 1.
+    pub log_shares: Vec<f64>,
+    /// Whether the hidden units start at their inputs for those means, which holds a run in its mode, or at none.
+    pub holds_hidden: bool,
+}
+
+impl Starts {
+    /// One component with the mean of these, and hidden units that start free. Its chains roam while they are hot.
+    pub(crate) fn merged(&self) -> Self {
+        let mut mean = vec![0.0; self.centres.width];
+        for (centre, log_share) in self.centres.rows().zip(&self.log_shares) {
+            Kernels::widest().add_scaled(&mut mean, Write::Add, log_share.exp() as f32, centre);
+        }
+        Self { centres: Points { values: mean, width: self.centres.width }, log_shares: vec![0.0], holds_hidden: false }
+    }
+}
+
+impl<B: Backend> Network<B> {
+    /// The means of the visible units at their base rates.
+    fn base_means(&self) -> Vec<f32> {
+        let of_part = |(role, layer): (_, &Layer)| {
+            let mut means = self.backend.zeros(1, layer.width());
+            self.backend.combine(&mut means, Combine::Replace(1.0), self.base_bias(role));
+            self.backend.activate(&mut means, layer.into());
+            self.backend.download(&means)
+        };
+        self.architecture.visible.iter().flat_map(of_part).collect()
+    }
+
+    /// Starts at some `clusters`, or else at the base rates, and with a `search` also at the model's own peaks.
+    pub(crate) fn starts(
+        &self,
+        clusters: Option<&Clusters>,
+        condition: &Condition,
+        search: Option<Key>,
+    ) -> Result<Starts, Error> {
+        let base = self.base_means();
+        let Clusters { means, mut sizes } =
+            clusters.cloned().unwrap_or(Clusters { means: base.clone(), sizes: vec![1.0] });
+        let mut centres = Points { values: means, width: base.len() };
+        let mut rows = sizes.clone();
+        if let Some(key) = search {
+            let most = MOST_FIXED_POINTS + if clusters.is_some() { 0 } else { MOST_CLUSTERS };
+            centres.values.extend(self.fixed_points(condition, most, key)?.values);
+            sizes.resize(centres.len(), 1.0);
+            rows.resize(centres.len(), ROWS_OF_FIXED_POINT);
+        }
+        let cells = condition.cells(self);
+        let mut log_shares = Vec::with_capacity(sizes.len());
+        for ((centre, rows), size) in centres.rows_mut().zip(rows).zip(sizes) {
+            // One more row, of base rates, keeps every state possible.
+            centre.iter_mut().zip(&base).for_each(|(mean, base)| *mean += (base - *mean) / (rows + 1.0));
+            log_shares.push(f64::from(size).max(f64::MIN_POSITIVE).ln() + self.log_probability(&cells, centre));
+            Kernels::widest().clamp(centre, &cells);
+        }
+        normalise_logs(&mut log_shares);
+        Ok(Starts { centres, log_shares, holds_hidden: true })
+    }
+
+    /// The log-probability of those `cells` that are not NaN under independent units with these `means`, up to a
+    /// constant.
+    fn log_probability(&self, cells: &[f32], means: &[f32]) -> f64 {
+        use rbm_core::unit::Support;
+        let blocks = self.architecture.visible.iter().flat_map(|(_, layer)| layer.blocks());
+        let supports = blocks.flat_map(|block| block.columns.clone().map(|_| block.unit.support()));
+        let ln = |probability: f32| probability.max(1e-6).ln();
+        let terms = supports.zip(cells).zip(means).filter(|((_, cell), _)| !cell.is_nan());
+        let term = |((support, &cell), &mean): ((_, &f32), &f32)| match support {
+            Support::Bits => cell * ln(mean) + (1.0 - cell) * ln(1.0 - mean),
+            Support::OneHot => cell * ln(mean),
+            Support::Unbounded => -0.5 * (cell - mean).powi(2),
+        };
+        terms.map(term).map(f64::from).sum()
+    }
+}

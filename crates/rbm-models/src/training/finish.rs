@@ -1,0 +1,117 @@
+//! When training tilts its model, and what a finished model gets: its last tilt, its clusters and its likelihood.
+
+use std::sync::Arc;
+
+use rbm_core::{Backend, stop};
+
+use super::candidate::{Candidate, MEASURED_ROWS};
+use super::history::{Fit, History};
+use super::job::Stream;
+use super::split::Subset;
+use super::tilt::{Effort, Tilt};
+use super::trainer::Trainer;
+use crate::error::Error;
+use crate::model::network::Network;
+use crate::model::rbm::{Clusters, Rbm};
+use crate::modes::k_means::{MOST_CLUSTERS, MOST_FINE_CLUSTERS};
+use crate::modes::points::Points;
+use crate::numbers::shuffled;
+
+/// Keeps clustering to a small part of the time of a short run.
+const ROWS_SEEN_PER_CLUSTERED_ROW: u64 = 100;
+const MOST_CLUSTERED_ROWS: usize = 6000;
+/// A run is tilted on its way after every so many updates, but at most so many times.
+const UPDATES_PER_TILT: u64 = 250;
+const MOST_TILTS: u64 = 8;
+/// The last tilt gets an annealing run for every so many updates, up to a limit.
+const UPDATES_PER_RUN: u64 = 5;
+const MOST_RUNS: u64 = 1000;
+const ON_THE_WAY: Effort = Effort { runs: 50, steps: 100, rounds: 2, is_last: false };
+const AT_THE_END: Effort = Effort { runs: 100, steps: 200, rounds: 20, is_last: true };
+
+impl<B: Backend> Trainer<'_, B> {
+    /// Some training rows as states of a model, and their clusters.
+    fn summary(&self, network: &Network<B>) -> Result<Option<(Points, Clusters)>, Error> {
+        let key = Stream::Clusters.of(self.key);
+        let mut rows = shuffled(&self.split.training.rows, key.child(0));
+        let budget = self.plan.updates().saturating_mul(self.plan.batch_size as u64) / ROWS_SEEN_PER_CLUSTERED_ROW;
+        // A tilt takes the clusters' shares from these rows, so it needs all that it can get.
+        let wanted = if self.plan.is_tilted() {
+            usize::MAX
+        } else {
+            (budget as usize).clamp(MEASURED_ROWS, MOST_CLUSTERED_ROWS)
+        };
+        rows.truncate(wanted.min(Points::most_rows(network.visible_width())));
+        let is_contrastive = self.plan.negative.is_some_and(|negative| negative.starts_from_data());
+        let most = if is_contrastive { MOST_FINE_CLUSTERS } else { MOST_CLUSTERS };
+        let points = stop::shield(|| self.with_data(network, |data| network.points(data, &rows, key.child(1))))?;
+        Ok(Clusters::of(&points, network.classes(), most).map(|clusters| (points, clusters)))
+    }
+
+    /// The first worker's tilt, so that all keep the same model.
+    fn tilt(
+        &self,
+        network: &Network<B>,
+        (points, clusters): &(Points, Clusters),
+        effort: Effort,
+        number: u64,
+    ) -> Result<Tilt, Error> {
+        let key = Stream::Tilt.of(self.key).child(number);
+        let effort = Effort { runs: effort.runs.min(Points::most_rows(points.width)), ..effort };
+        let mut tilt = self.together(match self.team.is_first() {
+            true => stop::part(0.0, || Tilt::find(network, points, clusters, effort, key)),
+            false => Ok(Tilt::none(network)),
+        })?;
+        self.team.sum(&mut tilt.0);
+        Ok(tilt)
+    }
+
+    /// One worker's outcome, unless another has failed.
+    fn together<T>(&self, outcome: Result<T, Error>) -> Result<T, Error> {
+        if self.team.any(outcome.is_err()) { outcome.and(Err(Error::Interrupted)) } else { outcome }
+    }
+
+    /// The tilt that is due at the end of an epoch, if any.
+    pub(super) fn tilt_after(&self, epoch: usize) -> Result<Option<Tilt>, Error> {
+        let count = (self.plan.updates() / UPDATES_PER_TILT).min(MOST_TILTS);
+        let tilts_by = |epoch: usize| count * epoch as u64 / self.plan.epochs as u64;
+        if !self.plan.is_tilted() || epoch == self.plan.epochs || tilts_by(epoch) == tilts_by(epoch - 1) {
+            return Ok(None);
+        }
+        let summary = self.summary(&self.network)?;
+        summary.map(|summary| self.tilt(&self.network, &summary, ON_THE_WAY, epoch as u64)).transpose()
+    }
+
+    /// Completes the model that is kept, and its `history`, if the objective has a generative term.
+    pub(super) fn finish(&self, rbm: Rbm, history: &mut History) -> Result<Rbm, Error> {
+        let Some(negative) = self.plan.negative else { return Ok(rbm) };
+        let mut network = Network::new(Arc::clone(&self.network.backend), &rbm);
+        let summary = self.summary(&network)?;
+        if let Some(summary) = summary.as_ref().filter(|_| self.plan.is_tilted()) {
+            let [fewest, most] = [AT_THE_END.runs as u64, MOST_RUNS];
+            let runs =
+                if self.plan.is_trial() { fewest } else { (self.plan.updates() / UPDATES_PER_RUN).clamp(fewest, most) };
+            let effort = Effort { runs: runs as usize, ..AT_THE_END };
+            self.tilt(&network, summary, effort, 0)?.apply(&mut network);
+        }
+        let clusters = summary.map(|(_, clusters)| clusters);
+        // Contrastive divergence and a classifier's objective do not aim at the likelihood.
+        if !negative.starts_from_data() && !self.plan.is_discriminative {
+            let key = Stream::Fit.of(self.key);
+            let model = Candidate { network: &network, sigma: self.sigma.as_ref() };
+            let measure = |subset: &Subset| {
+                let rows = shuffled(&subset.rows, key);
+                let fit =
+                    || model.with_states(subset, |data| Fit::measure(&network, clusters.as_ref(), data, &rows, key));
+                self.together(stop::part(0.0, fit))
+            };
+            match self.split.validation.rows.is_empty() {
+                true => history.training_fit = measure(&self.split.training)?,
+                false => history.held_out_fit = measure(&self.split.validation)?,
+            }
+        }
+        let rbm = Rbm { clusters, ..network.download(false) };
+        network.backend.status()?;
+        Ok(rbm)
+    }
+}
