@@ -24,8 +24,9 @@ class Figure:
     def __str__(self) -> str:
         ours = f"{statistics.fmean(self.values):.{self.decimals}f}"
         if len(self.values) > 1:
-            ours += f" ± {statistics.stdev(self.values):.{self.decimals}f} (n = {len(self.values)})"
-        return f"  {self.name:<40} {ours:<28} {self.reference}"
+            spread, least, most = (f"{of(self.values):.{self.decimals}f}" for of in (statistics.stdev, min, max))
+            ours += f" ± {spread} (n = {len(self.values)}, from {least} to {most})"
+        return f"  {self.name:<40} {ours:<56} {self.reference}"
 
 
 @dataclass

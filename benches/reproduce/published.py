@@ -87,11 +87,11 @@ CASES: dict[str, Case] = {
     "mnist-semi-supervised": semi_supervised,
     "published-weights": published_weights,
     "mnist-likelihood": likelihood(
-        "salakhutdinov-murray/binarized-{}.npz", "mnist-likelihood", "published -86.34", "--steps", 40_000
+        "salakhutdinov-murray/binarized-{}.npz", "mnist-likelihood", "published -86.34", "--steps", 20_000
     ),
     "dna-23": likelihood("density/dna.{}.csv.gz", "dna-23", "published -96.74"),
     "mushrooms-23": likelihood("density/mushrooms.{}.csv.gz", "mushrooms-23", "published -15.15"),
     "nltcs": likelihood("density/nltcs.{}.csv.gz", None, ""),
     "dna": likelihood("density/dna.{}.csv.gz", "dna", "NADE -84.81"),
-    "mushrooms": likelihood("density/mushrooms.{}.csv.gz", "mushrooms", "NADE -9.81", "--steps", 100_000),
+    "mushrooms": likelihood("density/mushrooms.{}.csv.gz", "mushrooms", "NADE -9.81"),
 }
