@@ -191,11 +191,15 @@ def time_rbm(workload: Workload, data: Array, program: str, backend: str, repeat
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", choices=[workload.name for workload in WORKLOADS], default=None)
+    names = [workload.name for workload in WORKLOADS]
+    # Python 3.11 would hold an empty list against `choices`.
+    parser.add_argument("workloads", nargs="*", help=f"any of {', '.join(names)} (default: all)")
     parser.add_argument("--program", required=True, help="the benchmarks' binary `gpu`")
     parser.add_argument("--backend", default="gpu")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
+    if unknown := [name for name in arguments.workloads if name not in names]:
+        parser.error(f"there is no workload `{unknown[0]}`: choose from {', '.join(names)}")
     if not torch.cuda.is_available():
         parser.error("PyTorch finds no GPU")
     torch.set_default_device("cuda")
