@@ -18,6 +18,19 @@ const CHAIN_ERROR: f64 = 0.04;
 /// How many standard errors the means of two sets of samples may be apart.
 const STANDARD_ERRORS: f64 = 5.0;
 
+/// The figures in which a resumed run rightly differs from its release's: 0.1.0 left log p(y | x) out of the gradient of
+/// a hybrid model's noise. Each has the run, its place in `info`, and its value under the whole gradient.
+const CORRECTED: [(&str, &str, f64); 8] = [
+    ("cd-noise-labels", "/schema/columns/0/gaussian/noise", 0.996_245),
+    ("cd-noise-labels", "/schema/columns/1/gaussian/noise", 0.997_683),
+    ("pt-noise-average", "/schema/columns/0/gaussian/noise", 0.996_133),
+    ("pt-noise-average", "/schema/columns/1/gaussian/noise", 0.994_889),
+    ("pt-noise-average", "/history/epochs/5/free_energy", -0.362_805),
+    ("pt-noise-average", "/history/epochs/6/free_energy", -0.361_915),
+    ("pt-noise-average", "/history/epochs/7/free_energy", -0.361_830),
+    ("pt-noise-average", "/history/epochs/7/reconstruction_error", 2.792_925),
+];
+
 /// A working copy of the files of one release.
 struct Release {
     folder: PathBuf,
@@ -117,7 +130,13 @@ impl Release {
         tensors.as_object_mut().unwrap().retain(|name, _| !name.starts_with("cluster_"));
         assert_holds(&self.tensors("resumed"), &tensors, ROUNDING, &run.name);
         let info = |model: &str| self.shell.json(&format!("info {model}"));
-        assert_holds(&info("resumed"), &info(&recorded), ROUNDING, &run.name);
+        let mut wanted = info(&recorded);
+        for (_, place, value) in
+            CORRECTED.iter().filter(|(name, ..)| self.folder.ends_with("0.1.0") && *name == run.name)
+        {
+            *wanted.pointer_mut(place).unwrap() = json!(value);
+        }
+        assert_holds(&info("resumed"), &wanted, ROUNDING, &run.name);
     }
 }
 
