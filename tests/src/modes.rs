@@ -208,3 +208,14 @@ fn a_class_too_rare_for_a_cluster_is_sampled_from_its_own_mode() {
     let options = SampleOptions { class: Some("c"), ..SampleOptions::default() };
     assert_close(&sampled_shares(&model, options), &[0.0, 0.0, 1.0], 0.05);
 }
+
+#[test]
+fn the_tilt_does_no_harm_to_a_model_whose_chains_mix() {
+    let data = clustered(400, 1);
+    for seed in 0..3 {
+        let settings = format!("hidden = 9; epochs = 1; optimizer = 'adam'; learning-rate = 0.004; seed = {seed}");
+        let [tilted, plain] =
+            ["tilted", "pcd"].map(|name| fit(&data, &format!("{settings}; sampler = '{name}'")).unwrap());
+        assert!(log_likelihood(&tilted, &data) > log_likelihood(&plain, &data) - 0.1);
+    }
+}

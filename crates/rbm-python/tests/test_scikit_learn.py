@@ -79,9 +79,9 @@ def test_the_likelihood_is_that_of_enumeration(digits):
 
 
 def test_a_likelihood_from_too_few_runs_warns(digits):
-    model = RBM(30, n_iter=2, random_state=0).fit(digits[0])
+    model = RBM(30, n_iter=300, random_state=0).fit(digits[0])
     with pytest.warns(UserWarning, match="annealing has not settled"):
-        model.log_likelihood(digits[0], n_runs=2, n_steps=10)
+        model.log_likelihood(digits[0], n_runs=2, n_steps=1)
 
 
 def test_partial_fit_learns_from_batches_of_any_size_and_survives_pickling(digits):

@@ -98,6 +98,8 @@ impl Tilt {
         let mut tilt = Self::none(model);
         let mut kept: Option<Round> = None;
         let mut step = Vec::new();
+        let mut untilted_likelihood = None;
+        let mut is_on_course = true;
         for round in 0..effort.rounds {
             let mut network = Network::new(Arc::clone(&model.backend), &start);
             tilt.apply(&mut network);
@@ -105,13 +107,15 @@ impl Tilt {
             let survey = Survey::new(&network, points, clusters, &annealing)?;
             // The loss is the finer measure, but only the likelihood shows what a tilt does to the basins' shapes.
             let gain = kept.as_ref().map_or(0.0, |kept| survey.log_likelihood - kept.log_likelihood);
-            let is_harmless = gain > -LIKELIHOOD_ERROR;
+            let least = *untilted_likelihood.get_or_insert(survey.log_likelihood - 2.0 * survey.standard_error);
+            let is_harmless = gain > -LIKELIHOOD_ERROR && survey.log_likelihood >= least;
             if is_harmless && survey.is_within_chance && survey.loss < MOST_TOLERATED_LOSS {
                 return Ok(tilt);
             }
             // A small loss may grow just because a further mode has come to light.
             let most_loss = kept.as_ref().map_or(0.0, |kept| kept.loss.max(MOST_TOLERATED_LOSS));
-            if kept.is_none() || gain > LIKELIHOOD_ERROR || (is_harmless && survey.loss < most_loss) {
+            is_on_course = kept.is_none() || gain > LIKELIHOOD_ERROR || (is_harmless && survey.loss < most_loss);
+            if is_on_course {
                 step = Self::for_survey(model, &survey).0;
                 kept = Some(Round { tilt, loss: survey.loss, log_likelihood: survey.log_likelihood });
             } else {
@@ -121,6 +125,6 @@ impl Tilt {
             let from = &kept.as_ref().expect("the first round is kept").tilt;
             tilt = Self(from.0.iter().zip(&step).map(|(from, change)| from + change).collect());
         }
-        Ok(kept.filter(|_| effort.is_last).map_or(tilt, |kept| kept.tilt))
+        Ok(kept.filter(|_| effort.is_last || !is_on_course).map_or(tilt, |kept| kept.tilt))
     }
 }

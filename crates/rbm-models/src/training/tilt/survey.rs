@@ -41,6 +41,8 @@ pub(super) struct Survey {
     pub is_within_chance: bool,
     /// The mean log-likelihood of the data.
     pub log_likelihood: f64,
+    /// Its standard error, which is that of log Z.
+    pub standard_error: f64,
 }
 
 /// Each point, followed by the means of the hidden units given it.
@@ -119,6 +121,7 @@ impl Survey {
             loss: 0.0,
             is_within_chance: true,
             log_likelihood,
+            standard_error: weighing.standard_error(),
         };
         let mut gaps = vec![0.0; data.width];
         let mut gap_variance = 0.0;
