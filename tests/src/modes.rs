@@ -75,7 +75,7 @@ fn the_tilt_works_with_every_backend_and_unit_type_and_with_labels_and_missing_c
         (usual, &data, "hidden-units = 'gaussian'"),
         (usual, &data, "hidden-units = 'relu'"),
         (usual, &data, "hidden-units = 'drelu'"),
-        (usual, &data, "units = 'gaussian'"),
+        (usual, &data, "units = 'gaussian'; sampler = 'tilted'"),
     ];
     for (name, data, settings) in on_each.chain(of_each) {
         println!("{name}: {settings}");

@@ -100,7 +100,7 @@ pub(crate) fn complete(mut settings: Settings, shape: &Shape) -> Settings {
     let hidden_units = *settings.hidden_units.get_or_insert(inherited.unwrap_or(HiddenUnits::Binary));
     let hidden = choose_sizes(&mut settings, shape);
     if settings.is_generative() {
-        choose_sampler(&mut settings, hidden.saturating_mul(shape.visible));
+        choose_sampler(&mut settings, hidden.saturating_mul(shape.visible), shape.gaussian);
         // Means have no noise to compare with that of the data.
         let drawn = settings.negative.is_none_or(|negative| negative == Negative::Samples);
         settings.noise_floor = settings.noise_floor.or(shape.standardized.then_some(if drawn { 0.2 } else { 1.0 }));
@@ -166,7 +166,7 @@ fn choose_sizes(settings: &mut Settings, shape: &Shape) -> usize {
     *settings.hidden.get_or_insert(shape.initial.map_or(hidden, |(count, _)| count))
 }
 
-fn choose_sampler(settings: &mut Settings, weights: usize) {
+fn choose_sampler(settings: &mut Settings, weights: usize, has_gaussian_units: bool) {
     // Where the generative term only regularises a classifier, short chains from the data serve best.
     let models_the_data =
         settings.alpha.is_none_or(|alpha| alpha >= 0.5) && settings.objective != Some(Objective::Discriminative);
@@ -174,6 +174,8 @@ fn choose_sampler(settings: &mut Settings, weights: usize) {
         (Some(_), ..) => Sampler::Pt,
         (_, Some(_), _) => Sampler::Cd,
         (.., None) if !models_the_data && settings.lifetime.is_none() => Sampler::Cd,
+        // Measurements form many narrow modes, which tempering weighs better than a tilt does.
+        _ if has_gaussian_units && weights <= WEIGHTS_TO_TEMPER && settings.lifetime.is_none() => Sampler::Pt,
         _ => Sampler::Tilted,
     };
     let sampler = *settings.sampler.get_or_insert(usual);
