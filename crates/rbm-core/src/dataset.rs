@@ -52,7 +52,8 @@ pub struct Dataset<'a> {
     pub columns: usize,
     /// The stored values.
     pub cells: Cells<'a>,
-    /// If given, each categorical block of this layer is stored as one cell: its category's number.
+    /// If given, each categorical block of this layer is stored as one cell: its category's number. A fraction divides
+    /// the row between two adjacent categories.
     pub coded: Option<&'a Layer>,
     /// How values become unit states, unless they are that already.
     pub scaling: Option<&'a Scaling>,
@@ -125,8 +126,14 @@ impl<'a> Dataset<'a> {
                 match (block.unit.support(), states[cells.start]) {
                     (Support::OneHot, code) if code.is_nan() => states[block.columns.clone()].fill(f32::NAN),
                     (Support::OneHot, code) => {
-                        states[block.columns.clone()].fill(0.0);
-                        states[block.columns.clone()][code as usize] = 1.0;
+                        let own = &mut states[block.columns.clone()];
+                        let lower = code as usize;
+                        let fraction = code - lower as f32;
+                        own.fill(0.0);
+                        own[lower] = 1.0 - fraction;
+                        if fraction > 0.0 {
+                            own[lower + 1] = fraction;
+                        }
                     }
                     (Support::Bits | Support::Unbounded, _) => states.copy_within(cells, block.columns.start),
                 }

@@ -16,7 +16,7 @@ fn stored(row: u32, column: u32) -> f32 {
 fn state(row: u32, column: u32) -> f32 {
     let cell = stored(row, column);
     let category = bitcast<f32>(about(1, column));
-    let value = select(cell, f32(cell == category), category >= 0);
+    let value = select(cell, max(1 - abs(cell - category), 0.0), category >= 0);
     let scaled = (value - bitcast<f32>(about(2, column))) * bitcast<f32>(about(3, column));
     return select(scaled, cell, are_missing(vec4f(cell)).x);
 }

@@ -1,10 +1,11 @@
 use super::fixtures::{SHAPES, Table, stale};
 use super::propagate::check_as_source;
 use super::rules::cases;
-use crate::{Backend, BackendExt, Cells, Combine, Dataset, Factor, Form, Rows, Scaling, steps};
+use crate::{Backend, BackendExt, Cells, Combine, Dataset, Factor, Form, Layer, Rows, Scaling, Unit, steps};
 
-/// [`Backend::gather`], from bytes, floats and sparse rows, with and without scaling.
+/// [`Backend::gather`], from bytes, floats, sparse rows and categories' numbers, with and without scaling.
 pub fn gather<B: Backend>(backend: &B) {
+    gather_categories(backend);
     for shape @ (rows, columns) in SHAPES {
         let grey = Table::states((9, columns), 0.2, false, 1);
         let bytes: Vec<u8> = grey.values.iter().map(|value| (value.abs() * 255.0) as u8).collect();
@@ -45,6 +46,18 @@ pub fn gather<B: Backend>(backend: &B) {
         let unit_values: Vec<f32> = grey.values.iter().map(|&value| value as f32).collect();
         backend.gather(&mut batch, Rows::new(&Dataset::floats(&unit_values, columns), &order));
         check_as_source(backend, &batch, "gather");
+    }
+}
+
+fn gather_categories<B: Backend>(backend: &B) {
+    let layer = Layer::from(vec![(Unit::Categorical, 3), (Unit::Gaussian, 1), (Unit::Categorical, 2)]);
+    let cells = [2.0, -1.5, 0.0, 0.25, 7.0, 1.0];
+    let data = Dataset { coded: Some(&layer), ..Dataset::new(Cells::Floats(&cells), 2, 6) };
+    let wanted = [[0.75, 0.25, 0.0, 7.0, 0.0, 1.0], [0.0, 0.0, 1.0, -1.5, 1.0, 0.0]];
+    for held in [None, backend.hold(&data).as_ref()] {
+        let mut batch = stale(backend, (2, 6));
+        backend.gather(&mut batch, Rows { held, ..Rows::new(&data, &[1, 0]) });
+        Table::from_fn((2, 6), |row, column| wanted[row][column]).check(backend, batch.plain(), 0.0, "categories");
     }
 }
 
