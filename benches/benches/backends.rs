@@ -109,10 +109,8 @@ impl BackendVisitor for Bench<'_> {
 fn main() -> Result<(), rbm::Error> {
     let data = Data::open(rbm_benches::repository("datasets/mnist"), Split::Test)?;
     let pixels: Vec<f32> = data.features.to_floats().iter().map(|value| value / 255.0).collect();
-    let digits = Examples {
-        features: Dataset::floats(&pixels, VISIBLE),
-        labels: data.labels.as_ref().map_or(&[], |labels| labels.codes()),
-    };
+    let digits =
+        Examples::new(Dataset::floats(&pixels, VISIBLE), data.labels.as_ref().map_or(&[], |labels| labels.codes()));
     let quick = Criterion::default().warm_up_time(Duration::from_millis(500)).measurement_time(Duration::from_secs(2));
     let mut criterion = quick.sample_size(20).configure_from_args();
     for (name, case) in CASES {

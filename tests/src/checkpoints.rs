@@ -46,7 +46,8 @@ fn a_run_that_is_interrupted_again_and_again_ends_on_the_same_bits() {
         ),
         (&partly_labelled, "hidden = 20; hidden-units = 'gaussian'; batch-size = 45; validation = 50; patience = 9"),
         (&clustered(400, 1), "hidden = 12; batch-size = 2; chains = 10; steps = 2; lifetime = 30"),
-        (&penguins(), "sampler = 'pt'; temperatures = 4; average = 5; validation = 40; patience = 9"),
+        (&penguins(), "sampler = 'pt'; temperatures = 4; average = 5; validation = 40; patience = 9; literal = true"),
+        (&penguins().with_weights(&[1.0, 3.0].repeat(172)).unwrap(), "hidden = 9; hidden-units = 'relu'; average = 3"),
     ] {
         let folder = tempfile::tempdir().unwrap();
         let settings = format!("{settings}; epochs = 8");
@@ -61,12 +62,13 @@ fn a_run_that_is_interrupted_again_and_again_ends_on_the_same_bits() {
 fn a_run_goes_on_from_within_its_trial_and_from_after_it() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("checkpoint");
-    let data = clustered(60, 1);
     let settings = "hidden = 6; steps = 1";
-    assert_fails(run(&data, settings, &path, false, 0), "interrupted");
-    let (breaks, resumed) =
-        (0..1000).find_map(|count| Some((count, run(&data, settings, &path, true, 500).ok()?))).unwrap();
-    assert!(breaks >= 5 && resumed.to_bytes() == fit(&data, settings).unwrap().to_bytes());
+    for data in [clustered(60, 1), penguins().select(&Vec::from_iter((0..344).step_by(6)))] {
+        assert_fails(run(&data, settings, &path, false, 0), "interrupted");
+        let (breaks, resumed) =
+            (0..1000).find_map(|count| Some((count, run(&data, settings, &path, true, 400).ok()?))).unwrap();
+        assert!(breaks >= 5 && resumed.to_bytes() == fit(&data, settings).unwrap().to_bytes());
+    }
 }
 
 #[test]

@@ -24,7 +24,7 @@ fn a_training_step_copies_no_matrix_to_or_from_the_device() {
         "objective = 'generative'; sampler = 'pt'",
     ] {
         let settings = recipe(&format!("{settings}; epochs = 3"));
-        let examples = Examples { features: encoded.dataset(), labels: &labels };
+        let examples = Examples::new(encoded.dataset(), &labels);
         let job = Job { standardized: true, ..Job::new(examples, &layer, 3, &settings) };
         let mut trainer = Trainer::new(Arc::clone(&backend), &job).unwrap();
         let (start, before) = (trainer.model().unwrap(), backend.transfers());

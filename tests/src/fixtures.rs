@@ -91,12 +91,7 @@ impl Rows {
         let settings = settings.or(&recipe(plain));
         let job = Job {
             initial: Some(initial),
-            ..Job::new(
-                Examples { features, labels: &self.labels },
-                &initial.features.layer,
-                initial.classes(),
-                &settings,
-            )
+            ..Job::new(Examples::new(features, &self.labels), &initial.features.layer, initial.classes(), &settings)
         };
         run(&job)
     }
@@ -159,4 +154,22 @@ pub fn parse_for(model: &Model, text: impl AsRef<[u8]>) -> Result<Data<'static>,
         text.as_ref().to_vec(),
         &rbm::ReadOptions { schema: Some(model.schema()), ..rbm::ReadOptions::default() },
     )?)
+}
+
+/// A table of so many rows, each made of three uniform numbers in 0 to 1.
+pub fn table_of(header: &str, rows: usize, seed: u64, row: impl Fn([f64; 3]) -> String) -> String {
+    let chances = Vec::from_iter(random(3 * rows, 0.5, seed).into_iter().map(|value| f64::from(value) + 0.5));
+    chances.as_chunks().0.iter().fold(format!("{header}\n"), |text, &chances| text + &row(chances) + "\n")
+}
+
+/// A table as CSV.
+pub fn text_of(table: &rbm::Table) -> String {
+    let mut bytes = Vec::new();
+    table.write(rbm::Format::CSV, &mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
+}
+
+/// The share of some values that pass a test.
+pub fn share_of(values: &[f64], holds: impl Fn(f64) -> bool) -> f64 {
+    values.iter().filter(|&&value| holds(value)).count() as f64 / values.len() as f64
 }

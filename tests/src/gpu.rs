@@ -28,7 +28,7 @@ fn dispatches(gpu: &Gpu, data: &Data, settings: &str) -> usize {
     let encoded = schema.encode(&data.features).unwrap();
     let layer = schema.layer();
     let labels = data.labels.as_ref().filter(|_| settings.labels != Some(false));
-    let examples = Examples { features: encoded.dataset(), labels: labels.map_or(&[], |labels| labels.codes()) };
+    let examples = Examples::new(encoded.dataset(), labels.map_or(&[], |labels| labels.codes()));
     let classes = labels.map_or(0, |labels| labels.classes().len());
     let job = Job { standardized: true, ..Job::new(examples, &layer, classes, &settings) };
     let mut trainer = Trainer::new(Arc::new(gpu.clone()), &job).unwrap();
@@ -69,7 +69,8 @@ fn tempering_and_learning_sigma_stay_on_the_device() {
     let gpu = open();
     let (step, others) = dispatches_by_part(&gpu, &digits(0..300), "labels = false; sampler = 'pt'; temperatures = 10");
     assert!(step <= 6 * 10 && others <= 20, "{step} and {others}");
-    let (step, others) = dispatches_by_part(&gpu, &penguins(), "objective = 'generative'; sampler = 'pcd'");
+    let (step, others) =
+        dispatches_by_part(&gpu, &penguins(), "objective = 'generative'; sampler = 'pcd'; literal = true");
     assert!(step <= 3 && others <= 48, "{step} and {others}");
 }
 

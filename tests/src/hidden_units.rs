@@ -225,7 +225,7 @@ fn fixing_the_scales_leaves_the_distribution_as_it_is() {
 fn a_model_that_may_have_no_finite_z_is_neither_trained_nor_imported() {
     let weights = Table::from_floats(vec![2.0; 6], 2).unwrap();
     for (name, units) in NAMES.into_iter().zip([HiddenUnits::Gaussian, HiddenUnits::Relu, HiddenUnits::Drelu]) {
-        assert_fails(fit(&penguins(), &format!("hidden-units = '{name}'")), "Z may be infinite");
+        assert_fails(fit(&penguins(), &format!("units = 'gaussian'; hidden-units = '{name}'")), "Z may be infinite");
         let options = ImportOptions { hidden_units: Some(units), ..ImportOptions::default() };
         assert_fails(
             Model::import_with(&weights, ImportOptions { units: Some(Unit::Gaussian), ..options }),

@@ -54,7 +54,7 @@ fn probabilities_free_energies_and_hidden_means_match_enumeration() {
 
 /// So many samples of 24 steps.
 pub fn samples<B: Backend>(network: &Network<B>, class: Option<u32>, count: usize) -> Vec<f32> {
-    let condition = Condition { class, given: None };
+    let condition = Condition { class, given: None, shares: Vec::new() };
     let request = SampleRequest { condition, steps: Some(24), contrastive_steps: None, means: false, key: Key::new(1) };
     network.sample(&network.plan_samples(request).unwrap(), 0..count).unwrap()
 }
@@ -118,7 +118,7 @@ fn a_sample_does_not_depend_on_where_its_range_starts() {
 
 #[test]
 fn an_extreme_cell_is_named_and_hidden_means_are_at_most_one() {
-    let model = fit(&penguins(), "epochs = 20").unwrap();
+    let model = fit(&penguins(), "epochs = 20; units = 'gaussian'").unwrap();
     let rows = |mass: &str| {
         parse_for(&model, format!("Biscoe,46,15,215,5000,male,2008\nDream,46,-3e38,200,{mass},NA,2008")).unwrap()
     };

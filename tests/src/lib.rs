@@ -20,6 +20,7 @@ macro_rules! on_every_backend {
 
 mod arff;
 mod checkpoints;
+mod dates;
 #[cfg(feature = "candle")]
 mod device;
 mod exact;
@@ -35,6 +36,7 @@ mod likelihood;
 mod missing;
 mod model_file;
 mod modes;
+mod ordinal;
 mod properties;
 mod quadrature;
 mod readers;
@@ -46,3 +48,4 @@ mod tables;
 mod team;
 mod training;
 mod unit_types;
+mod weights;

@@ -122,9 +122,10 @@ fn annealing_that_stays_too_brief_for_a_model_is_in_doubt() {
 }
 
 #[test]
-fn the_density_of_a_numeric_column_integrates_to_one_in_its_own_units() {
+fn the_density_of_a_gaussian_column_integrates_to_one_in_its_own_units() {
     let values: Vec<f32> = random(200, 40.0, 1).into_iter().map(|value| 500.0 + value).collect();
-    let model = fit(&Table::from_floats(values, 1).unwrap().into(), "hidden = 3; epochs = 20").unwrap();
+    let model =
+        fit(&Table::from_floats(values, 1).unwrap().into(), "hidden = 3; epochs = 20; units = 'gaussian'").unwrap();
     let density = |value: u16| {
         let row = Table::from_floats(vec![f32::from(value)], 1).unwrap().into();
         model.likelihood(&row, LikelihoodOptions::default()).unwrap().log_likelihood.exp()

@@ -215,7 +215,7 @@ fn the_noise_of_a_column_is_learned() {
         .flat_map(|((a, b), centre)| [centre + 3.5 * a, b]);
     let model = fit(
         &Table::from_floats(rows.collect::<Vec<_>>(), 2).unwrap().into(),
-        "hidden = 1; epochs = 1000; temperatures = 3",
+        "units = 'gaussian'; hidden = 1; epochs = 1000; temperatures = 3",
     )
     .unwrap();
     let scale =
@@ -264,13 +264,15 @@ fn penguins_are_classified_filled_sampled_and_scored() {
 fn learned_noise_goes_with_early_stopping_averaging_and_a_restart() {
     let data = penguins();
     let likelihood = |model: &rbm::Model| model.likelihood(&data, LikelihoodOptions::default()).unwrap().log_likelihood;
-    let train = |settings: &str| fit(&data, &format!("labels = false; hidden = 12; epochs = 300; {settings}")).unwrap();
+    let train = |settings: &str| {
+        fit(&data, &format!("units = 'gaussian'; labels = false; hidden = 12; epochs = 300; {settings}")).unwrap()
+    };
     let plain = train("");
     let averaged = train("average = 300");
     for seed in 0..3 {
         // Early stopping returns the weights and the noise of one and the same epoch.
         let settings = format!(
-            "labels = false; hidden = 12; sampler = 'pt'; schedule = 'constant'; validation = 50; seed = {seed}"
+            "units = 'gaussian'; labels = false; hidden = 12; sampler = 'pt'; schedule = 'constant'; validation = 50; seed = {seed}"
         );
         let best = fit(&data, &format!("{settings}; epochs = 300; patience = 5")).unwrap();
         let until_then = fit(&data, &format!("{settings}; epochs = {}", best.history().kept_epoch)).unwrap();
@@ -305,7 +307,7 @@ fn short_chains_keep_the_share_of_a_rare_class_and_of_one_with_gaps() {
     let data = rbm::Data::from(Table::from_floats(values.collect::<Vec<_>>(), 3).unwrap())
         .with_labels(rbm::Labels::new((0..100).map(class)))
         .unwrap();
-    let labels = fit(&data, "sampler = 'cd'; epochs = 5")
+    let labels = fit(&data, "sampler = 'cd'; epochs = 50")
         .unwrap()
         .sample(4000, SampleOptions::default())
         .unwrap()

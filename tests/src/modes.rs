@@ -111,7 +111,7 @@ fn annealing_finds_and_weighs_the_modes_of_a_model_that_has_no_clusters() {
         let given = (0..COLUMNS).map(|column| if (28..38).contains(&column) { 1.0 } else { f32::NAN });
         let first = 1.0 / (1.0 + (-1.0_f64).exp());
         for (given, wanted) in [(None, [first, 1.0 - first, 0.0]), (Some(given.collect()), [0.0, 1.0, 0.0])] {
-            let condition = Condition { class: None, given };
+            let condition = Condition { class: None, given, shares: Vec::new() };
             let request =
                 SampleRequest { condition, steps: Some(60), contrastive_steps: None, means: false, key: Key::new(1) };
             let rows = network.sample(&network.plan_samples(request).unwrap(), 0..1000).unwrap();

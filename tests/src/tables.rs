@@ -89,7 +89,9 @@ fn a_missing_cell_is_never_zero_and_a_missing_label_is_an_unlabelled_row() {
 #[test]
 fn a_small_table_of_measurements_starts_with_about_four_hidden_units_on_unless_it_has_labels() {
     for (labels, bias) in [(false, -2.1), (true, 0.0)] {
-        let model = fit(&parse(CLEAN).unwrap(), &format!("hidden = 32; epochs = 1; labels = {labels}")).unwrap();
+        let model =
+            fit(&parse(CLEAN).unwrap(), &format!("units = 'gaussian'; hidden = 32; epochs = 1; labels = {labels}"))
+                .unwrap();
         assert_eq!(model.settings().initial_hidden_bias, Some(bias));
     }
 }
@@ -150,11 +152,11 @@ fn what_is_wrong_or_ambiguous_is_named_with_its_place_and_its_flag() {
         ((10..20).fold("a,b\n".into(), |text, row| format!("{text}1,{row}.5\n2,-\n3,-\n")), "`-` is not a number"),
         ("1,oops,7,9\n4,5,6,7\n7,8,9,1\n".into(), "--header"),
         ((10..30).fold("a,b\n".into(), |text, row| format!("{text}1,{row}%\n")), "`10%` is not a number"),
-        (format!("a,b\n{many}"), "column `b` has 75 different texts in 100 rows"),
         ("a,b\n".into(), "no rows of data"),
     ] {
         assert_fails(parse(text), cause);
     }
+    assert!(parse(format!("a,b\n{many}")).unwrap().notes[0].starts_with("column `b` is free text"));
     assert_fails(parse(b"name,x\ncaf\xe9,1\n"), "line 2 is not UTF-8");
     assert_fails(
         with(ReadOptions { label: LabelColumn::Named("kind".into()), ..ReadOptions::default() }, CLEAN),

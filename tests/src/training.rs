@@ -124,10 +124,10 @@ fn a_step_divided_for_many_cores_gives_the_same_bits() {
         fn visit<B: rbm::Backend + 'static>(self, backend: B) -> rbm::Rbm {
             let data = digits(0..400);
             let states: Vec<f32> = data.features.to_floats().iter().map(|pixel| pixel / 255.0).collect();
-            let examples = rbm_models::Examples {
-                features: rbm_core::Dataset::floats(&states, 784),
-                labels: data.labels.as_ref().unwrap().codes(),
-            };
+            let examples = rbm_models::Examples::new(
+                rbm_core::Dataset::floats(&states, 784),
+                data.labels.as_ref().unwrap().codes(),
+            );
             let layer = rbm_core::Layer::new(rbm::Unit::Binary, 784);
             let settings = recipe(self.0);
             let job = rbm_models::Job::new(examples, &layer, 10, &settings);

@@ -23,9 +23,12 @@ pub struct Rows {
 pub struct Predict {
     #[command(flatten)]
     pub rows: Rows,
-    /// Give the probability of every class
+    /// Give the probability of every class, or of every bin of a numeric label
     #[arg(long)]
     pub probabilities: bool,
+    /// Also give these quantiles of a numeric label, such as 0.05,0.95
+    #[arg(long, value_name = "SHARES", value_delimiter = ',', conflicts_with = "probabilities")]
+    pub quantiles: Vec<f64>,
 }
 
 #[derive(Args)]
@@ -60,10 +63,18 @@ fn picture_path(destination: &Destination) -> Option<&PathBuf> {
     destination.output.as_ref().filter(|path| has_extension(path, "png"))
 }
 
-pub fn answer(Rows { inputs, destination }: &Rows, question: Question) -> Result<()> {
+pub fn predict(Predict { rows, probabilities, quantiles }: &Predict) -> Result<()> {
+    answer_with(rows, if *probabilities { Question::Probabilities } else { Question::Class }, quantiles)
+}
+
+pub fn answer(rows: &Rows, question: Question) -> Result<()> {
+    answer_with(rows, question, &[])
+}
+
+fn answer_with(Rows { inputs, destination }: &Rows, question: Question, quantiles: &[f64]) -> Result<()> {
     let (model, data) = inputs.load(ReadOptions::default())?;
     let quiet = inputs.model.compute.quiet;
-    let query = model.query(&data.features, question)?;
+    let query = model.query(&data.features, question)?.with_quantiles(quantiles)?;
     inputs.model.compute.tell(query.notes());
     let like_the_input = matches!(question, Question::Reconstruct(_));
     if let Some(path) = picture_path(destination).filter(|_| like_the_input) {

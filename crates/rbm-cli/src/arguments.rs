@@ -118,7 +118,7 @@ pub struct Drawing {
     /// Draw from this class only
     #[arg(long, value_name = "NAME")]
     class: Option<String>,
-    /// Hold a column at a value; this may be repeated
+    /// Hold a column at a value, or within a range such as age=30..40; this may be repeated
     #[arg(long, value_name = "COLUMN=VALUE", value_parser = assignment)]
     given: Vec<(String, String)>,
     /// The Gibbs steps behind each sample [default: as many as trial runs show to be needed]

@@ -19,10 +19,10 @@ pub enum Command {
     /// Train a model and save it
     #[command(allow_negative_numbers = true, after_help = "Example: rbm train datasets/mnist -o mnist.safetensors")]
     Train(Box<Train>),
-    /// Give each row's most probable class
+    /// Give each row's most probable class, or the mean of a numeric label
     #[command(after_help = "Example: rbm predict mnist.safetensors datasets/mnist --probabilities")]
     Predict(Predict),
-    /// Measure a model on data: its error, confusion matrix and likelihood
+    /// Measure a model on data: its error or RMSE, confusion matrix and likelihood
     #[command(after_help = "Example: rbm evaluate mnist.safetensors datasets/mnist")]
     Evaluate(Evaluate),
     /// Give the means of each row's hidden units, as features
@@ -67,10 +67,7 @@ pub fn run(command: Command, ranks: &Ranks) -> anyhow::Result<()> {
         Command::Train(arguments) => train::train(*arguments, ranks),
         // Only training is shared.
         _ if !ranks.is_first() => Ok(()),
-        Command::Predict(arguments) if arguments.probabilities => {
-            apply::answer(&arguments.rows, Question::Probabilities)
-        }
-        Command::Predict(arguments) => apply::answer(&arguments.rows, Question::Class),
+        Command::Predict(arguments) => apply::predict(&arguments),
         Command::Evaluate(arguments) => describe::evaluate(&arguments),
         Command::Transform(arguments) => {
             apply::answer(&arguments.rows, Question::Transform(arguments.cleaning.gibbs()))

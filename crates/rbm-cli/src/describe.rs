@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use rbm::{
     Classification, ConfusedPair, Engine, Evaluation, Likelihood, LikelihoodMethod, LikelihoodOptions, Model,
-    ReadOptions,
+    ReadOptions, Regression, significant,
 };
 use serde::Serialize;
 use serde_json::json;
@@ -75,14 +75,22 @@ struct Figures {
 }
 
 pub fn evaluate(Evaluate { inputs, labels, format, likelihood }: &Evaluate) -> Result<()> {
-    let (model, data) = inputs.load(ReadOptions { label: labels.column(), ..ReadOptions::default() })?;
+    let (model, data) = inputs.load(ReadOptions {
+        label: labels.column(),
+        weights: labels.weights_column(),
+        ..ReadOptions::default()
+    })?;
     let data = labels.apply(data)?;
     let quiet = inputs.model.compute.quiet;
     let evaluation = follow(quiet, |_| model.evaluate(&data))?;
     inputs.model.compute.tell(&evaluation.notes);
     let likelihood =
         likelihood.options().map(|options| follow(quiet, |_| model.likelihood(&data, options))).transpose()?;
-    if evaluation.classification.is_none() && model.parameters().classes() > 0 && !quiet {
+    if evaluation.classification.is_none()
+        && evaluation.regression.is_none()
+        && model.parameters().classes() > 0
+        && !quiet
+    {
         note("the data has no labels, so there is no error to measure: give them with --label or --labels");
     }
     if likelihood.is_some_and(|likelihood| likelihood.in_doubt) && !quiet {
@@ -98,6 +106,10 @@ pub fn evaluate(Evaluate { inputs, labels, format, likelihood }: &Evaluate) -> R
         print(format_args!("reconstruction error: {error:.2}"))?;
     }
     likelihood.as_ref().map_or(Ok(()), print_likelihood)?;
+    if let Some(Regression { rmse, r2 }) = evaluation.regression {
+        print(format_args!("RMSE: {}", significant(rmse)))?;
+        r2.map_or(Ok(()), |r2| print(format_args!("R²: {r2:.4}")))?;
+    }
     evaluation.classification.as_ref().map_or(Ok(()), print_classification)
 }
 
@@ -168,7 +180,10 @@ pub fn info(Info { model, format }: &Info) -> Result<()> {
         }));
     }
     print(format_args!("columns: {}\nhidden units: {}", schema.summary(), model.hidden_summary()))?;
-    if !schema.classes.is_empty() {
+    if let Some(target) = &schema.target {
+        let [low, high] = [f64::MIN, f64::MAX].map(|end| target.spell(target.round(end)));
+        print(format_args!("label: from {low} to {high}, in {} bins", schema.classes.len()))?;
+    } else if !schema.classes.is_empty() {
         print(format_args!("classes: {}", schema.classes.join(", ")))?;
     }
     if history.epochs.is_empty() {

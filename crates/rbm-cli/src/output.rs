@@ -67,7 +67,11 @@ pub fn write_rows(
             Ok(follow(quiet, |_| file.write(|to| write(format, to)))?)
         }
         None => {
-            let format = if destination.format.json { Format::Json } else { usual.unwrap_or(Format::CSV) };
+            let format = if destination.format.json {
+                Format::Json
+            } else {
+                usual.filter(|usual| !usual.is_packed()).unwrap_or(Format::CSV)
+            };
             Ok(follow(quiet, |bar| write(format, &mut BufWriter::new(StandardOutput(bar))))?)
         }
     }

@@ -84,7 +84,7 @@ impl Observer for Progress {
 
     fn start_trial(&mut self, updates: u64) {
         self.begin(updates);
-        self.note("choosing the penalties and the epochs by a trial on held-out rows");
+        self.note("a trial on held-out rows comes first");
     }
 
     fn start(&mut self, plan: &Plan) {

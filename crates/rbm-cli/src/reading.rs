@@ -7,12 +7,15 @@ use rbm::{Data, LabelColumn, ReadOptions};
 
 #[derive(Args)]
 pub struct LabelSource {
-    /// The column with the labels: a name, a number from 1, `first` or `last`
+    /// The column to predict, of classes or numbers: a name, a number from 1, `first` or `last`
     #[arg(long, value_name = "COLUMN", conflicts_with = "labels_file")]
     pub label: Option<String>,
     /// A file with a label for each row
     #[arg(long, value_name = "FILE", id = "labels_file")]
     pub labels: Option<PathBuf>,
+    /// How much each row counts: a column, or a file with a weight for each row
+    #[arg(long, value_name = "COLUMN|FILE")]
+    row_weights: Option<String>,
 }
 
 impl LabelSource {
@@ -23,10 +26,24 @@ impl LabelSource {
     }
 
     pub fn apply<'a>(&self, data: Data<'a>) -> Result<Data<'a>, rbm::Error> {
-        Ok(match &self.labels {
+        let data = match &self.labels {
             Some(path) => data.with_labels_from(path)?,
             None => data,
+        };
+        Ok(match self.weights_file() {
+            Some(path) => data.with_weights_from(path)?,
+            None => data,
         })
+    }
+
+    /// The file, if `--row-weights` names one.
+    pub fn weights_file(&self) -> Option<PathBuf> {
+        self.row_weights.as_ref().map(PathBuf::from).filter(|path| path.exists() && !path.is_dir())
+    }
+
+    /// The column, if `--row-weights` names no file.
+    pub fn weights_column(&self) -> Option<String> {
+        self.row_weights.clone().filter(|_| self.weights_file().is_none())
     }
 }
 
@@ -38,7 +55,7 @@ pub struct ColumnChoices {
     /// Columns whose values are categories, even if they are numbers
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', help_heading = "Reading")]
     categorical: Vec<String>,
-    /// Columns that are features, even if they look like row numbers
+    /// Columns that are quantities, even if they look like row numbers, codes or classes
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', help_heading = "Reading")]
     numeric: Vec<String>,
 }
@@ -74,6 +91,9 @@ pub struct Dialect {
     /// The encoding of text, such as windows-1252, if not UTF-8. The model remembers it
     #[arg(long, value_name = "NAME", help_heading = "Reading")]
     encoding: Option<String>,
+    /// The sheet of a workbook, by name or by number from 1 [default: the first]
+    #[arg(long, value_name = "NAME", help_heading = "Reading")]
+    sheet: Option<String>,
 }
 
 fn delimiter(text: &str) -> Result<u8, &'static str> {
@@ -95,6 +115,7 @@ impl Dialect {
             first_index: self.first_index,
             missing: self.missing.clone(),
             encoding: self.encoding.clone(),
+            sheet: self.sheet.clone(),
             ..options
         }
     }

@@ -1,4 +1,4 @@
-//! A cell with all the digits that it had in its file. A table keeps only single precision.
+//! A cell with all the digits that it had in its file. Most columns of a table keep only single precision.
 
 use std::borrow::Cow;
 
@@ -23,6 +23,11 @@ impl<'a> From<Value<'a>> for Cell<'a> {
             Value::Word(word) => Self::Word(word.into()),
         }
     }
+}
+
+/// The number that a single one is the nearest to, with the fewest digits: 39.1, and not 39.099998.
+pub(crate) fn widened(number: f32) -> f64 {
+    zmij::Buffer::new().format(number).parse().unwrap_or(number.into())
 }
 
 impl Cell<'_> {

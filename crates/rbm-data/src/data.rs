@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use crate::read::source::{Contents, Source};
+use crate::text::number;
 use crate::{Error, Labels, Origin, Table};
 
 /// A column that tells the rows apart. It is no feature, but goes with them into the results.
@@ -19,6 +20,10 @@ pub struct Data<'a> {
     pub features: Table<'a>,
     /// One label for each row.
     pub labels: Option<Labels>,
+    /// Whether the labels are quantities or classes, if that was declared.
+    pub has_numeric_labels: Option<bool>,
+    /// How much each row counts, unless all count alike.
+    pub(crate) weights: Option<Vec<f32>>,
     /// The columns that name the rows.
     pub ids: Vec<Ids>,
     /// What the reader decided that the user should know.
@@ -36,6 +41,8 @@ impl<'a> From<Table<'a>> for Data<'a> {
         Self {
             features,
             labels: None,
+            has_numeric_labels: None,
+            weights: None,
             ids: Vec::new(),
             notes: Vec::new(),
             origin: Origin::default(),
@@ -62,11 +69,32 @@ impl Data<'_> {
         Ok(data)
     }
 
-    /// Fails unless there are no labels, or one for each row. Setting the field does not check that.
+    /// Lets each row count as much as its weight, which is 0 or more. Only their ratios matter.
+    pub fn with_weights(self, weights: &[f64]) -> Result<Self, Error> {
+        if let Some(row) = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) {
+            let found = if weights[row].is_nan() { "missing".into() } else { weights[row].to_string() };
+            return Err(self
+                .features
+                .fault(format!("the weight of row {} is {found}, and must be 0 or more", row + 1)));
+        }
+        let largest = weights.iter().copied().fold(0.0, f64::max);
+        let data = Self { weights: Some(weights.iter().map(|weight| (weight / largest) as f32).collect()), ..self };
+        data.check_labels()?;
+        if largest > 0.0 { Ok(data) } else { Err(data.features.fault("the weight of every row is zero")) }
+    }
+
+    /// The weight of each row, as a share of the largest. Empty if all count alike.
+    pub fn weights(&self) -> &[f32] {
+        self.weights.as_deref().unwrap_or_default()
+    }
+
+    /// Fails unless any labels, and any weights, are one for each row. Setting the fields does not check that.
     pub fn check_labels(&self) -> Result<(), Error> {
         let rows = self.features.rows();
-        match self.labels.as_ref().map(|labels| labels.codes().len()).filter(|&count| count != rows) {
-            Some(count) => Err(self.features.fault(format!("there are {rows} rows, but {count} labels"))),
+        let labels = self.labels.as_ref().map(|labels| (labels.codes().len(), "labels"));
+        let weights = self.weights.as_ref().map(|weights| (weights.len(), "weights"));
+        match labels.into_iter().chain(weights).find(|&(count, _)| count != rows) {
+            Some((count, name)) => Err(self.features.fault(format!("there are {rows} rows, but {count} {name}"))),
             None => Ok(()),
         }
     }
@@ -79,6 +107,8 @@ impl Data<'_> {
         };
         Data {
             labels: self.labels.as_ref().map(|labels| labels.select(rows)),
+            has_numeric_labels: self.has_numeric_labels,
+            weights: self.weights.as_ref().map(|weights| rows.iter().map(|&row| weights[row]).collect()),
             ids: self.ids.iter().map(ids).collect(),
             origin: self.origin.clone(),
             ..self.features.select(rows).into()
@@ -98,15 +128,24 @@ impl Data<'_> {
         let (Some(labels), Some(place), Some(at)) = (&self.labels, &self.origin.label, self.label_column()) else {
             return features.select(&(0..features.rows).collect::<Vec<_>>());
         };
-        let mut codes = labels.codes().iter();
+        let numbers = (self.has_numeric_labels == Some(true)).then_some(labels.classes());
+        let numbers: Option<Vec<f64>> =
+            numbers.and_then(|texts| texts.iter().map(|text| number(text, self.origin.decimal())).collect());
+        let stored = |code: u32| numbers.as_ref().map_or(code.into(), |numbers| numbers[code as usize]);
+        let cells: Arc<[f64]> = labels.codes().iter().map(|code| code.map_or(f64::NAN, stored)).collect();
+        let mut rest = cells.iter();
         let storage = features.copy(0..features.rows, |values, copy| {
-            let code = codes.next().copied().flatten().map_or(f32::NAN, |code| code as f32);
-            [&values[..at], &[code], &values[at..]].into_iter().for_each(|values| copy.extend(values));
+            let cell = rest.next().map_or(f32::NAN, |&cell| cell as f32);
+            [&values[..at], &[cell], &values[at..]].into_iter().for_each(|values| copy.extend(values));
         });
-        let mut table = Table::new(features.rows, features.columns + 1, storage).with_words(at, labels.classes());
-        table.words.extend(
-            features.words.iter().map(|(&column, words)| (column + usize::from(column >= at), Arc::clone(words))),
-        );
+        let mut table = Table::new(features.rows, features.columns + 1, storage);
+        let shifted = |column: usize| column + usize::from(column >= at);
+        table.words.extend(features.words.iter().map(|(&column, words)| (shifted(column), Arc::clone(words))));
+        table.doubles.extend(features.doubles.iter().map(|(&column, values)| (shifted(column), Arc::clone(values))));
+        match numbers {
+            Some(_) => drop(table.doubles.insert(at, cells)),
+            None => drop(table.words.insert(at, labels.classes().into())),
+        }
         table.names = features
             .names
             .as_ref()

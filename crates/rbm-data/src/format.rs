@@ -28,30 +28,51 @@ pub enum Format {
     Npy,
     /// One JSON object.
     Json,
+    /// Apache Parquet.
+    Parquet,
+    /// The file format of Arrow IPC, which is also called Feather.
+    Arrow,
+    /// A workbook: any of Excel's or ODS to read, and XLSX to write.
+    Excel,
 }
 
 impl Format {
     /// Comma-separated text.
     pub const CSV: Self = Self::Delimited { separator: b',', decimal: '.' };
 
+    /// Whether its columns may have names, and may hold numbers or words.
+    pub(crate) fn has_typed_columns(self) -> bool {
+        matches!(self, Self::Delimited { .. }) || self.is_packed()
+    }
+
+    /// Whether it is a table that is not text. These need the Cargo feature `formats`.
+    pub fn is_packed(self) -> bool {
+        matches!(self, Self::Parquet | Self::Arrow | Self::Excel)
+    }
+
     /// The format that a file's extension names. `usual` supplies details such as the separator, and is the result if
     /// the extension names no format.
     pub fn of(path: &Path, usual: Option<Self>) -> Result<Self, Error> {
         let extension = path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
         Ok(match (extension.as_deref(), usual) {
-            (None | Some("txt" | "dat" | "data"), _) => usual.unwrap_or(Self::CSV),
+            (None | Some("txt" | "dat" | "data"), _) => usual.filter(|usual| !usual.is_packed()).unwrap_or(Self::CSV),
             (Some("csv"), Some(usual @ Self::Delimited { separator: b';', .. })) => usual,
             (Some("csv"), _) => Self::CSV,
             (Some("tsv" | "tab"), Some(usual @ Self::Delimited { separator: b'\t', .. })) => usual,
             (Some("tsv" | "tab"), _) => Self::Delimited { separator: b'\t', decimal: '.' },
             (Some("npy"), _) => Self::Npy,
             (Some("json"), _) => Self::Json,
+            (Some("parquet" | "pq"), _) => Self::Parquet,
+            (Some("arrow" | "feather" | "ipc"), _) => Self::Arrow,
+            (Some("xlsx"), _) => Self::Excel,
             (Some("fasta" | "fa" | "faa" | "fna" | "afa"), Some(Self::Fasta)) => Self::Fasta,
             (Some("svm" | "svmlight" | "libsvm"), Some(usual @ Self::Svmlight { .. })) => usual,
             (Some(other), _) => {
                 return Err(Error::in_file(
                     path,
-                    format!("these results cannot be written as .{other}: use .csv, .tsv, .npy or .json"),
+                    format!(
+                        "these results cannot be written as .{other}: use .csv, .tsv, .parquet, .arrow, .xlsx, .npy or .json"
+                    ),
                 ));
             }
         })

@@ -1,18 +1,22 @@
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 
 use rbm_core::kernels::Kernels;
 use rbm_core::{Cpu, Dataset};
 
+use crate::cell::{Cell, widened};
 use crate::storage::{Csr, Storage};
 use crate::survey::Survey;
 use crate::text::quoted;
-use crate::{Error, Labels, MAX_CATEGORIES, MAX_COLUMNS};
+use crate::{Error, Labels, MAX_COLUMNS, MOST_ORDINAL_COLUMNS};
 
 /// Unless the user says so, a column has no more categories than this, or than half its rows.
-const FEW_CATEGORIES: usize = 30;
+pub(crate) const FEW_CATEGORIES: usize = 30;
+
+/// Single precision holds every whole number up to this.
+pub(crate) const LARGEST_SINGLE_INTEGER: f64 = (1 << 24) as f64;
 
 /// The contents of a cell.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,6 +37,10 @@ pub struct Table<'a> {
     /// NaN is a missing cell. A word is stored as its index into its column's list in `words`.
     storage: Storage<'a>,
     pub(crate) words: BTreeMap<usize, Arc<[String]>>,
+    /// The columns of words that are categories, whatever they look like.
+    pub(crate) declared: BTreeSet<usize>,
+    /// The columns that have more digits than `storage` keeps.
+    pub(crate) doubles: BTreeMap<usize, Arc<[f64]>>,
     survey: OnceLock<Survey>,
     /// The names of the columns, if they have any.
     pub names: Option<Vec<String>>,
@@ -55,6 +63,28 @@ impl<'a> Table<'a> {
     pub fn from_floats(values: impl Into<Cow<'a, [f32]>>, columns: usize) -> Result<Self, Error> {
         let values = values.into();
         Ok(Self::new(whole_rows(values.len(), columns)?, columns, Storage::Floats(values)))
+    }
+
+    /// A table of numbers of double precision, row after row. Ordinal units keep all their digits.
+    pub fn from_doubles(values: &[f64], columns: usize) -> Result<Table<'static>, Error> {
+        let table = Table::from_floats(Vec::from_iter(values.iter().map(|&value| value as f32)), columns)?;
+        Ok(table.with_doubles(|row, column| values[row * columns + column]))
+    }
+
+    /// Keeps the exact `value` of each row and column where single precision loses digits, unless the table is too wide
+    /// for ordinal units.
+    pub(crate) fn with_doubles(mut self, value: impl Fn(usize, usize) -> f64) -> Self {
+        let is_kept = |value: f64| value as f32 as f64 == value || !value.is_finite() || widened(value as f32) == value;
+        for column in (0..self.columns).filter(|_| self.columns <= MOST_ORDINAL_COLUMNS) {
+            let values = (0..self.rows).map(|row| value(row, column));
+            if !values
+                .clone()
+                .all(|value| is_kept(value) && (value.abs() < LARGEST_SINGLE_INTEGER || !value.is_finite()))
+            {
+                self.doubles.insert(column, values.collect());
+            }
+        }
+        self
     }
 
     /// A table of bytes, row after row.
@@ -90,6 +120,8 @@ impl<'a> Table<'a> {
             columns,
             storage,
             words: BTreeMap::new(),
+            declared: BTreeSet::new(),
+            doubles: BTreeMap::new(),
             survey: OnceLock::new(),
             names: None,
             image: None,
@@ -101,6 +133,12 @@ impl<'a> Table<'a> {
     pub fn with_words(mut self, column: usize, words: impl Into<Arc<[String]>>) -> Self {
         self.words.insert(column, words.into());
         self
+    }
+
+    /// [`Self::with_words`], for words that are categories even if they look like dates or free text.
+    pub fn with_categories(mut self, column: usize, words: impl Into<Arc<[String]>>) -> Self {
+        self.declared.insert(column);
+        self.with_words(column, words)
     }
 
     /// The number of rows.
@@ -123,6 +161,36 @@ impl<'a> Table<'a> {
     /// The cells of one row.
     pub fn values(&self, row: usize) -> Vec<Value<'_>> {
         self.row(row).into_iter().enumerate().map(|(column, stored)| self.value(column, stored)).collect()
+    }
+
+    /// The cells of one row, with all their digits.
+    pub(crate) fn cells(&self, row: usize) -> Vec<Cell<'_>> {
+        let mut cells: Vec<Cell> = self.values(row).into_iter().map(Cell::from).collect();
+        for (&column, values) in self.doubles.iter().filter(|(_, values)| !values[row].is_nan()) {
+            cells[column] = Cell::Double(values[row]);
+        }
+        cells
+    }
+
+    /// The numbers of one column, with all their digits. A word counts as its place in its column's list.
+    pub fn numbers(&self, column: usize) -> Vec<f64> {
+        if let Some(values) = self.doubles.get(&column) {
+            return values.to_vec();
+        }
+        let data = self.dataset();
+        let (first, count) = if data.has_separate_columns() { (column, 1) } else { (0, self.columns) };
+        let mut values = vec![0.0; count];
+        let kernels = Kernels::widest();
+        let number = |row| {
+            data.expand_from(kernels, row, first, &mut values);
+            f64::from(values[column - first])
+        };
+        (0..self.rows).map(number).collect()
+    }
+
+    /// Each column that has more digits than single precision keeps, with its numbers.
+    pub fn doubles(&self) -> impl Iterator<Item = (usize, &[f64])> {
+        self.doubles.iter().map(|(&column, values)| (column, &values[..]))
     }
 
     /// Every number, row after row, as [`Self::row`] gives them.
@@ -148,13 +216,6 @@ impl<'a> Table<'a> {
         self.words.iter().map(|(&column, words)| (column, &words[..]))
     }
 
-    /// Fails if a column of words has too many to be categories: over the limit, or unless it is `declared`
-    /// categorical, so many that they must be free text or IDs.
-    pub fn check_categories(&self, column: usize, declared: bool) -> Result<(), Error> {
-        let count = self.words.get(&column).map_or(0, |words| words.len());
-        check_categories(&self.column_name(column), count, [self.rows; 2], declared).map_err(|cause| self.fault(cause))
-    }
-
     /// A copy of the given rows.
     pub fn select(&self, rows: &[usize]) -> Table<'static> {
         let storage = match &self.storage {
@@ -167,7 +228,8 @@ impl<'a> Table<'a> {
             }
             _ => self.copy(rows.iter().copied(), |values, copy| copy.extend(values)),
         };
-        self.with_storage(rows.len(), storage)
+        let doubles = self.doubles().map(|(column, values)| (column, rows.iter().map(|&row| values[row]).collect()));
+        Table { doubles: doubles.collect(), ..self.with_storage(rows.len(), storage) }
     }
 
     /// A copy with `change` applied to every number, or `None` if the zeros of a sparse table would change.
@@ -185,13 +247,17 @@ impl<'a> Table<'a> {
                 copy.extend(values);
             }),
         };
-        Some(self.with_storage(self.rows, storage))
+        let changed =
+            |&value: &f64| Some(change(value as f32)).filter(|&new| new != value as f32).map_or(value, f64::from);
+        let doubles = self.doubles().map(|(column, values)| (column, values.iter().map(changed).collect()));
+        Some(Table { doubles: doubles.collect(), ..self.with_storage(self.rows, storage) })
     }
 
     /// A table with this one's column names, words and image shape, and the values in `storage`.
     pub(crate) fn with_storage<'b>(&self, rows: usize, storage: Storage<'b>) -> Table<'b> {
         Table {
             words: self.words.clone(),
+            declared: self.declared.clone(),
             names: self.names.clone(),
             image: self.image,
             source: self.source.clone(),
@@ -258,20 +324,9 @@ impl<'a> Table<'a> {
     }
 }
 
-/// Fails if `count` different texts are too many to be a column's categories. `filled` of its `rows` have a value.
-pub(crate) fn check_categories(
-    name: &str,
-    count: usize,
-    [rows, filled]: [usize; 2],
-    declared: bool,
-) -> Result<(), String> {
-    match count {
-        _ if !declared && count > FEW_CATEGORIES.max(filled / 2) => {
-            Err(format!("{name} has {count} different texts in {rows} rows: ignore it, or declare it categorical"))
-        }
-        ..=MAX_CATEGORIES => Ok(()),
-        _ => Err(format!("{name} has {count} categories, and the limit is {MAX_CATEGORIES}: ignore it")),
-    }
+/// Whether so many `different` texts in so many `filled` cells are too many to be categories.
+pub(crate) fn are_free_text(different: usize, filled: usize) -> bool {
+    different > FEW_CATEGORIES.max(filled / 2)
 }
 
 pub(crate) fn column_name(names: Option<&[String]>, column: usize) -> String {

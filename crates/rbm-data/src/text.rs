@@ -61,6 +61,11 @@ pub(crate) fn is_number(text: &str) -> bool {
     any_number(text).is_some()
 }
 
+/// Whether text is digits that start with a needless zero, as codes do.
+pub(crate) fn has_leading_zero(text: &str) -> bool {
+    text.len() > 1 && text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
 /// Whether a word is a number but for a unit or a currency, such as `12%` or `$3.50`.
 pub(crate) fn is_decorated_number(text: &str) -> bool {
     let currency = |mark: char| "$€£¥(".contains(mark) || mark.is_whitespace();

@@ -32,6 +32,7 @@ pub use likelihood::annealing::AnnealedLogZ;
 pub use likelihood::estimate::Estimate;
 pub use model::file;
 pub use model::network::Network;
+pub use model::ordinal::Bins;
 pub use model::parameters::{Name, Role};
 pub use model::rbm::{Clusters, Part, Rbm};
 pub use modes::starts::Condition;
@@ -45,7 +46,7 @@ pub use settings::choices::{
 pub use settings::fields::Settings;
 pub use settings::plan::Plan;
 pub use training::checkpoint::resumed_settings;
-pub use training::history::{Epoch, Fit, History};
+pub use training::history::{Epoch, Fit, History, Prediction};
 pub use training::incremental::{Memory, StreamSummary, update_once};
 pub use training::job::{Examples, Job, SaveCheckpoint, Trained};
 pub use training::run::{Observer, train};

@@ -18,4 +18,6 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const MOST_ORDINAL_COLUMNS: usize = rbm::MOST_ORDINAL_COLUMNS;
 }

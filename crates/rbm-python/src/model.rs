@@ -23,6 +23,16 @@ pub struct Model(pub rbm::Model);
 impl Model {
     /// Answers a question, and raises the notes on how the table was fitted as warnings.
     fn ask<'py>(&self, python: Python<'py>, cells: &Cells, question: Question) -> PyResult<Answer<'py>> {
+        self.ask_with(python, cells, question, &[])
+    }
+
+    fn ask_with<'py>(
+        &self,
+        python: Python<'py>,
+        cells: &Cells,
+        question: Question,
+        quantiles: &[f64],
+    ) -> PyResult<Answer<'py>> {
         let table = cells.table()?;
         let steps = match question {
             Question::Transform(gibbs) | Question::Reconstruct(gibbs) | Question::Chains(gibbs) => gibbs.steps,
@@ -31,7 +41,7 @@ impl Model {
         let terms =
             table.rows().saturating_mul(self.0.parameters().features.weights.len()).saturating_mul(steps.max(1));
         let job = || {
-            let query = self.0.query(&table, question)?;
+            let query = self.0.query(&table, question)?.with_quantiles(quantiles)?;
             Ok((query.answer(0..table.rows())?, query.notes().to_vec()))
         };
         let (result, notes) = if terms < BRIEF_TERMS { brief(python, job) } else { long(python, job) }?;
@@ -71,12 +81,14 @@ impl Model {
         Self(self.0.clone().on(&engine.0))
     }
 
-    /// The settings, the epochs and the held-out likelihood, as JSON.
+    /// The settings, the epochs and the held-out figures, as JSON.
     fn describe(&self) -> String {
         // Through text, so that 0.1 in single precision does not become 0.10000000149.
         let settings = serde_json::to_string(self.0.settings()).expect("settings are plain data");
         let history = self.0.history();
-        format!("[{settings},{},{}]", serde_json::json!(history.epochs), serde_json::json!(history.held_out_fit))
+        let figures =
+            serde_json::json!([history.epochs, history.held_out_fit, history.held_out_prediction]).to_string();
+        format!("[{settings},{}", &figures[1..])
     }
 
     #[getter]
@@ -92,7 +104,7 @@ impl Model {
     /// For each column, whether it holds words.
     #[getter]
     fn worded(&self) -> Vec<bool> {
-        self.0.schema().columns.iter().map(|column| column.words().is_some()).collect()
+        self.0.schema().columns.iter().map(Column::takes_words).collect()
     }
 
     /// The columns that had no value in training, if `fit` was told of them.
@@ -141,6 +153,11 @@ impl Model {
         schema.white == Some(1.0) && schema.columns.iter().all(|column| *column == Column::Binary)
     }
 
+    #[getter]
+    fn is_regressor(&self) -> bool {
+        self.0.schema().target.is_some()
+    }
+
     /// W, b, c, and the parameters of the hidden units' potentials.
     fn parameters<'py>(&self, python: Python<'py>) -> [Vector<'py, f32>; 4] {
         let rbm = self.0.unscaled_parameters();
@@ -151,6 +168,11 @@ impl Model {
     /// Each row's most probable class, as an index into the classes.
     fn predict<'py>(&self, python: Python<'py>, cells: Cells) -> PyResult<Answer<'py>> {
         self.ask(python, &cells, Question::Class)
+    }
+
+    /// Each row's mean, and then its quantiles.
+    fn regress<'py>(&self, python: Python<'py>, cells: Cells, quantiles: Vec<f64>) -> PyResult<Answer<'py>> {
+        self.ask_with(python, &cells, Question::Class, &quantiles)
     }
 
     fn probabilities<'py>(&self, python: Python<'py>, cells: Cells) -> PyResult<Answer<'py>> {

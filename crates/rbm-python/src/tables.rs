@@ -9,6 +9,7 @@ use crate::calls::value_error;
 #[derive(FromPyObject)]
 enum Values<'py> {
     Floats(PyReadonlyArray2<'py, f32>),
+    Doubles(PyReadonlyArray2<'py, f64>),
     Bytes(PyReadonlyArray2<'py, u8>),
     /// The number of columns, then SciPy's `indptr`, `indices` and `data`.
     Sparse(usize, PyReadonlyArray1<'py, i64>, PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, f32>),
@@ -27,6 +28,7 @@ impl Cells<'_> {
         let Self(values, names, words) = self;
         let table = match values {
             Values::Floats(array) => Table::from_floats(array.as_slice()?, array.shape()[1]),
+            Values::Doubles(array) => Table::from_doubles(array.as_slice()?, array.shape()[1]),
             Values::Bytes(array) => Table::from_bytes(array.as_slice()?, array.shape()[1]),
             Values::Sparse(width, starts, columns, values) => {
                 let starts = starts.as_slice()?;
@@ -42,25 +44,19 @@ impl Cells<'_> {
         let mut table = table.map_err(value_error)?;
         table.names = names.clone();
         table.source = "X".into();
-        Ok(words.iter().fold(table, |table, (column, words, _)| table.with_words(*column, &words[..])))
-    }
-
-    /// A table for training. It fails unless every column of words can be learned as categories.
-    pub fn training_table(&self) -> PyResult<Table<'_>> {
-        let table = self.table()?;
-        self.2
-            .iter()
-            .try_for_each(|&(column, _, declared)| table.check_categories(column, declared))
-            .map_err(value_error)?;
-        Ok(table)
+        Ok(words.iter().fold(table, |table, (column, words, is_declared)| match is_declared {
+            true => table.with_categories(*column, &words[..]),
+            false => table.with_words(*column, &words[..]),
+        }))
     }
 }
 
-/// An array, and the words that the numbers of some of its columns stand for.
-pub type Answer<'py> = (Bound<'py, PyArray2<f32>>, Vec<(usize, Vec<String>)>);
+/// An array, the words that the numbers of some of its columns stand for, and the columns that have more digits.
+pub type Answer<'py> = (Bound<'py, PyArray2<f32>>, Vec<(usize, Vec<String>)>, Vec<(usize, Bound<'py, PyArray1<f64>>)>);
 
 pub fn answer<'py>(python: Python<'py>, table: Table) -> PyResult<Answer<'py>> {
     let shape = [table.rows(), table.columns()];
     let words = table.words().map(|(column, words)| (column, words.to_vec())).collect();
-    Ok((PyArray1::from_vec(python, table.into_floats()).reshape(shape)?, words))
+    let doubles = table.doubles().map(|(column, values)| (column, PyArray1::from_slice(python, values))).collect();
+    Ok((PyArray1::from_vec(python, table.into_floats()).reshape(shape)?, words, doubles))
 }

@@ -3,7 +3,7 @@ use std::ops::ControlFlow;
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use rbm::{Data, Epoch, FitOptions, Labels, Observer, Settings, VisibleUnits};
+use rbm::{Column, Data, Epoch, FitOptions, Labels, Observer, Settings, VisibleUnits};
 
 use crate::calls::{brief, long, value_error, warn};
 use crate::engine::Engine;
@@ -73,18 +73,33 @@ fn mark_empty<'a>(mut data: Data<'a>, columns: &[usize], settings: &mut Settings
     Ok(data)
 }
 
-/// Trains a model. `recipe` is a JSON object of parameters, and `labels` are the classes and each row's place in them, or −1.
+/// The features; the classes and each row's place in them, or −1; and each row's weight.
+type Rows<'py> = (Cells<'py>, Option<(Vec<String>, PyReadonlyArray1<'py, i64>)>, Option<PyReadonlyArray1<'py, f64>>);
+
+/// Warns of the columns that a new model leaves out.
+fn warn_of_text(python: Python, model: &rbm::Model) -> PyResult<()> {
+    let schema = model.schema();
+    let name = |place: usize| {
+        schema.names.as_ref().map_or_else(|| (place + 1).to_string(), |names| format!("`{}`", names[place]))
+    };
+    let places = (0..schema.columns.len()).filter(|&place| schema.columns[place] == Column::Text);
+    let note =
+        |place| format!("X: column {} is free text or IDs, and is left out: a categorical type keeps it", name(place));
+    warn(python, &Vec::from_iter(places.map(note)))
+}
+
+/// Trains a model. `recipe` is a JSON object of parameters.
 #[pyfunction]
 pub fn fit(
     python: Python,
-    cells: Cells,
+    rows: Rows,
     recipe: &str,
     engine: &Engine,
-    labels: Option<(Vec<String>, PyReadonlyArray1<i64>)>,
     empty_columns: Vec<usize>,
     report: Option<[Py<PyAny>; 2]>,
 ) -> PyResult<Model> {
-    let mut data = Data::from(cells.training_table()?);
+    let (cells, labels, weights) = rows;
+    let mut data = Data::from(cells.table()?);
     let mut settings = settings_of(recipe)?;
     if !empty_columns.is_empty() {
         data = brief(python, || mark_empty(data, &empty_columns, &mut settings))?;
@@ -93,12 +108,16 @@ pub fn fit(
         let codes = codes.as_array().iter().map(|&code| u32::try_from(code).ok()).collect();
         data = data.with_labels(Labels::from_codes(classes, codes)).map_err(value_error)?;
     }
+    if let Some(weights) = weights {
+        data = data.with_weights(weights.as_slice()?).map_err(value_error)?;
+    }
     let mut reporter = Reporter { functions: report, failure: None };
     let model = long(python, || {
         let observer: Option<&mut dyn Observer> = Some(&mut reporter);
         let options = FitOptions { engine: Some(&engine.0), observer, ..FitOptions::default() };
         rbm::Model::fit_with(&data, &settings, options)
     })?;
+    warn_of_text(python, &model)?;
     warn(python, model.history().warning().as_slice())?;
     reporter.failure.map_or(Ok(Model(model)), Err)
 }
@@ -114,15 +133,19 @@ pub fn update(
     memory: &mut Memory,
 ) -> PyResult<Model> {
     let initial = initial.map(|model| &model.0);
-    let data = Data::from(if initial.is_some() { cells.table()? } else { cells.training_table()? });
+    let data = Data::from(cells.table()?);
     let settings = settings_of(recipe)?;
     if let Some(initial) = initial {
         // The warnings come first, so that one that is raised as an error leaves the estimator as it was.
         warn(python, &brief(python, || Ok(initial.schema().encode(&data.features)?.notes))?)?;
     }
-    long(python, || {
+    let model = long(python, || {
         let one_update = Some(&mut memory.0);
         let options = FitOptions { engine: Some(&engine.0), initial, one_update, ..FitOptions::default() };
-        rbm::Model::fit_with(&data, &settings, options).map(Model)
-    })
+        rbm::Model::fit_with(&data, &settings, options)
+    })?;
+    if initial.is_none() {
+        warn_of_text(python, &model)?;
+    }
+    Ok(Model(model))
 }

@@ -52,6 +52,6 @@ def test_a_stream_goes_on_exactly_after_pickling():
 
 def test_a_message_names_every_setting_as_its_parameter():
     with pytest.raises(ValueError, match=r"^hidden_units must be binary for Gaussian columns.* set units to binary"):
-        RBM(hidden_units="relu").fit(np.random.default_rng(0).normal(size=(50, 3)))
+        RBM(hidden_units="relu", units="gaussian").fit(np.random.default_rng(0).normal(size=(50, 3)))
     with pytest.raises(ValueError, match=r"^initial_momentum needs momentum_from$"):
         RBM(initial_momentum=0.5).fit(X)

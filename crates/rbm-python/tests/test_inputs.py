@@ -120,8 +120,8 @@ def test_labels_keep_their_type_and_may_be_absent(labels, options, classes, tmp_
         ({"learning_rate": 1e6, "units": "gaussian"}, np.eye(3), "diverged"),
         ({}, [[1, 2], [3, np.inf]], "row 2, column 2 is inf"),
         ({}, [[1, 2], [3, 1e300]], "too large for single precision"),
-        ({}, pd.DataFrame({"a": pd.date_range("2020", periods=3)}), "column `a` holds datetime"),
-        ({}, pd.DataFrame({"id": [f"row {row}" for row in range(50)], "x": 1}), "`id` has 50 different texts"),
+        ({}, pd.DataFrame({"a": [1j, 2, 3], "b": "word"}), "column `a` holds complex numbers"),
+        ({}, pd.DataFrame({"id": [f"row {row}" for row in range(60)]}), "every column is free text"),
         ({}, pd.DataFrame(np.eye(2), columns=["a", "a"]), "two columns are named `a`"),
         ({}, pd.DataFrame({"a": []}), "0 sample"),
     ],
@@ -166,7 +166,9 @@ def test_a_filled_cell_is_a_value_that_training_saw(training, later):
 
 
 def test_equal_rows_get_their_own_draws_and_the_column_widens_to_hold_them():
-    filled = imputed([0, 0, 0, 1, 3] * 12, pd.array([None] * 200 + [3], "UInt8"), sample_posterior=True)
+    later = pd.array([None] * 200 + [3], "UInt8")
+    assert set(imputed([0, 0, 0, 1, 3] * 12, later, sample_posterior=True)) == {0, 1, 3}
+    filled = imputed([0, 0, 0, 1, 3] * 12, later, sample_posterior=True, units="gaussian")
     assert filled.nunique() > 3 and filled.min() < 0 and filled.iloc[-1] == 3
 
 
@@ -239,11 +241,14 @@ def test_intensities_beside_an_empty_column_are_filled_with_intensities():
     assert ((filled >= 0) & (filled <= 1)).all()
 
 
-def test_samples_need_no_pandas(penguins, monkeypatch):
-    models = [RBM(4, n_iter=2).fit(frame) for frame in (penguins, penguins.select_dtypes("number"))]
+def test_samples_of_a_loaded_model_need_no_pandas(penguins, monkeypatch, tmp_path):
+    models = []
+    for frame in (penguins, penguins.select_dtypes("number")):
+        RBM(4, n_iter=2).fit(frame).save(tmp_path / "m")
+        models.append(RBM.load(tmp_path / "m"))
     frames = [model.sample(5, n_steps=3, random_state=0) for model in models]
     monkeypatch.setitem(sys.modules, "pandas", None)
     arrays = [model.sample(5, n_steps=3, random_state=0) for model in models]
     monkeypatch.undo()
-    assert [array.dtype for array in arrays] == [object, np.float32]
+    assert [array.dtype for array in arrays] == [object, np.float64]
     assert [array.tolist() for array in arrays] == [frame.to_numpy().tolist() for frame in frames]

@@ -16,20 +16,25 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import rbm
-from rbm import RBM, RBMClassifier, RBMImputer
+from rbm import RBM, RBMClassifier, RBMImputer, RBMRegressor
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("estimator", [RBM(8, n_iter=5), RBMClassifier(n_iter=100), RBMImputer(n_iter=5)], ids=repr)
+@pytest.mark.parametrize(
+    "estimator", [RBM(8, n_iter=5), RBMClassifier(n_iter=100), RBMImputer(n_iter=5), RBMRegressor(n_iter=30)], ids=repr
+)
 def test_the_estimator_checks_pass(estimator):
-    check_estimator(estimator)
+    reason = "weighted rows and repeated ones get other random numbers, and so agree only in distribution"
+    exact = [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")]
+    check_estimator(estimator, expected_failed_checks=dict.fromkeys(exact, reason))
 
 
 def test_every_training_flag_is_a_parameter(command):
     text = command("train", "-h").stdout
     groups = re.findall(r"^(?:Model|Updates|Negative phase|Validation|Start):\n(?:.+\n)+", text, re.MULTILINE)
     flags = {flag.replace("-", "_") for group in groups for flag in re.findall(r"^ +--([\w-]+)", group, re.MULTILINE)}
-    renamed, files = {"hidden", "epochs", "seed"}, {"init", "validation_labels"}
+    # The estimator's class settles `regression`.
+    renamed, files = {"hidden", "epochs", "seed", "regression"}, {"init", "validation_labels"}
     own = {"n_components", "n_iter"} | RBMClassifier._not_settings
     assert flags - renamed - files == {field.name for field in dataclasses.fields(RBMClassifier)} - own
 
@@ -37,7 +42,7 @@ def test_every_training_flag_is_a_parameter(command):
 @pytest.mark.parametrize("scale", [lambda X: X, lambda X: 2 * X - 1, lambda X: X * np.arange(600)[:, None] + 5])
 def test_the_attributes_give_the_transform(digits, scale):
     X = scale(digits[0])
-    model = RBM(20, n_iter=3, random_state=0).fit(X)
+    model = RBM(20, n_iter=3, random_state=0, literal=True).fit(X)
     np.testing.assert_allclose(model.transform(X), expit(X @ model.components_.T + model.intercept_hidden_), atol=1e-4)
     with pytest.raises(ValueError, match="read-only"):
         model.components_[0, 0] = 1

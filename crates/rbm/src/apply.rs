@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use rbm_core::Key;
-use rbm_data::{Document, Encoded, Format, Ids, Labels, Table};
+use rbm_core::{Draw, Key};
+use rbm_data::{Decoding, Document, Encoded, Format, Ids, Labels, Ordinal, Table};
 use rbm_models::Scores;
 
 use crate::pieces::stream;
@@ -22,7 +22,7 @@ pub struct Gibbs {
 /// What a model can say of each row.
 #[derive(Clone, Copy, Debug)]
 pub enum Question {
-    /// See [`Model::predict`].
+    /// See [`Model::predict`], or for a regressor [`Model::regress`].
     Class,
     /// See [`Model::probabilities`].
     Probabilities,
@@ -42,12 +42,50 @@ pub struct Query<'a> {
     table: &'a Table<'a>,
     pub(crate) encoded: Encoded<'a>,
     question: Question,
+    /// For a free energy: what [`rbm_data::Schema::log_densities`] gives.
+    log_densities: Vec<f64>,
+    /// For a regressor's prediction: those to give after the mean.
+    quantiles: Vec<f64>,
 }
 
 impl Query<'_> {
     /// What the user should know of how the table was fitted to the model.
     pub fn notes(&self) -> &[String] {
         &self.encoded.notes
+    }
+
+    /// Lets a regressor's predictions give these quantiles too, each between 0 and 1.
+    pub fn with_quantiles(self, quantiles: &[f64]) -> Result<Self, Error> {
+        match quantiles.iter().find(|share| !(0.0..=1.0).contains(*share)) {
+            Some(share) => Err(Error::Unsupported(format!("a quantile must be from 0 to 1, not {share}"))),
+            None if !quantiles.is_empty() && self.model.schema().target.is_none() => Err(no_regressor()),
+            None => Ok(Self { quantiles: quantiles.to_vec(), ..self }),
+        }
+    }
+
+    /// F(x) of some rows, from their `scores`, with numbers in their own units.
+    pub(crate) fn free_energies(&self, rows: Range<usize>, scores: &Scores) -> Vec<f64> {
+        scores
+            .free_energies()
+            .into_iter()
+            .zip(&self.log_densities[rows])
+            .map(|(energy, within)| energy - within)
+            .collect()
+    }
+
+    /// The mean of each row's label, and then its quantiles.
+    fn regression(&self, target: &Ordinal, name: &str, rows: Range<usize>) -> Result<Table<'static>, Error> {
+        let held_out = self.model.history().held_out_prediction.as_ref();
+        let calibrated = |share| held_out.map_or(share, |held_out| held_out.calibrated(share));
+        let mut values = Vec::new();
+        for probabilities in self.scores(rows)?.probabilities().chunks(target.bins().len()) {
+            values.push(target.mean(probabilities));
+            values.extend(self.quantiles.iter().map(|&share| target.quantile(probabilities, calibrated(share))));
+        }
+        let mut table = target.table(&values, 1 + self.quantiles.len())?;
+        let names = [name.into()].into_iter().chain(self.quantiles.iter().map(|share| format!("quantile_{share}")));
+        table.names = (self.table.names.is_some() || !self.quantiles.is_empty()).then(|| names.collect());
+        Ok(table)
     }
 
     pub(crate) fn scores(&self, rows: Range<usize>) -> Result<Scores, Error> {
@@ -79,7 +117,10 @@ impl Query<'_> {
         Ok(match self.question {
             Question::Class => {
                 let name = schema.origin.label.as_ref().and_then(|place| place.name.as_deref()).unwrap_or("label");
-                named(Table::from_labels(&model.labels_of(&self.scores(rows)?)), &|_| name.into())
+                match &schema.target {
+                    Some(target) => self.regression(target, name, rows)?,
+                    None => named(Table::from_labels(&model.labels_of(&self.scores(rows)?)), &|_| name.into()),
+                }
             }
             Question::Probabilities => {
                 let mut probabilities = Table::from_floats(self.scores(rows)?.probabilities(), schema.classes.len())?;
@@ -87,8 +128,8 @@ impl Query<'_> {
                 probabilities
             }
             Question::FreeEnergy => {
-                let energies: Vec<f32> =
-                    self.scores(rows)?.free_energies().into_iter().map(|energy| energy as f32).collect();
+                let energies = self.free_energies(rows.clone(), &self.scores(rows)?);
+                let energies = Vec::from_iter(energies.into_iter().map(|energy| energy as f32));
                 named(Table::from_floats(energies, 1)?, &|_| "free_energy".into())
             }
             Question::Transform(Gibbs { steps, seed }) => {
@@ -99,11 +140,12 @@ impl Query<'_> {
             }
             Question::Reconstruct(Gibbs { steps, seed }) => {
                 let means = model.network()?.reconstruct(data, &Vec::from_iter(rows.clone()), steps, Key::new(seed))?;
-                schema.decode(self.finite(means, &rows, visible)?, self.encoded.white, false)
+                schema.decode(self.finite(means, &rows, visible)?, self.encoded.white, Decoding::Mean)
             }
             Question::Chains(Gibbs { steps, seed }) => {
                 let states = model.network()?.gibbs(data, &Vec::from_iter(rows.clone()), steps, Key::new(seed))?;
-                schema.decode(self.finite(states, &rows, visible)?, self.encoded.white, true)
+                let within = Decoding::Draw(within_bins(seed, rows.start));
+                schema.decode(self.finite(states, &rows, visible)?, self.encoded.white, within)
             }
         })
     }
@@ -112,17 +154,26 @@ impl Query<'_> {
     pub fn write(&self, format: Format, ids: &[Ids], to: &mut dyn Write) -> io::Result<()> {
         let rbm = self.model.parameters();
         let (key, width) = match self.question {
-            Question::Class => ("predictions", None),
+            Question::Class => ("predictions", (!self.quantiles.is_empty()).then(|| rbm.classes())),
             Question::FreeEnergy => ("free_energy", None),
             Question::Probabilities => ("probabilities", Some(rbm.classes())),
             Question::Transform(_) => ("hidden", Some(rbm.hidden())),
             Question::Reconstruct(_) => ("reconstructions", Some(rbm.visible())),
             Question::Chains(_) => ("samples", Some(rbm.visible())),
         };
-        let document = Document { key, rows: self.table.rows(), flat: width.is_none(), labelled: false, ids };
+        let document = Document { key, rows: self.table.rows(), flat: width.is_none(), ids, ..Document::default() };
         let block = self.model.network().map_err(io::Error::other)?.rows_per_block();
         stream(format, document, to, [block, width.unwrap_or(1 + rbm.classes())], |rows| self.answer(rows))
     }
+}
+
+fn no_regressor() -> Error {
+    Error::Unsupported("the model has no numeric label, so it has no mean or quantiles to give".into())
+}
+
+/// The random numbers that choose values within bins, from this row on.
+pub(crate) fn within_bins(seed: u64, first_row: usize) -> Draw {
+    Key::new(seed).child(u64::MAX - 1).rows_from(first_row)
 }
 
 pub(crate) fn all_rows(table: &Table) -> Vec<usize> {
@@ -140,30 +191,38 @@ impl Model {
             _ => {}
         }
         table.prepare(self.network()?.cpu());
-        Ok(Query { model: self, table, encoded: self.schema().encode(table)?, question })
-    }
-
-    fn scores(&self, table: &Table, question: Question) -> Result<Scores, Error> {
-        self.query(table, question)?.scores(0..table.rows())
+        let encoded = self.schema().encode(table)?;
+        let log_densities = matches!(question, Question::FreeEnergy).then(|| self.schema().log_densities(table));
+        let log_densities = log_densities.transpose()?.unwrap_or_default();
+        Ok(Query { model: self, table, encoded, question, log_densities, quantiles: Vec::new() })
     }
 
     fn labels_of(&self, scores: &Scores) -> Labels {
         Labels::from_codes(self.schema().classes.clone(), scores.predictions().into_iter().map(Some).collect())
     }
 
-    /// The most probable class of each row.
+    /// The most probable class of each row. A regressor gives its mean, as text.
     pub fn predict(&self, table: &Table) -> Result<Labels, Error> {
-        Ok(self.labels_of(&self.scores(table, Question::Class)?))
+        let scores = self.query(table, Question::Class)?.scores(0..table.rows())?;
+        let Some(target) = &self.schema().target else { return Ok(self.labels_of(&scores)) };
+        Ok(Labels::new(scores.probabilities().chunks(target.bins().len()).map(|own| target.spell(target.mean(own)))))
     }
 
-    /// p(y | x): a column for each class, named after it.
+    /// A regressor's mean of each row's label, and then a column for each of some `quantiles` of it.
+    pub fn regress(&self, table: &Table, quantiles: &[f64]) -> Result<Table<'static>, Error> {
+        self.schema().target.as_ref().ok_or_else(no_regressor)?;
+        self.query(table, Question::Class)?.with_quantiles(quantiles)?.answer(0..table.rows())
+    }
+
+    /// p(y | x): a column for each class or bin, named after it.
     pub fn probabilities(&self, table: &Table) -> Result<Table<'static>, Error> {
         self.query(table, Question::Probabilities)?.answer(0..table.rows())
     }
 
     /// The free energy F(x) of each row. The higher it is, the more unusual the row.
     pub fn free_energies(&self, table: &Table) -> Result<Vec<f64>, Error> {
-        Ok(self.scores(table, Question::FreeEnergy)?.free_energies())
+        let query = self.query(table, Question::FreeEnergy)?;
+        Ok(query.free_energies(0..table.rows(), &query.scores(0..table.rows())?))
     }
 
     /// The mean of h given x: a column for each hidden unit.

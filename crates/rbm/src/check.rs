@@ -46,7 +46,7 @@ impl Model {
             let cause = format!("a check needs at least {FEWEST_COMPARED} rows, and there are {}", table.rows());
             return Err(rbm_data::Error::about(&table.source, cause).into());
         }
-        let encoded = self.schema().encode(table)?;
+        let encoded = self.schema().encode_states(table)?;
         let states = stop::part(0.9, || samples.states(0..options.samples))?;
         let key = Key::new(options.seed).child(u64::MAX);
         let comparison =

@@ -1,5 +1,6 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rbm_core::stop;
 use rbm_data::{Data, Labels};
@@ -20,6 +21,9 @@ pub struct Evaluation {
     /// For a classifier, on data with labels.
     #[serde(flatten)]
     pub classification: Option<Classification>,
+    /// For a regressor, on data with labels.
+    #[serde(flatten)]
+    pub regression: Option<Regression>,
     /// The mean of F(x).
     pub free_energy: f64,
     /// The squared error of a row's reconstruction, summed over the units and averaged over the rows.
@@ -30,10 +34,41 @@ pub struct Evaluation {
     pub notes: Vec<String>,
 }
 
+/// How well the rows that have a numeric label are predicted.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Regression {
+    /// The root mean square error.
+    pub rmse: f64,
+    /// R²: one less the share of the labels' variance that is left. There is none if they do not vary.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub r2: Option<f64>,
+}
+
+/// The mean of the values of some rows, given the `weights` of all rows if they have any.
+pub(crate) fn weighted_mean(values: impl IntoIterator<Item = (usize, f64)>, weights: &[f32]) -> Option<f64> {
+    let add = |(total, sum): (f64, f64), (row, value): (usize, f64)| {
+        let weight = weights.get(row).map_or(1.0, |&weight| weight.into());
+        (total + weight, if weight > 0.0 { sum + weight * value } else { sum })
+    };
+    let (total, sum) = values.into_iter().fold((0.0, 0.0), add);
+    (total > 0.0).then(|| sum / total)
+}
+
+impl Regression {
+    /// `None` if no row has a label.
+    fn new(targets: &[f64], predictions: &[f64], weights: &[f32]) -> Option<Self> {
+        let known = || targets.iter().copied().enumerate().filter(|(_, target)| !target.is_nan());
+        let mean = weighted_mean(known(), weights)?;
+        let variance = weighted_mean(known().map(|(row, target)| (row, (target - mean).powi(2))), weights)?;
+        let error = weighted_mean(known().map(|(row, target)| (row, (target - predictions[row]).powi(2))), weights)?;
+        Some(Self { rmse: error.sqrt(), r2: (variance > 0.0).then(|| 1.0 - error / variance) })
+    }
+}
+
 /// How well the rows that have a label are classified.
 #[derive(Clone, Debug, Serialize)]
 pub struct Classification {
-    /// The share that is wrong.
+    /// The share that is wrong, by weight if the rows have weights.
     pub error: f64,
     /// The model's classes, then any others that the data has.
     pub classes: Vec<String>,
@@ -68,7 +103,7 @@ impl Classification {
         &self.confused_pairs[..self.confused_pairs.len().min(20)]
     }
 
-    fn new(known: &[String], truth: &Labels, predictions: &[u32]) -> Result<Self, &'static str> {
+    fn new(known: &[String], truth: &Labels, predictions: &[u32], weights: &[f32]) -> Result<Self, &'static str> {
         let truth = truth.in_terms_of(known);
         if !truth.codes().iter().flatten().any(|&class| (class as usize) < known.len()) {
             return Err("none of the labels is a class of the model");
@@ -92,9 +127,14 @@ impl Classification {
             })
             .collect();
         confused_pairs.sort_by_key(|pair| Reverse(pair.rows));
-        let wrong: usize = confused_pairs.iter().map(|pair| pair.rows).sum();
-        let labelled: usize = counts.values().sum();
-        Ok(Self { error: wrong as f64 / labelled as f64, classes, confusion, confused_pairs })
+        let labelled = truth.codes().iter().enumerate().filter_map(|(row, actual)| Some((row, (*actual)?)));
+        let error = weighted_mean(labelled.map(|(row, actual)| (row, f64::from(actual != predictions[row]))), weights);
+        Ok(Self {
+            error: error.ok_or("every row with a label has a weight of zero")?,
+            classes,
+            confusion,
+            confused_pairs,
+        })
     }
 }
 
@@ -114,23 +154,38 @@ impl Model {
         let mut free_energies = Vec::with_capacity(rows);
         // A row has a score for every class, so only a few rows' are held at a time.
         let cut = [self.network()?.rows_per_block(), 1 + classes.len()];
-        let score = |piece| {
-            let scores = query.scores(piece)?;
-            predictions.extend(scores.predictions());
-            free_energies.extend(scores.free_energies());
+        let target = self.schema().target.as_ref();
+        let mut means = Vec::new();
+        let score = |piece: Range<usize>| {
+            let scores = query.scores(piece.clone())?;
+            match target {
+                Some(target) => means.extend(scores.probabilities().chunks(classes.len()).map(|own| target.mean(own))),
+                None => predictions.extend(scores.predictions()),
+            }
+            free_energies.extend(query.free_energies(piece, &scores));
             Ok::<_, Error>(())
         };
         stop::part(0.5, || for_each_piece(rows, cut, score))?;
-        let classify = |labels| Classification::new(classes, labels, &predictions).map_err(fault);
+        let classify = |labels| Classification::new(classes, labels, &predictions, data.weights()).map_err(fault);
+        let mean = |values: Vec<f64>| weighted_mean(values.into_iter().enumerate(), data.weights()).unwrap_or(f64::NAN);
         let reconstruct = || {
             let errors = self.network()?.reconstruction_errors(&query.encoded.dataset(), &all_rows(table))?;
-            Ok::<_, Error>(errors.into_iter().map(f64::from).sum::<f64>() / rows as f64)
+            Ok::<_, Error>(mean(errors.into_iter().map(f64::from).collect()))
         };
         Ok(Evaluation {
             rows,
             notes: query.notes().to_vec(),
-            classification: data.labels.as_ref().filter(|_| !classes.is_empty()).map(classify).transpose()?,
-            free_energy: free_energies.iter().sum::<f64>() / rows as f64,
+            classification: data
+                .labels
+                .as_ref()
+                .filter(|_| !classes.is_empty() && target.is_none())
+                .map(classify)
+                .transpose()?,
+            regression: self
+                .schema()
+                .targets(data)?
+                .and_then(|targets| Regression::new(&targets, &means, data.weights())),
+            free_energy: mean(free_energies),
             reconstruction_error: self.is_generative().then(|| stop::part(0.5, reconstruct)).transpose()?,
         })
     }

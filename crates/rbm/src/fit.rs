@@ -1,8 +1,10 @@
 use std::path::Path;
 
 use rbm_core::Unit;
-use rbm_data::{Data, Encoded, Labels, MAX_CATEGORIES, OutputFile, Schema, SchemaOptions};
-use rbm_models::{Examples, Job, Memory, Observer, Settings, Trained, Workers};
+use rbm_data::{
+    Column, Data, Encoded, Labels, MAX_CATEGORIES, NumberUnits, Ordinal, OutputFile, Schema, SchemaOptions,
+};
+use rbm_models::{Bins, Examples, Job, Memory, Observer, Settings, Trained, VisibleUnits, Workers};
 
 use crate::model::About;
 use crate::{Engine, Error, Model};
@@ -57,10 +59,20 @@ impl Model {
 
     /// What training would take the features of this data for.
     pub fn schema_for(data: &Data, settings: &Settings) -> Result<Schema, Error> {
-        Ok(Schema::infer(
-            data,
-            SchemaOptions { unit: settings.units.map(Unit::from), standardize: settings.standardize.unwrap_or(true) },
-        )?)
+        let literal = settings.literal == Some(true);
+        let unit = settings.units.map(|units| match units {
+            VisibleUnits::Binary => NumberUnits::Binary,
+            VisibleUnits::Gaussian => NumberUnits::Gaussian,
+            VisibleUnits::Ordinal => NumberUnits::Ordinal,
+        });
+        // These two settings concern Gaussian columns alone.
+        let prefers_gaussian = literal || settings.standardize.is_some() || settings.noise_floor.is_some();
+        let standardize = settings.standardize.unwrap_or(true);
+        let mut schema = Schema::infer(data, SchemaOptions { unit, standardize, prefers_gaussian, literal })?;
+        if settings.labels != Some(false) {
+            schema.target = schema.target_for(data, settings.regression.or(literal.then_some(false)))?;
+        }
+        Ok(schema)
     }
 
     /// Trains a model, with a choice of engine, validation rows, a model to start from, a checkpoint or an observer.
@@ -75,25 +87,16 @@ impl Model {
         if settings.units.is_some() && data.features.words().count() == data.features.columns() {
             return Err(Error::of_settings("<units> needs columns of numbers"));
         }
-        let mut schema = options
-            .initial
-            .map_or_else(|| Self::schema_for(data, settings), |initial| inherited_schema(initial, settings))?;
-        schema.classes = match data.labels.as_ref().filter(|_| settings.labels != Some(false)) {
-            Some(labels) => classes_for(labels, &schema.classes)
-                .map_err(|cause| rbm_data::Error::about(&data.features.source, cause))?,
-            None => Vec::new(),
-        };
+        // A row that does not count must not shape the columns either.
+        let [counted, counted_validation] = [Some(data), options.validation].map(|data| without_zero_weights(data?));
+        let data = counted.as_ref().unwrap_or(data);
+        let schema = schema_of_run(data, settings, &options)?;
         let training = Prepared::new(&schema, data)?;
-        let validation = options.validation.map(|data| Prepared::new(&schema, data)).transpose()?;
+        let validation = counted_validation.as_ref().or(options.validation);
+        let validation = validation.map(|data| Prepared::new(&schema, data)).transpose()?;
         let mut silent = ();
         let observer = options.observer.unwrap_or(&mut silent);
-        let classes = Some(schema.classes.len()).filter(|&count| count > 0).map(|count| format!("; {count} classes"));
-        observer.note(&format!(
-            "{} rows; columns: {}{}",
-            data.features.rows(),
-            schema.summary(),
-            classes.unwrap_or_default()
-        ));
+        notes_on(&schema, data.features.rows()).iter().for_each(|note| observer.note(note));
         [&training]
             .into_iter()
             .chain(&validation)
@@ -111,6 +114,7 @@ impl Model {
             validation: validation.as_ref().map(Prepared::examples),
             layer: &schema.layer(),
             classes: schema.classes.len(),
+            ordinal: &Vec::from_iter(schema.ordinals().map(bins)),
             settings,
             shuffled: data.shuffled,
             initial: options.initial.map(Self::parameters),
@@ -123,9 +127,65 @@ impl Model {
             Some(memory) => engine.runner().update_once(&job, memory)?,
             None => engine.runner().train(&job, observer)?,
         };
-        let white = training.features.white;
-        Ok(Self::new(rbm, About { schema, settings, history }).with_fits_in_own_units(white).on(&engine))
+        let model = Self::new(rbm, About { schema, settings, history });
+        Ok(model.with_fits_in_own_units(data, training.features.white)?.on(&engine))
     }
+}
+
+fn without_zero_weights(data: &Data) -> Option<Data<'static>> {
+    let rows = || Vec::from_iter((0..data.features.rows()).filter(|&row| data.weights()[row] > 0.0));
+    data.weights().contains(&0.0).then(|| data.select(&rows()))
+}
+
+fn bins((first, ordinal): (usize, &Ordinal)) -> Bins {
+    let (means, rows) = ordinal.bins().iter().map(|bin| (bin.mean, bin.rows)).unzip();
+    Bins { first, means, rows }
+}
+
+/// The columns and the classes of the model that a run trains.
+fn schema_of_run(data: &Data, settings: &Settings, options: &FitOptions) -> Result<Schema, Error> {
+    let labels = data.labels.as_ref().filter(|_| settings.labels != Some(false));
+    let mut schema = match options.initial {
+        Some(initial) => inherited_schema(initial, settings)?,
+        // The first batch of a stream cannot show the quantiles of the later ones, nor which categories are rare.
+        None if options.one_update.is_some() => {
+            Model::schema_for(data, &Settings { literal: settings.literal.or(Some(true)), ..settings.clone() })?
+        }
+        None => Model::schema_for(data, settings)?,
+    };
+    if options.initial.is_some() && schema.classes.is_empty() && labels.is_some() {
+        schema.target = schema
+            .target_for(data, settings.regression.or(settings.literal.filter(|&literal| literal).map(|_| false)))?;
+    }
+    schema.target.take_if(|_| labels.is_none());
+    if labels.is_some() && settings.regression.is_some_and(|wanted| wanted != schema.target.is_some()) {
+        return Err(Error::of_settings("<regression> differs from the initial model's"));
+    }
+    schema.classes = match (labels, &schema.target) {
+        (None, _) => Vec::new(),
+        (_, Some(target)) => target.names(),
+        (Some(labels), None) => classes_for(labels, &schema.classes)
+            .map_err(|cause| rbm_data::Error::about(&data.features.source, cause))?,
+    };
+    Ok(schema)
+}
+
+/// What the user should know of what the columns and the label were taken for.
+fn notes_on(schema: &Schema, rows: usize) -> Vec<String> {
+    let label = match (&schema.target, schema.classes.len()) {
+        (Some(_), bins) => format!("; a numeric label in {bins} bins"),
+        (None, 0) => String::new(),
+        (None, classes) => format!("; {classes} classes"),
+    };
+    let pooled = schema.columns.iter().enumerate().filter_map(|(place, column)| {
+        let Column::Pooled(pooled) = column else { return None };
+        let name = schema.names.as_ref().map_or_else(|| (place + 1).to_string(), |names| format!("`{}`", names[place]));
+        Some(format!(
+            "column {name} has {} rare categories, which share one unit",
+            column.words()?.len() - pooled.kept()
+        ))
+    });
+    [format!("{rows} rows; columns: {}{label}", schema.summary())].into_iter().chain(pooled).collect()
 }
 
 fn inherited_schema(initial: &Model, settings: &Settings) -> Result<Schema, Error> {
@@ -162,6 +222,8 @@ fn classes_for(labels: &Labels, initial: &[String]) -> Result<Vec<String>, Strin
 struct Prepared<'a> {
     features: Encoded<'a>,
     labels: Option<Labels>,
+    targets: Vec<f64>,
+    weights: &'a [f32],
 }
 
 impl<'a> Prepared<'a> {
@@ -169,16 +231,22 @@ impl<'a> Prepared<'a> {
         let fault = |cause: String| Err(rbm_data::Error::about(&data.features.source, cause).into());
         let features = schema.encode(&data.features)?;
         let known = schema.classes.len();
-        match data.labels.as_ref().filter(|_| known > 0).map(|labels| labels.in_terms_of(&schema.classes)) {
+        match schema.labels(data)? {
             None if known > 0 => fault("a classifier's validation rows need labels".into()),
             Some(labels) if labels.classes().len() > known => {
                 fault(format!("the training rows have no class `{}`", labels.classes()[known]))
             }
-            labels => Ok(Self { features, labels }),
+            labels => Ok(Self {
+                features,
+                labels,
+                targets: schema.targets(data)?.unwrap_or_default(),
+                weights: data.weights(),
+            }),
         }
     }
 
     fn examples(&self) -> Examples<'_> {
-        Examples { features: self.features.dataset(), labels: self.labels.as_ref().map_or(&[], Labels::codes) }
+        let labels = self.labels.as_ref().map_or(&[][..], Labels::codes);
+        Examples { features: self.features.dataset(), labels, targets: &self.targets, weights: self.weights }
     }
 }

@@ -1,7 +1,8 @@
 use rbm_core::{Key, stop};
-use rbm_data::{Data, Labels};
+use rbm_data::{Data, Decoding, Labels};
 use rbm_models::MAX_VALUES;
 
+use crate::apply::within_bins;
 use crate::{Error, Model};
 
 /// Rows whose completions are held at once.
@@ -35,7 +36,13 @@ impl Model {
         let encoded = schema.encode(table)?;
         let network = self.network()?;
         let classes = schema.classes.len();
-        let labels = data.labels.as_ref().filter(|_| classes > 0).map(|labels| labels.in_terms_of(&schema.classes));
+        let labels = schema.labels(data)?;
+        let mut texts = data
+            .labels
+            .as_ref()
+            .filter(|_| schema.target.is_some())
+            .map(|own| Vec::from_iter(own.iter().map(|text| text.map(String::from))));
+        let chances = within_bins(options.seed, 0);
         let mut codes = labels.as_ref().map_or(Vec::new(), |labels| labels.codes().to_vec());
         let known: Vec<_> = codes.iter().map(|code| code.filter(|&code| (code as usize) < classes)).collect();
         let states = encoded.dataset();
@@ -56,14 +63,25 @@ impl Model {
             if let Some(code @ None) = codes.get_mut(row) {
                 let shares = if options.draw { &completion.drawn_label } else { &completion.probabilities };
                 *code = (0..classes).max_by(|&a, &b| shares[a].total_cmp(&shares[b])).map(|class| class as u32);
+                if let Some((target, texts)) = schema.target.as_ref().zip(texts.as_mut()) {
+                    let drawn = || target.quantile(shares, chances.child(0).row(row).uniform(0).into());
+                    let value = if options.draw { drawn() } else { target.round(target.mean(shares)) };
+                    texts[row] = Some(data.origin.spell(target, value));
+                }
             }
             (row, if options.draw { completion.draw } else { completion.means })
         });
-        let features = schema.fill(table, &encoded, fillings);
+        let features = schema.fill(
+            table,
+            &encoded,
+            if options.draw { Decoding::Draw(chances) } else { Decoding::Guess },
+            fillings,
+        );
         failure.map_or(Ok(()), Err)?;
-        let labels =
-            labels.map(|labels| Labels::from_codes(labels.classes().to_vec(), codes)).or_else(|| data.labels.clone());
+        let labels = labels.map(|labels| Labels::from_codes(labels.classes().to_vec(), codes));
+        let labels = texts.map(Labels::partial).or(labels).or_else(|| data.labels.clone());
         let mut filled = data.refilled(features, labels);
+        filled.has_numeric_labels = Some(schema.target.is_some());
         filled.notes.clone_from(&encoded.notes);
         Ok(filled)
     }

@@ -37,7 +37,7 @@ pub use apply::{Gibbs, Query, Question};
 pub use check::{Check, CheckOptions};
 pub use engine::{BackendInfo, BackendVisitor, Device, Engine};
 pub use error::Error;
-pub use evaluation::{Classification, ConfusedPair, Evaluation};
+pub use evaluation::{Classification, ConfusedPair, Evaluation, Regression};
 pub use fit::{Checkpoint, FitOptions};
 pub use import::ImportOptions;
 pub use impute::ImputeOptions;
@@ -46,12 +46,14 @@ pub use model::Model;
 pub use rbm_core::stop::Stop;
 pub use rbm_core::{Backend, Cpu, Unit};
 pub use rbm_data::{
-    Column, Data, Format, Ids, LabelColumn, Labels, Origin, OutputFile, Place, ReadOptions, Schema, Split, Table, Value,
+    Bin, Column, Data, Format, Ids, LabelColumn, Labels, MOST_ORDINAL_COLUMNS, Ordinal, Origin, OutputFile, Place,
+    ReadOptions, Schema, Split, Table, Value,
 };
 pub use rbm_models::{
     Agreement, Amount, ClusterShares, Comparison, Embedding, Epoch, Fit, HiddenUnits, History, Holdout, InitialBiases,
-    InitialWeights, Memory, Name, Negative, Neighbours, Objective, Observer, Optimizer, Part, Plan, Rbm, Role, Sampler,
-    Schedule, SettingError, Settings, StreamSummary, VisibleUnits, Workers,
+    InitialWeights, Memory, Name, Negative, Neighbours, Objective, Observer, Optimizer, Part, Plan, Prediction, Rbm,
+    Role, Sampler, Schedule, SettingError, Settings, StreamSummary, VisibleUnits, Workers,
 };
 pub use rbm_report::{Curves, Grid, Scatter};
+pub use report::significant;
 pub use sample::{SampleOptions, Samples};

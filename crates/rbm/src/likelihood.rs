@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::apply::all_rows;
 use crate::engine::Loaded;
+use crate::evaluation::weighted_mean;
 use crate::pieces::for_each_piece;
 use crate::{Error, Model};
 
@@ -82,19 +83,14 @@ pub struct ByRow {
     pub notes: Vec<String>,
 }
 
-fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let (count, sum) = values.into_iter().fold((0_u64, 0.0), |(count, sum), value| (count + 1, sum + value));
-    (count > 0).then(|| sum / count as f64)
-}
-
 /// The complete rows of a table, as states that have a probability.
 struct Measured<'a> {
     network: &'a dyn Loaded,
     states: Dataset<'a>,
     rows: &'a [usize],
     annealing: Annealing,
-    /// What turns the probability of a state into a density in the data's own units.
-    log_volume: f64,
+    /// For each row of the table, what turns the log-probability of its state into a density in the data's own units.
+    log_densities: Vec<f64>,
     notes: &'a [String],
 }
 
@@ -122,7 +118,8 @@ impl Model {
         if !(2..=1_000_000).contains(&options.runs) || options.steps == 0 {
             return Err(Error::of_settings("annealing needs from 2 to 1000000 runs, and at least 1 step"));
         }
-        let encoded = self.schema().encode(table)?;
+        let encoded = self.schema().encode_states(table)?;
+        let log_volume = self.schema().log_volume(encoded.white);
         let key = Key::new(options.seed);
         let rows = &complete_rows(&encoded.dataset());
         let chance = key.child(0).rows_from(0);
@@ -140,14 +137,14 @@ impl Model {
             states,
             rows,
             annealing: Annealing { runs: options.runs, steps: options.steps, key: key.child(1) },
-            log_volume: self.schema().log_volume(encoded.white),
+            log_densities: self.schema().log_densities(table)?.into_iter().map(|within| within - log_volume).collect(),
             notes: &encoded.notes,
         })
     }
 
     /// log p(x) of each row. With the default options, log Z is found only once.
     pub fn log_likelihoods(&self, table: &Table, options: LikelihoodOptions) -> Result<ByRow, Error> {
-        self.measure(table, options, |Measured { network, states, rows, annealing, log_volume, notes }| {
+        self.measure(table, options, |Measured { network, states, rows, annealing, log_densities, notes }| {
             if rows.is_empty() {
                 return Ok(ByRow::new(table.rows(), rows, [], notes));
             }
@@ -169,7 +166,7 @@ impl Model {
                 self.log_z.get_or_init(|| (log_z, in_doubt));
             }
             let energies = stop::part(1.0 - LOG_Z_SHARE, || network.scores(&states, rows))?.free_energies();
-            let values = energies.into_iter().map(|energy| -energy - log_z - log_volume);
+            let values = energies.into_iter().zip(rows).map(|(energy, &row)| log_densities[row] - energy - log_z);
             let mut found = ByRow::new(table.rows(), rows, values, notes);
             if in_doubt {
                 found.notes.push("annealing has not settled, so log Z may be far off: use more steps or runs".into());
@@ -185,7 +182,7 @@ impl Model {
         if !self.parameters().features.layer.is_discrete() {
             return Ok(None);
         }
-        let encoded = self.schema().encode(table)?;
+        let encoded = self.schema().encode_states(table)?;
         let network = self.network()?;
         let data = encoded.dataset();
         let rows = complete_rows(&data);
@@ -203,6 +200,8 @@ impl Model {
             Ok::<_, Error>(values)
         };
         let values = network.pseudo_log_likelihoods(&data, &rows)?.map_or_else(of_rounded, Ok)?;
+        let within = self.schema().log_densities(table)?;
+        let values = values.into_iter().zip(&rows).map(|(value, &row)| value + within[row]);
         Ok(Some(ByRow::new(table.rows(), &rows, values, &encoded.notes)))
     }
 
@@ -213,9 +212,14 @@ impl Model {
     }
 
     fn summarise(&self, data: &Data, measured: Measured, always_anneal: bool) -> Result<Likelihood, Error> {
-        let Measured { network, states, rows, annealing, log_volume, .. } = measured;
+        let Measured { network, states, rows, annealing, log_densities, .. } = measured;
+        let mean = |values: Vec<f64>| {
+            let densities = rows.iter().zip(values).map(|(&row, value)| (row, value + log_densities[row]));
+            weighted_mean(densities.filter(|(_, value)| !value.is_nan()), data.weights())
+        };
+        let negated = |energies: Vec<f64>| Vec::from_iter(energies.into_iter().map(|energy| -energy));
         let scores = stop::part(0.0, || network.scores(&states, rows))?;
-        let log_weight = -mean(scores.free_energies()).ok_or_else(|| {
+        let log_weight = mean(negated(scores.free_energies())).ok_or_else(|| {
             rbm_data::Error::about(
                 &data.features.source,
                 "there are no complete rows, and only those have a likelihood",
@@ -227,19 +231,18 @@ impl Model {
         let forward = annealed.map(|annealed| annealed.forward);
         let reverse = annealed.map(|annealed| annealed.reverse);
         let log_z = exact.or(forward.map(|estimate| estimate.value)).expect("one of the two ran");
-        let log_density = |log_weight: f64, log_z: f64| log_weight - log_z - log_volume;
+        let log_density = |log_weight: f64, log_z: f64| log_weight - log_z;
 
-        let classes = &self.schema().classes;
-        let joint_log_weight = data.labels.as_ref().and_then(|labels| {
-            let labels = labels.select(rows).in_terms_of(classes);
-            let known = labels.codes().iter().map(|code| code.filter(|&code| (code as usize) < classes.len()));
-            mean(
-                scores
-                    .joint_free_energies(known.clone())
-                    .into_iter()
-                    .zip(known)
-                    .filter_map(|(energy, label)| label.map(|_| -energy)),
-            )
+        let schema = self.schema();
+        let targets = schema.targets(data)?;
+        let within = |row: usize| {
+            schema.target.as_ref().zip(targets.as_ref()).map_or(0.0, |(own, values)| own.log_density(values[row]))
+        };
+        let joint_log_weight = schema.labels(data)?.and_then(|labels| {
+            let known =
+                rows.iter().map(|&row| labels.codes()[row].filter(|&code| (code as usize) < schema.classes.len()));
+            let energies = scores.joint_free_energies(known.clone()).into_iter().zip(known).zip(rows);
+            mean(energies.map(|((energy, label), &row)| label.map_or(f64::NAN, |_| within(row) - energy)).collect())
         });
         Ok(Likelihood {
             method: if exact.is_some() { LikelihoodMethod::Exact } else { LikelihoodMethod::Ais },

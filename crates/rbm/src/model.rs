@@ -3,11 +3,12 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use rbm_core::Unit;
-use rbm_data::{Data, OutputFile, ReadOptions, Schema, Split};
+use rbm_data::{Data, Given, OutputFile, ReadOptions, Schema, Split};
 use rbm_models::{History, Rbm, Settings, file};
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Loaded;
+use crate::evaluation::weighted_mean;
 use crate::{Engine, Error};
 
 /// All that a model knows besides its parameters.
@@ -52,7 +53,8 @@ impl fmt::Debug for Model {
 }
 
 impl Model {
-    pub(crate) fn new(rbm: Rbm, mut about: About) -> Self {
+    pub(crate) fn new(mut rbm: Rbm, mut about: About) -> Self {
+        rbm.ordinal = about.schema.ordinals().map(|(first, own)| first..first + own.bins().len()).collect();
         if let Some(sigma) = rbm.sigma() {
             about.schema.set_noise(&sigma);
         }
@@ -60,14 +62,23 @@ impl Model {
     }
 
     /// Turns the likelihoods that training found of states into densities in the columns' own units.
-    pub(crate) fn with_fits_in_own_units(mut self, white: f32) -> Self {
+    pub(crate) fn with_fits_in_own_units(mut self, data: &Data, white: f32) -> Result<Self, Error> {
         let About { schema, history, .. } = &mut self.about;
-        let log_volume = schema.log_volume(white);
-        for fit in [&mut history.held_out_fit, &mut history.training_fit].into_iter().flatten() {
-            fit.log_likelihood -= log_volume;
-            fit.independent -= log_volume;
+        if history.held_out_fit.or(history.training_fit).is_some() {
+            let within = weighted_mean(schema.log_densities(&data.features)?.into_iter().enumerate(), data.weights());
+            let change = within.unwrap_or(0.0) - schema.log_volume(white);
+            for fit in [&mut history.held_out_fit, &mut history.training_fit].into_iter().flatten() {
+                fit.log_likelihood += change;
+                fit.independent += change;
+            }
         }
-        self
+        Ok(self)
+    }
+
+    /// A copy that gives only what is asked of samples.
+    pub(crate) fn narrowed(&self, given: &Given) -> Self {
+        let about = About { schema: given.schema.clone(), ..self.about.clone() };
+        Self { engine: self.engine.clone(), ..Self::new(self.rbm.narrowed(&given.shares), about) }
     }
 
     /// This model, to run on this engine instead of the default one.
@@ -119,7 +130,7 @@ impl Model {
     }
 
     /// The weights and biases for values as the training data had them, with each column's scaling folded in. So for a
-    /// table of numbers, the hidden units have the inputs x W + c.
+    /// table of binary and Gaussian columns, the hidden units have the inputs x W + c.
     pub fn unscaled_parameters(&self) -> Rbm {
         let mut rbm = Rbm { clusters: None, log_sigma: None, ..self.rbm.clone() };
         let Rbm { features, hidden_bias, .. } = &mut rbm;

@@ -31,7 +31,8 @@ pub(crate) fn stream(
     cut: [usize; 2],
     piece: impl Fn(Range<usize>) -> Result<Table<'static>, Error>,
 ) -> io::Result<()> {
+    let rows = document.rows;
     let mut writer = RowWriter::new(format, document, to);
-    for_each_piece(document.rows, cut, |rows| writer.write(&piece(rows).map_err(io::Error::other)?))?;
+    for_each_piece(rows, cut, |rows| writer.write(&piece(rows).map_err(io::Error::other)?))?;
     writer.finish()
 }

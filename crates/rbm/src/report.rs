@@ -4,11 +4,12 @@ use rbm_data::{Data, Table, Value};
 use rbm_models::FEWEST_COMPARED;
 use rbm_report::{Cell, Figure, Section, Sheet};
 
-use crate::{Check, CheckOptions, ConfusedPair, Error, Gibbs, Model, SampleOptions};
+use crate::{Check, CheckOptions, ConfusedPair, Error, Evaluation, Gibbs, Model, SampleOptions};
 
 /// A page has room for only so much of a large table.
 const MOST_COLUMNS: usize = 40;
 const MOST_STATES: usize = 100;
+const SHOWN_BINS: usize = 5;
 const MOST_UNITS: usize = 32;
 const TABLE_ROWS: usize = 8;
 /// The model is measured on an even spread of at most this many rows.
@@ -23,12 +24,16 @@ fn facts(facts: impl IntoIterator<Item = (String, String)>) -> Figure {
     })
 }
 
+/// A figure to four significant digits, or as a whole number if it has more before the point.
+pub fn significant(number: f64) -> String {
+    let rounded = if number.abs() < 1e4 { format!("{number:.3e}").parse().unwrap_or(number) } else { number.round() };
+    rounded.to_string()
+}
+
 fn sheet_row(heading: String, table: &Table, row: usize) -> (String, Vec<Cell>) {
     let text = |value| match value {
         Value::Missing => "–".into(),
-        Value::Number(number) => {
-            format!("{number:.3e}").parse::<f32>().map_or(String::new(), |number| number.to_string())
-        }
+        Value::Number(number) => significant(number.into()),
         Value::Word(word) => word.to_owned(),
     };
     (heading, table.values(row).into_iter().take(MOST_COLUMNS).map(text).map(Cell::plain).collect())
@@ -86,14 +91,17 @@ impl Model {
         let schema = self.schema();
         let rows = data.features.rows();
         let data = &data.select(&(0..rows).step_by(rows.div_ceil(MOST_MEASURED).max(1)).collect::<Vec<_>>());
-        let classification = self.evaluate(data)?.classification;
+        let Evaluation { classification, regression, .. } = self.evaluate(data)?;
         let percent = |share: f64| format!("{:.2}%", 100.0 * share);
+        let kind = if schema.target.is_some() { "bins of the label" } else { "classes" };
         let overview = [
             Some(("columns".into(), schema.summary())),
             Some(("hidden units".into(), self.hidden_summary())),
-            (!schema.classes.is_empty()).then(|| ("classes".into(), schema.classes.len().to_string())),
+            (!schema.classes.is_empty()).then(|| (kind.into(), schema.classes.len().to_string())),
             self.history().validation_error().map(|error| ("validation error".into(), percent(error))),
             classification.as_ref().map(|found| (format!("error on the {data_name}"), percent(found.error))),
+            regression.map(|found| (format!("RMSE on the {data_name}"), significant(found.rmse))),
+            regression.and_then(|found| Some((format!("R² on the {data_name}"), format!("{:.3}", found.r2?)))),
         ];
         let mut sections = Vec::new();
         let mut add = |title, caption: &str, figure| sections.push(Section { title, caption: caption.into(), figure });
@@ -164,6 +172,12 @@ impl Model {
             .flat_map(|part| part.weights.chunks(rbm.hidden()))
             .map(|row| units.iter().map(|&unit| row[unit]).collect());
         let mut rows: Vec<(usize, (String, Vec<f32>))> = names.zip(weights).enumerate().collect();
+        // Weights are smooth over bins, so a few of them show the rest.
+        for (first, ordinal) in self.schema().ordinals() {
+            let count = ordinal.bins().len();
+            let is_shown = |bin: usize| bin.is_multiple_of(count.div_ceil(SHOWN_BINS)) || bin + 1 >= count;
+            rows.retain(|(state, _)| state.checked_sub(first).is_none_or(is_shown));
+        }
         let size = |(_, (_, row)): &(usize, (String, Vec<f32>))| {
             row.iter().fold(f32::MIN_POSITIVE, |size, weight| weight.abs().max(size))
         };

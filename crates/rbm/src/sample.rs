@@ -1,11 +1,13 @@
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use rbm_core::Key;
-use rbm_data::{Data, Document, Format, Labels};
+use rbm_data::{Data, Decoding, Document, Format, Labels};
 use rbm_models::{Condition, MAX_VALUES, SampleRequest, Sampler, Sampling};
 
+use crate::apply::within_bins;
 use crate::pieces::stream;
 use crate::{Error, Model};
 
@@ -15,6 +17,7 @@ pub struct SampleOptions<'a> {
     /// The class to draw from, instead of all.
     pub class: Option<&'a str>,
     /// Columns to hold fixed, each with the text of its value. A column is a name, or a feature's number from 1.
+    /// An ordinal column or a numeric label also takes a range, such as `10..20` or `10..`.
     pub given: &'a [(&'a str, &'a str)],
     /// The Gibbs steps behind each sample. By default there are as many as trial runs show to be needed.
     pub steps: Option<usize>,
@@ -26,8 +29,10 @@ pub struct SampleOptions<'a> {
 
 /// An endless, numbered supply of samples.
 pub struct Samples<'a> {
-    model: &'a Model,
+    /// The model, or a copy that is narrowed to the values that are given.
+    model: Cow<'a, Model>,
     request: SampleRequest,
+    seed: u64,
     /// From the first rows on, since it takes trial runs.
     sampling: OnceLock<Sampling>,
 }
@@ -57,12 +62,23 @@ impl Samples<'_> {
                 numbers.len()
             )));
         }
+        let chances = within_bins(self.seed, numbers.start);
         let rows = self.states(numbers)?;
         let rows = rows.chunks_exact(visible + rbm.classes()).map(|row| row.split_at(visible));
         let states = rows.clone().flat_map(|(features, _)| features).copied().collect();
-        let mut data = Data::from(schema.decode(states, schema.white.unwrap_or(1.0), !self.request.means));
-        let codes = rows.map(|(_, label)| label.iter().position(|&state| state == 1.0).map(|class| class as u32));
-        data.labels = (rbm.classes() > 0).then(|| Labels::from_codes(schema.classes.clone(), codes.collect()));
+        let decoding = if self.request.means { Decoding::Mean } else { Decoding::Draw(chances) };
+        let mut data = Data::from(schema.decode(states, schema.white.unwrap_or(1.0), decoding));
+        let labels = rows.map(|(_, label)| label);
+        data.labels = (rbm.classes() > 0).then(|| match &schema.target {
+            Some(target) => Labels::new(labels.enumerate().map(|(row, label)| {
+                schema.origin.spell(target, target.quantile(label, chances.child(0).row(row).uniform(0).into()))
+            })),
+            None => {
+                let code = |label: &[f32]| label.iter().position(|&state| state == 1.0).map(|class| class as u32);
+                Labels::from_codes(schema.classes.clone(), labels.map(code).collect())
+            }
+        });
+        data.has_numeric_labels = Some(schema.target.is_some());
         data.origin = schema.origin.clone();
         Ok(data)
     }
@@ -70,7 +86,13 @@ impl Samples<'_> {
     /// Writes the first `count`, with the label where the training file had it, a few megabytes at a time.
     pub fn write(&self, count: usize, format: Format, to: &mut dyn Write) -> io::Result<()> {
         let labelled = self.model.parameters().classes() > 0 && self.model.schema().origin.label.is_some();
-        let document = Document { key: "samples", rows: count, flat: false, labelled, ids: &[] };
+        let document = Document {
+            key: "samples",
+            rows: count,
+            labelled,
+            types: self.model.schema().types(),
+            ..Document::default()
+        };
         let block = self.model.network().map_err(io::Error::other)?.samples_per_block();
         stream(format, document, to, [block, self.model.parameters().visible()], |numbers| {
             Ok(self.rows(numbers)?.joined())
@@ -100,15 +122,25 @@ impl Model {
         if label.len() + usize::from(options.class.is_some()) > 1 {
             return Err(Error::Unsupported("the class is given twice".into()));
         }
-        let class = options.class.or(label.first().map(|&(_, class)| class)).map(find).transpose()?;
-        let given = (!given.is_empty()).then(|| self.schema().partial_row(&given)).transpose()?;
+        let label = options.class.or(label.first().map(|&(_, class)| class));
+        let (value, class) =
+            if self.schema().target.is_some() { (label, None) } else { (None, label.map(find).transpose()?) };
+        let mut condition = Condition { class, ..Condition::default() };
+        let mut model = Cow::Borrowed(self);
+        if !given.is_empty() || value.is_some() {
+            let mut given = self.schema().given(&given)?;
+            value.map_or(Ok(()), |value| given.hold_target(value))?;
+            model = Cow::Owned(self.narrowed(&given));
+            condition.given = Some(given.states).filter(|states| states.iter().any(|state| !state.is_nan()));
+            condition.shares = given.shares;
+        }
         let request = SampleRequest {
-            condition: Condition { class, given },
+            condition,
             steps: options.steps,
             contrastive_steps: self.settings().steps.filter(|_| self.settings().sampler == Some(Sampler::Cd)),
             means: options.means,
             key: Key::new(options.seed),
         };
-        Ok(Samples { model: self, request, sampling: OnceLock::new() })
+        Ok(Samples { model, request, seed: options.seed, sampling: OnceLock::new() })
     }
 }

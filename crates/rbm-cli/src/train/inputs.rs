@@ -39,7 +39,13 @@ impl Train {
         }
         let initial = self.init.as_ref().map(Model::load).transpose()?;
         let label = if unlabelled { LabelColumn::Absent } else { self.labels.column() };
-        let options = ReadOptions { label, schema: initial.as_ref().map(Model::schema), ..ReadOptions::default() };
+        let options = ReadOptions {
+            label,
+            weights: self.labels.weights_column(),
+            literal: settings.literal == Some(true),
+            schema: initial.as_ref().map(Model::schema),
+            ..ReadOptions::default()
+        };
         let options = self.columns.over(self.dialect.over(options));
         let training = self.labels.apply(Data::open_with(&self.data, Split::Train, &options)?)?;
         self.compute.tell(&training.notes);
@@ -49,7 +55,11 @@ impl Train {
                 Some(model) => model.schema(),
                 None => &Model::schema_for(&training, &settings)?,
             };
-            let options = self.dialect.over(ReadOptions { schema: Some(schema), ..ReadOptions::default() });
+            let options = self.dialect.over(ReadOptions {
+                schema: Some(schema),
+                weights: self.labels.weights_column(),
+                ..ReadOptions::default()
+            });
             let data = Data::open_with(path, Split::Test, &options)?;
             Ok(match &self.validation_labels {
                 Some(labels) => data.with_labels_from(labels)?,

@@ -7,7 +7,9 @@ mod inputs;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use rbm::{Checkpoint, Data, Engine, Epoch, Fit, FitOptions, Model, OutputFile, Settings, Stop};
+use rbm::{
+    Checkpoint, Data, Engine, Epoch, Fit, FitOptions, Model, OutputFile, Prediction, Settings, Stop, significant,
+};
 use serde::Serialize;
 
 use crate::output::{has_extension, output_file, save_model};
@@ -33,6 +35,8 @@ struct Summary<'a> {
     held_out_fit: Option<Fit>,
     #[serde(skip_serializing_if = "Option::is_none")]
     training_fit: Option<Fit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    held_out_prediction: Option<&'a Prediction>,
 }
 
 pub fn train(mut arguments: Train, ranks: &Ranks) -> Result<()> {
@@ -74,7 +78,13 @@ impl Train {
 
     /// Fails unless the model and any report can be written, and returns their files.
     fn check_outputs(&self, model: &Path) -> Result<(OutputFile, Option<OutputFile>)> {
-        let others = [&self.labels.labels, &self.recipe, &self.validation_file(), &self.validation_labels];
+        let others = [
+            &self.labels.labels,
+            &self.recipe,
+            &self.validation_file(),
+            &self.validation_labels,
+            &self.labels.weights_file(),
+        ];
         let inputs: Vec<_> = others.into_iter().flatten().chain([&self.data]).collect();
         let model = output_file(model, &inputs)?;
         let Some(path) = &self.report else { return Ok((model, None)) };
@@ -118,6 +128,7 @@ impl Train {
             test_error: evaluation.and_then(|evaluation| Some(evaluation.classification?.error)),
             held_out_fit: history.held_out_fit,
             training_fit: history.training_fit,
+            held_out_prediction: history.held_out_prediction.as_ref(),
         };
         history.warning().inspect(|warning| note(format_args!("warning: {warning}")));
         if self.format.json {
@@ -129,6 +140,19 @@ impl Train {
                     "{rows} log-likelihood: {log_likelihood:.2} (independent columns: {independent:.2})"
                 ))?;
             }
+        }
+        if let Some(&Prediction { error, trivial_error, log_loss, trivial_log_loss, .. }) = summary.held_out_prediction
+        {
+            print(match model.schema().target {
+                Some(_) => {
+                    format!("held-out RMSE: {} (always the mean: {})", significant(error), significant(trivial_error))
+                }
+                None => format!(
+                    "held-out error: {}, log loss: {log_loss:.3} (the classes' shares alone: {}, {trivial_log_loss:.3})",
+                    percent(error),
+                    percent(trivial_error)
+                ),
+            })?;
         }
         let errors = [("validation", summary.validation_error), ("test", summary.test_error)];
         errors.into_iter().try_for_each(|(name, error)| {

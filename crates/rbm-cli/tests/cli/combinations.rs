@@ -12,7 +12,7 @@ const ROWS: usize = 40;
 const COLUMNS: usize = 4;
 
 const OBJECTIVES: &[&str] = &["unlabelled", "generative", "discriminative", "hybrid"];
-const UNITS: &[&str] = &["binary", "gaussian", "categorical", "mixed"];
+const UNITS: &[&str] = &["binary", "gaussian", "ordinal", "categorical", "mixed"];
 const HIDDEN_UNITS: &[&str] = &["binary", "gaussian", "relu", "drelu"];
 const SAMPLERS: &[&str] = &["default", "cd", "pcd", "pt"];
 const FORMATS: &[&str] = &["csv", "npy", "npz", "idx", "svmlight", "fasta"];
@@ -47,7 +47,7 @@ fn exists([_, units, _, _, format, ..]: &Case) -> bool {
 
 fn training_refusal([objective, units, sampler, .., hidden_units]: &Case) -> Option<&'static str> {
     let is_idle = *objective == "discriminative" && *sampler != "default";
-    let is_unbounded = ["gaussian", "mixed"].contains(units) && *hidden_units != "binary";
+    let is_unbounded = *units == "gaussian" && *hidden_units != "binary";
     is_idle.then_some("sampler needs an objective that runs Gibbs").or(is_unbounded.then_some("Z may be infinite"))
 }
 
@@ -137,8 +137,9 @@ fn check(shell: &Shell, case: &Case) {
         other => format!("--labels labels --objective {other}"),
     };
     let sampler = if sampler == "default" { String::new() } else { format!("--sampler {sampler}") };
+    let chosen = if units == "gaussian" { "--units gaussian" } else { "" };
     let train = format!(
-        "train {data} {objective} {sampler} --backend {backend} --hidden 6 --hidden-units {hidden_units} --epochs 3 -o m"
+        "train {data} {chosen} {objective} {sampler} --backend {backend} --hidden 6 --hidden-units {hidden_units} --epochs 3 -o m"
     );
     if let Some(cause) = training_refusal(case) {
         return shell.fails(&train, cause);

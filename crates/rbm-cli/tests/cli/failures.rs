@@ -25,7 +25,9 @@ fn a_failed_training_names_its_cause_and_leaves_the_old_model() {
         shell.fails(&format!("train {arguments} -o m"), cause);
         assert_eq!(shell.read("m"), b"precious");
     }
-    assert_eq!(std::fs::read_dir(shell.path(".")).unwrap().count(), 4, "a temporary file was left");
+    // A run that took over a second to diverge has left its checkpoint.
+    let files = std::fs::read_dir(shell.path(".")).unwrap().map(|entry| entry.unwrap().file_name());
+    assert_eq!(files.filter(|name| name != "m.checkpoint").count(), 4, "a temporary file was left");
 }
 
 #[test]
@@ -35,6 +37,6 @@ fn an_output_is_checked_before_the_work_and_never_replaces_an_input() {
     shell.fails("train digits --epochs 1000000 -o digits/", "overwrite an input");
     shell.run("train digits --hidden 2 --epochs 1 -o m");
     shell.fails("predict m digits -o m", "overwrite an input");
-    shell.fails("transform m digits -o hidden.xlsx", "cannot be written as .xlsx");
+    shell.fails("transform m digits -o hidden.docx", "cannot be written as .docx");
     shell.fails("predict m digits/t10k-labels-idx1-ubyte", "1 columns, but the model has 784");
 }

@@ -16,3 +16,4 @@ mod released;
 mod running;
 mod shell;
 mod tables;
+mod untidy;

@@ -9,7 +9,7 @@ fn penguins() -> (Shell, String) {
     let text = format!("Penguins\r\n{}", text.replace(',', ";").replace('.', ",").replace('\n', "\r\n"));
     shell.write("p.csv", &text);
     let notes = shell.run_both("train p.csv --label species --ignore year --epochs 50 -o m --report m.html").1;
-    assert!(notes.starts_with("344 rows; columns: 1 binary (sex), 1 categorical (island), 4 Gaussian"), "{notes}");
+    assert!(notes.starts_with("344 rows; columns: 1 binary (sex), 1 categorical (island), 4 ordinal"), "{notes}");
     (shell, text)
 }
 

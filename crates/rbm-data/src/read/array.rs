@@ -146,7 +146,8 @@ impl Array {
         if let [height, width] | [height, width, 1] | [1, height, width] = self.shape[1..] {
             table.image = Some([height, width]);
         }
-        Ok(table)
+        let value = |row, column| self.readers.1(&self.buffer[self.start + (row * columns + column) * size..][..size]);
+        Ok(if self.element.fits_single() { table } else { table.with_doubles(value) })
     }
 
     pub(super) fn to_labels(&self, options: &ReadOptions) -> Result<Labels, Fault> {

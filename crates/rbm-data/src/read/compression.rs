@@ -15,7 +15,7 @@ pub(super) fn grows_too_much(packed: u64, unpacked: u64) -> bool {
     unpacked > ALWAYS_UNPACKED.max(packed.saturating_mul(MAX_RATIO))
 }
 
-pub(super) fn check_growth(packed: u64, unpacked: u64) -> Result<(), Fault> {
+pub(crate) fn check_growth(packed: u64, unpacked: u64) -> Result<(), Fault> {
     match grows_too_much(packed, unpacked) {
         true => Err(format!("it unpacks to over {MAX_RATIO} times its size, which is past the limit: if it is real data, unpack it first").into()),
         false => Ok(()),

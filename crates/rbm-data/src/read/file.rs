@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::array::Array;
-use super::{ReadOptions, Split, compression, contents, delimited, dense, fasta, idx, npy, npz, svmlight};
+use super::{ReadOptions, Split, compression, contents, delimited, dense, fasta, idx, npy, npz, packed, svmlight};
 use crate::error::Fault;
 use crate::storage::Buffer;
 use crate::{Data, Error, Ids, Labels, Origin};
@@ -27,6 +27,7 @@ pub(super) fn parse(buffer: Buffer, split: Split, given: &ReadOptions) -> Result
     let buffer = Arc::new(compression::unpack(buffer)?);
     let mut data = match binary_array(&buffer)? {
         Some(array) => dense::to_data(array, options)?,
+        None if let Some(format) = packed::recognise(&buffer) => packed::parse(format, &buffer, options)?,
         None if buffer.starts_with(npz::MAGIC) => npz::parse(&buffer, split, options)?,
         None => {
             if given.encoding.is_none() {
@@ -69,6 +70,11 @@ pub(super) fn labels(path: &Path, data: Option<&Data>) -> Result<(Labels, Vec<Id
         let buffer = Arc::new(compression::unpack(contents::load(path)?)?);
         match &buffer[..] {
             bytes if bytes.starts_with(npy::MAGIC) => Ok((npy::labels(&buffer, &options)?, Vec::new())),
+            bytes if let Some(format) = packed::recognise(bytes) => delimited::labels(
+                &packed::unpack(format, &buffer, None)?.text,
+                data.map(|data| data.features.rows()),
+                &options,
+            ),
             bytes if bytes.starts_with(npz::MAGIC) => Ok((npz::labels(bytes, &options)?, Vec::new())),
             bytes if bytes.starts_with(idx::MAGIC) => Ok((idx::parse(&buffer)?.to_labels(&options)?, Vec::new())),
             bytes => {

@@ -1,7 +1,7 @@
 //! The readers of every format.
 
 mod array;
-mod compression;
+pub(crate) mod compression;
 pub(crate) mod contents;
 pub(crate) mod delimited;
 mod dense;
@@ -14,6 +14,7 @@ mod npy;
 mod npz;
 mod open;
 mod options;
+pub(crate) mod packed;
 pub(crate) mod source;
 pub(crate) mod svmlight;
 

@@ -32,11 +32,11 @@ struct Archive<'a> {
 impl<'a> Archive<'a> {
     fn new(bytes: &'a [u8]) -> Result<Self, Fault> {
         let zip = ZipArchive::new(Cursor::new(bytes))
-            .map_err(|cause| format!("the NPZ file is cut short or damaged ({cause})"))?;
+            .map_err(|cause| format!("the NPZ file or workbook is cut short or damaged ({cause})"))?;
         let names: Vec<String> =
             zip.file_names().flatten().filter_map(|name| name.strip_suffix(".npy").map(str::to_owned)).collect();
         match names.is_empty() {
-            true => Err("this is a zip archive or a workbook, not NPZ: unpack it, or save the sheet as CSV".into()),
+            true => Err("this is a zip archive, but neither NPZ nor a workbook: unpack it".into()),
             false => Ok(Self { zip, size: bytes.len() as u64, names }),
         }
     }

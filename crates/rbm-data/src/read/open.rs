@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{ReadOptions, Split, file, folder};
 use crate::storage::Buffer;
+use crate::text::{any_number, quoted};
 use crate::{Data, Error, Ids, Labels};
 
 impl Data<'_> {
@@ -49,6 +50,21 @@ impl Data<'_> {
             ));
         }
         self.with_labels(labels)
+    }
+}
+
+impl Data<'_> {
+    /// Attaches the weights in a file, which is laid out as a file of labels is.
+    pub fn with_weights_from(self, path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let (texts, _) = file::labels(path, Some(&self))?;
+        let weight = |text: Option<&str>| match text {
+            Some(text) => {
+                any_number(text).ok_or_else(|| Error::in_file(path, format!("{} is not a weight", quoted(text))))
+            }
+            None => Ok(f64::NAN),
+        };
+        self.with_weights(&texts.iter().map(weight).collect::<Result<Vec<_>, _>>()?)
     }
 }
 

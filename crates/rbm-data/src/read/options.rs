@@ -35,6 +35,12 @@ pub struct ReadOptions<'a> {
     pub categorical: Vec<String>,
     /// Columns that are features with numbers, even if they look like row numbers.
     pub numeric: Vec<String>,
+    /// The column that holds the weights of the rows.
+    pub weights: Option<String>,
+    /// The sheet of a workbook, by name or by number from 1. By default it is the first that has cells.
+    pub sheet: Option<String>,
+    /// Take numbers with leading zeros for numbers, and dates for any other text.
+    pub literal: bool,
     /// What separates cells.
     pub delimiter: Option<u8>,
     /// The decimal mark: `.` or `,`.
@@ -68,11 +74,17 @@ impl ReadOptions<'_> {
     pub(super) fn refuse_choices_for(&self, format: Option<Format>) -> Result<(), Fault> {
         let columns = matches!(self.label, LabelColumn::Named(_))
             || [&self.ignore, &self.categorical, &self.numeric].iter().any(|list| !list.is_empty());
-        let dialect = self.delimiter.is_some() || self.decimal.is_some() || self.header.is_some();
-        let is_table = matches!(format, Some(Format::Delimited { .. }));
+        let dialect = self.delimiter.is_some() || self.decimal.is_some();
+        let is_table = format.is_some_and(Format::has_typed_columns);
+        let is_text = matches!(format, Some(Format::Delimited { .. }));
+        let is_workbook = format == Some(Format::Excel);
         Err(if columns && !is_table {
-            "--label, --ignore, --categorical and --numeric are for CSV files; labels of other data go in --labels"
-        } else if dialect && !is_table {
+            "--label, --ignore, --categorical and --numeric are for CSV files and other tables; labels of other data go in --labels"
+        } else if self.weights.is_some() && !is_table {
+            "--row-weights names no file, and this data has no columns to take the weights from"
+        } else if self.sheet.is_some() && !is_workbook {
+            "--sheet is for workbooks"
+        } else if (dialect || self.header.is_some() && !is_workbook) && !is_text {
             "--delimiter, --decimal and --header are for CSV files"
         } else if self.first_index.is_some() && !matches!(format, Some(Format::Svmlight { .. })) {
             "--first-index is for svmlight files"

@@ -1,12 +1,14 @@
 //! A file as it was read, so that its cells can be written again with every digit and in their own spelling.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::array::Array;
 use super::delimited::row::Row;
 use super::delimited::sheet::Sheet;
 use super::svmlight::syntax;
 use crate::cell::Cell;
+use crate::storage::Buffer;
 use crate::text::unescape;
 use crate::{Labels, Table, Value};
 
@@ -39,6 +41,8 @@ pub(crate) struct TextTable {
     /// The columns that became the features, and the label.
     pub features: Vec<usize>,
     pub label: Option<usize>,
+    /// The Parquet or Arrow file that the text was made from.
+    pub arrays: Option<Arc<Buffer>>,
 }
 
 /// A row's present cells as the file had them, which a table may have rounded or respelled.

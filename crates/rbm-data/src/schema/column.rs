@@ -1,6 +1,9 @@
 use rbm_core::Unit;
 use serde::{Deserialize, Serialize};
 
+use super::ordinal::Ordinal;
+use super::pooled::Pooled;
+
 /// How one column becomes a unit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -22,6 +25,12 @@ pub enum Column {
     Flag([String; 2]),
     /// A softmax unit over these categories.
     Categorical(Vec<String>),
+    /// A softmax unit over the common categories, and one state for the rare ones.
+    Pooled(Pooled),
+    /// A softmax unit over ordered bins of numbers or dates.
+    Ordinal(Ordinal),
+    /// A binary unit that is always off, for free text or IDs, which the model leaves out.
+    Text,
     /// A Gaussian unit whose state is (value − `mean`) / (`spread` · `noise`).
     Gaussian {
         /// The value that stands for 0.
@@ -43,6 +52,8 @@ impl Column {
     pub(super) fn block(&self) -> (Unit, usize) {
         match self {
             Self::Categorical(categories) => (Unit::Categorical, categories.len()),
+            Self::Pooled(pooled) => (Unit::Categorical, pooled.kept() + 1),
+            Self::Ordinal(ordinal) => (Unit::Categorical, ordinal.bins().len()),
             Self::Gaussian { .. } => (Unit::Gaussian, 1),
             _ => (Unit::Binary, 1),
         }
@@ -63,12 +74,39 @@ impl Column {
         match self {
             Self::Flag(words) => Some(words),
             Self::Categorical(words) => Some(words),
+            Self::Pooled(pooled) => Some(&pooled.words),
             _ => None,
         }
     }
 
-    pub(crate) fn takes_words(&self) -> bool {
-        self.words().is_some()
+    /// Its bins, if it has any.
+    pub fn ordinal(&self) -> Option<&Ordinal> {
+        if let Self::Ordinal(ordinal) = self { Some(ordinal) } else { None }
+    }
+
+    /// Whether its cells are text: categories, dates or free text.
+    pub fn takes_words(&self) -> bool {
+        self.words().is_some() || *self == Self::Text || self.ordinal().is_some_and(Ordinal::has_dates)
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        match self {
+            Self::Pooled(pooled) => pooled.is_whole(),
+            Self::Ordinal(ordinal) => ordinal.is_whole(),
+            _ => self.block().1 > 0,
+        }
+    }
+
+    /// What a summary calls it.
+    pub(super) fn kind(&self) -> &'static str {
+        match self {
+            Self::Categorical(_) | Self::Pooled(_) => "categorical",
+            Self::Ordinal(ordinal) if ordinal.has_dates() => "of dates",
+            Self::Ordinal(_) => "ordinal",
+            Self::Text => "left out",
+            Self::Gaussian { .. } => "Gaussian",
+            Self::Binary | Self::Range { .. } | Self::Pair(_) | Self::Constant(_) | Self::Flag(_) => "binary",
+        }
     }
 }
 

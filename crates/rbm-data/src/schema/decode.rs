@@ -1,58 +1,95 @@
 //! From unit states back to the user's units and words.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rbm_core::Draw;
 use rbm_core::kernels::Kernels;
 
 use super::column::round;
-use super::{Column, Encoded, Schema};
+use super::{Column, Schema};
+use crate::Table;
 use crate::storage::Storage;
-use crate::table::column_name;
-use crate::text::{category, plain_number, quoted};
-use crate::{Error, Table, Value};
+
+/// What is made of a unit's states. A column of words gets its likeliest word unless one is drawn.
+#[derive(Clone, Copy, Debug)]
+pub enum Decoding {
+    /// Their mean.
+    Mean,
+    /// Their mean, rounded to a value that the column could hold.
+    Guess,
+    /// They are a sample, and these random numbers choose a value within a bin or among pooled categories.
+    Draw(Draw),
+}
+
+impl Decoding {
+    /// For the row so far below the first.
+    pub(super) fn below(self, row: usize) -> Self {
+        if let Self::Draw(draw) = self { Self::Draw(draw.below(row)) } else { self }
+    }
+}
+
+/// A uniform number with more bits than one of single precision, since a bin may hold millions of values.
+fn chance(draw: Draw, column: usize) -> f64 {
+    f64::from(draw.row(0).uniform(2 * column)) + f64::from(draw.row(0).uniform(2 * column + 1)) / f64::from(1 << 24)
+}
+
+fn likeliest(shares: impl Iterator<Item = f32>) -> usize {
+    shares.enumerate().reduce(|best, other| if other.1 > best.1 { other } else { best }).map_or(0, |(place, _)| place)
+}
 
 impl Schema {
-    /// One column's value from its unit's states. A column of words gets its likeliest word. With `settled`, numbers
-    /// are rounded as the data's were.
-    fn value(&self, column: &Column, states: &[f32], white: f32, settled: bool) -> f32 {
+    /// The value of the column at a `place`, from its unit's states: a number, a moment, or the place of a word.
+    pub(super) fn value(&self, place: usize, states: &[f32], white: f32, decoding: Decoding) -> f64 {
+        let column = &self.columns[place];
         let (zero, unit) = column.axis();
-        match *column {
-            Column::Categorical(_) => {
-                (1..states.len()).fold(0, |best, other| if states[other] > states[best] { other } else { best }) as f32
+        let settled = !matches!(decoding, Decoding::Mean);
+        f64::from(match (column, decoding) {
+            (Column::Ordinal(ordinal), Decoding::Mean) => return ordinal.mean(states),
+            (Column::Ordinal(ordinal), Decoding::Guess) => return ordinal.round(ordinal.mean(states)),
+            (Column::Ordinal(ordinal), Decoding::Draw(draw)) => return ordinal.quantile(states, chance(draw, place)),
+            (Column::Pooled(pooled), Decoding::Draw(draw)) => {
+                pooled.draw(likeliest(states.iter().copied()), chance(draw, place)) as f32
             }
-            Column::Constant(value) => value,
-            Column::Flag(_) => states[0].round(),
-            Column::Pair(ends) if settled => ends[usize::from(states[0] >= 0.5)] * white,
-            Column::Binary if settled && !(self.grey && white == 1.0) => {
-                if self.grey {
-                    (states[0] * white).round()
-                } else {
-                    states[0].round() * white
-                }
+            (Column::Pooled(pooled), _) => {
+                likeliest(states.iter().enumerate().map(|(code, state)| state * pooled.share(code) as f32)) as f32
             }
-            Column::Gaussian { decimals: Some(decimals), .. } if settled && white == 1.0 => {
+            (Column::Categorical(_), _) => likeliest(states.iter().copied()) as f32,
+            (Column::Text, _) => f32::NAN,
+            (&Column::Constant(value), _) => value,
+            (Column::Flag(_), _) => states[0].round(),
+            (Column::Pair(ends), _) if settled => ends[usize::from(states[0] >= 0.5)] * white,
+            (Column::Binary, _) if settled && !self.grey => states[0].round() * white,
+            (Column::Binary, _) if settled && white != 1.0 => (states[0] * white).round(),
+            (&Column::Gaussian { decimals: Some(decimals), .. }, _) if settled && white == 1.0 => {
                 round(states[0] * unit + zero, decimals)
             }
             _ => (states[0] * unit + zero) * white,
-        }
+        })
     }
 
     /// Turns unit states, row after row, into a table whose full brightness is `white`.
-    ///
-    /// With `settled`, binary columns take one of their two values and numbers are rounded as the data's were.
-    pub fn decode(&self, mut states: Vec<f32>, white: f32, settled: bool) -> Table<'static> {
+    pub fn decode(&self, mut states: Vec<f32>, white: f32, decoding: Decoding) -> Table<'static> {
         let width = self.layer().width();
         let columns = self.columns.len();
         let rows = states.len() / width;
-        let whole = || Kernels::widest().survey(&states).1;
-        if self.columns.iter().all(|column| *column == Column::Binary) && (!settled || whole()) {
+        let ordinals = self.columns.iter().enumerate().filter_map(|(place, column)| Some((place, column.ordinal()?)));
+        let mut exact: BTreeMap<usize, Vec<f64>> = ordinals.clone().map(|(place, _)| (place, Vec::new())).collect();
+        let is_plain = || matches!(decoding, Decoding::Mean) || Kernels::widest().survey(&states).1;
+        if self.columns.iter().all(|column| *column == Column::Binary) && is_plain() {
             Kernels::widest().scale(&mut states, white);
         } else {
             // Decoding in place is safe, since a cell never lies after its own states.
             let mut state = 0;
-            for (cell, column) in self.columns.iter().cycle().take(rows * columns).enumerate() {
+            for (cell, (place, column)) in self.columns.iter().enumerate().cycle().take(rows * columns).enumerate() {
                 let count = column.block().1;
-                states[cell] = self.value(column, &states[state..state + count], white, settled);
+                let value = self.value(place, &states[state..state + count], white, decoding.below(cell / columns));
+                states[cell] = value as f32;
+                if let Some(values) = column.ordinal().and_then(|_| exact.get_mut(&place)) {
+                    // Each date is a word of its own.
+                    states[cell] = if column.takes_words() { values.len() as f32 } else { states[cell] };
+                    values.push(value);
+                }
                 state += count;
             }
             states.truncate(rows * columns);
@@ -61,82 +98,14 @@ impl Schema {
         table.words.extend(
             self.columns.iter().enumerate().filter_map(|(place, column)| Some((place, Arc::from(column.words()?)))),
         );
+        for ((place, ordinal), values) in ordinals.zip(exact.into_values()) {
+            match ordinal.has_dates() {
+                true => drop(table.words.insert(place, values.into_iter().map(|value| ordinal.spell(value)).collect())),
+                false => drop(table.doubles.insert(place, values.into())),
+            }
+        }
         table.names = self.names.clone();
         table.image = self.image;
         table
     }
-
-    /// A copy of `table` whose missing cells are taken from `fillings`: unit states, for some of its rows.
-    pub fn fill(
-        &self,
-        table: &Table,
-        encoded: &Encoded,
-        fillings: impl Iterator<Item = (usize, Vec<f32>)>,
-    ) -> Table<'static> {
-        let mut values = table.to_floats().into_owned();
-        let mut words = table.words.clone();
-        for (row, states) in fillings {
-            let decoded = self.decode(states, encoded.white, true);
-            for ((filling, &place), column) in decoded.values(0).into_iter().zip(&encoded.places).zip(&self.columns) {
-                let cell = &mut values[row * table.columns + place];
-                if !cell.is_nan() {
-                    continue;
-                }
-                *cell = match (filling, words.get_mut(&place)) {
-                    (Value::Number(number), None) => number,
-                    (Value::Word(word), Some(words)) => code_of(words, word.to_owned()),
-                    (Value::Number(number), Some(words)) => code_of(words, number.to_string()),
-                    // The table writes this column's words as numbers.
-                    (Value::Word(word), None) => {
-                        let code = column.words().and_then(|known| known.iter().position(|known| known == word));
-                        plain_number(word).map_or(code.unwrap_or(0) as f32, |number| number as f32)
-                    }
-                    (Value::Missing, _) => f32::NAN,
-                };
-            }
-        }
-        let mut filled = table.with_storage(table.rows, Storage::Floats(values.into()));
-        filled.words = words;
-        filled
-    }
-
-    /// The unit states of a row that has only the given (column, text) cells, with NaN for the others.
-    pub fn partial_row(&self, cells: &[(&str, &str)]) -> Result<Vec<f32>, Error> {
-        let mut values = vec![f32::NAN; self.columns.len()];
-        for &(name, text) in cells {
-            let numbered = || {
-                name.parse::<usize>().ok().filter(|number| (1..=values.len()).contains(number)).map(|number| number - 1)
-            };
-            let place = self.names.iter().flatten().position(|known| known == name).or_else(numbered);
-            let place = place.ok_or_else(|| Error(format!("the model has no column {}", quoted(name))))?;
-            if !values[place].is_nan() {
-                return Err(Error(format!("{} is given twice", column_name(self.names.as_deref(), place))));
-            }
-            let (value, wanted) = match (&self.columns[place], self.columns[place].words()) {
-                (_, Some(words)) => {
-                    (words.iter().position(|word| *word == category(text)).map(|code| code as f64), words.join(", "))
-                }
-                (&Column::Pair(ends), _) => (
-                    plain_number(text).filter(|&value| ends.contains(&(value as f32))),
-                    format!("{} or {}", ends[0], ends[1]),
-                ),
-                _ => (plain_number(text), "a number".into()),
-            };
-            let name = column_name(self.names.as_deref(), place);
-            values[place] = value.ok_or_else(|| Error(format!("{name} takes {wanted}, not {}", quoted(text))))? as f32;
-        }
-        let mut states = vec![0.0; self.layer().width()];
-        let row = self.decode(states.clone(), 1.0, false).with_storage(1, Storage::Floats(values.into()));
-        self.encode(&row)?.dataset().expand(Kernels::widest(), 0, &mut states);
-        Ok(states)
-    }
-}
-
-/// The place of a word in a column's list, to which it is added if it is new.
-fn code_of(words: &mut Arc<[String]>, word: String) -> f32 {
-    let code = words.iter().position(|known| *known == word).unwrap_or(words.len());
-    if code == words.len() {
-        *words = words.iter().cloned().chain([word]).collect();
-    }
-    code as f32
 }

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use rbm_core::kernels::Kernels;
 use rbm_core::{Dataset, Layer, Scaling, Unit};
 
+use super::translation::Translation;
 use super::{Column, Schema, WHITE};
 use crate::table::column_name;
-use crate::text::{folded, plain_number, quoted, truth};
+use crate::text::quoted;
 use crate::{Error, Table};
 
 /// With a larger share of its values out of range, a table is on another scale than the model.
@@ -55,68 +56,6 @@ impl Encoded<'_> {
     }
 }
 
-/// How a column's stored numbers become the schema's. NaN is for what the schema does not know.
-enum Translation {
-    Same,
-    Within([f32; 2]),
-    FromWords(Vec<f32>),
-    FromNumbers(Vec<f32>),
-}
-
-impl Translation {
-    /// Matches a table's column to the schema's. The error is a word that stands where numbers belong.
-    fn new<'a>(column: &Column, words: Option<&'a [String]>) -> Result<Self, &'a str> {
-        let number = |word: &str| plain_number(word).map(|number| number as f32);
-        Ok(match (column, column.words(), words) {
-            (_, Some(known), Some(words)) => {
-                let places: HashMap<&String, usize> = known.iter().zip(0..).collect();
-                let is_flag = matches!(column, Column::Flag(_));
-                let synonym = |word: &str| {
-                    truth(word)
-                        .filter(|_| is_flag)
-                        .and_then(|on| known.iter().position(|known| truth(known) == Some(on)))
-                };
-                let spellings: HashMap<String, usize> = known.iter().map(|word| folded(word)).zip(0..).collect();
-                let place = |word: &String| {
-                    places.get(word).or_else(|| spellings.get(&folded(word))).copied().or_else(|| synonym(word))
-                };
-                let code = |word| place(word).map_or(f32::NAN, |code| code as f32);
-                Self::FromWords(words.iter().map(code).collect())
-            }
-            (_, Some(known), None) => Self::FromNumbers(
-                known.iter().map(|word| number(word).or(truth(word).map(f32::from)).unwrap_or(f32::NAN)).collect(),
-            ),
-            (_, None, Some(words)) => {
-                let ends = if let Column::Pair(ends) = column {
-                    Some(*ends)
-                } else {
-                    (*column == Column::Binary).then_some([0.0, 1.0])
-                };
-                let value = |word: &'a String| {
-                    number(word).or_else(|| Some(ends?[usize::from(truth(word)?)])).ok_or(word.as_str())
-                };
-                Self::FromWords(words.iter().map(value).collect::<Result<_, _>>()?)
-            }
-            (Column::Pair(ends), None, None) => Self::Within(*ends),
-            (&Column::Constant(value), None, None) => Self::Within([value; 2]),
-            _ => Self::Same,
-        })
-    }
-
-    fn apply(&self, stored: f32) -> f32 {
-        match self {
-            Self::Within([low, high]) if !(*low..=*high).contains(&stored) => f32::NAN,
-            Self::Same | Self::Within(_) => stored,
-            Self::FromWords(values) => {
-                values.get(stored as usize).copied().filter(|_| stored >= 0.0).unwrap_or(f32::NAN)
-            }
-            Self::FromNumbers(known) => {
-                known.iter().position(|&known| known == stored).map_or(f32::NAN, |code| code as f32)
-            }
-        }
-    }
-}
-
 impl Table<'_> {
     /// The first cell that is not zero and fails a test, for a message.
     fn first_failing(&self, holds: impl Fn(usize, f32) -> bool) -> Option<String> {
@@ -140,6 +79,21 @@ impl Table<'_> {
         failing as f64 / all as f64
     }
 
+    fn translation(&self, column: &Column, place: usize) -> Result<Translation, Error> {
+        let words = self.words.get(&place).map(|words| &words[..]);
+        let has_numbers = || words.is_none() && self.numbers(place).iter().any(|number| !number.is_nan());
+        let found = match Translation::new(column, words) {
+            Ok(_) if column.ordinal().is_some() && column.takes_words() && has_numbers() => "numbers".into(),
+            Ok(translation) => return Ok(translation),
+            Err(word) => quoted(word),
+        };
+        Err(self.fault(format!(
+            "{} holds {found}, but the model takes {} there",
+            self.column_name(place),
+            column.wanted()
+        )))
+    }
+
     pub(super) fn check_finite(&self) -> Result<(), Error> {
         let infinite =
             self.survey().largest.is_none().then(|| self.first_failing(|_, value| value.is_finite())).flatten();
@@ -149,10 +103,39 @@ impl Table<'_> {
 
 impl Schema {
     /// Checks that a table fits, and readies it. Columns are matched by name where both have names.
+    ///
+    /// In a model with a label, a number lies between the two nearest bins, which keeps its fine detail.
     pub fn encode<'a>(&self, table: &'a Table) -> Result<Encoded<'a>, Error> {
+        self.encode_leaning(table, !self.classes.is_empty())
+    }
+
+    /// [`Self::encode`], with each number wholly in its own bin, as a likelihood needs it.
+    pub fn encode_states<'a>(&self, table: &'a Table) -> Result<Encoded<'a>, Error> {
+        self.encode_leaning(table, false)
+    }
+
+    /// For each row, log p(its values | their states): what turns the probability of bins and of pooled categories into a
+    /// density in the columns' own units. A missing number adds its column's mean.
+    pub fn log_densities(&self, table: &Table) -> Result<Vec<f64>, Error> {
+        let mut sums = vec![0.0; table.rows];
+        for (column, place) in self.columns.iter().zip(self.places(table)?).filter(|(column, _)| column.is_coarse()) {
+            let translation = table.translation(column, place)?;
+            let usual = column.ordinal().map_or(0.0, |ordinal| ordinal.mean_log_density());
+            for (sum, stored) in sums.iter_mut().zip(table.numbers(place)) {
+                *sum += match (column, translation.apply(stored)) {
+                    (Column::Ordinal(ordinal), value) if !value.is_nan() => ordinal.log_density(value),
+                    (Column::Pooled(pooled), code) if !code.is_nan() => pooled.share(code as usize).ln(),
+                    _ => usual,
+                };
+            }
+        }
+        Ok(sums)
+    }
+
+    fn encode_leaning<'a>(&self, table: &'a Table, lean: bool) -> Result<Encoded<'a>, Error> {
         let places = self.places(table)?;
         let mut notes = Vec::new();
-        let translated = self.translate(table, &places, &mut notes)?;
+        let translated = self.translate(table, &places, lean, &mut notes)?;
         let fitted = translated.as_ref().unwrap_or(table);
         fitted.check_finite()?;
         let white = match (self.white, fitted.survey().largest.map(|largest| (largest, fitted.survey().whole))) {
@@ -210,34 +193,34 @@ impl Schema {
         &self,
         table: &Table,
         places: &[usize],
+        lean: bool,
         notes: &mut Vec<String>,
     ) -> Result<Option<Table<'static>>, Error> {
-        let translation = |(column, &place): (&Column, &usize)| {
-            let stray = |word| {
-                table.fault(format!(
-                    "{} holds {}, but the model takes numbers there",
-                    table.column_name(place),
-                    quoted(word)
-                ))
-            };
-            Translation::new(column, table.words.get(&place).map(|words| &words[..])).map_err(stray)
-        };
+        let translation = |(column, &place): (&Column, &usize)| table.translation(column, place);
         let translations: Vec<_> = self.columns.iter().zip(places).map(translation).collect::<Result<_, _>>()?;
-        let in_order = places.iter().copied().eq(0..table.columns);
-        let keeps = |column: usize, stored: f32| translations[column].apply(stored) == stored;
-        let unchanged = || (0..table.columns).all(|column| keeps(column, 0.0)) && table.first_failing(keeps).is_none();
-        if in_order && (translations.iter().all(|translation| matches!(translation, Translation::Same)) || unchanged())
+        let may_stay = places.iter().copied().eq(0..table.columns) && !self.columns.iter().any(Column::is_coarse);
+        let keeps = |column: usize, stored: f32| translations[column].apply(stored.into()) as f32 == stored;
+        let unchanged = || {
+            !self.columns.contains(&Column::Text)
+                && (0..table.columns).all(|column| keeps(column, 0.0))
+                && table.first_failing(keeps).is_none()
+        };
+        if may_stay && (translations.iter().all(|translation| matches!(translation, Translation::Same)) || unchanged())
         {
             return Ok(None);
         }
+        let doubles: Vec<_> = places.iter().map(|place| table.doubles.get(place)).collect();
+        let mut row = 0;
         let mut unknown = vec![0_usize; places.len()];
         let mut cells = vec![0.0; places.len()];
         let storage = table.copy(0..table.rows, |values, copy| {
             for (column, cell) in cells.iter_mut().enumerate() {
-                *cell = translations[column].apply(values[places[column]]);
+                let stored = doubles[column].map_or(values[places[column]].into(), |doubles| doubles[row]);
+                *cell = self.columns[column].stored(translations[column].apply(stored), lean);
                 unknown[column] += usize::from(cell.is_nan() && !values[places[column]].is_nan());
             }
             copy.extend(&cells);
+            row += 1;
         });
         if let Some(first) = unknown.iter().position(|&count| count > 0) {
             let count = unknown.iter().sum::<usize>();

@@ -1,11 +1,11 @@
 //! Chooses units from a table's values alone, so that its format and storage make no difference.
 
-use rbm_core::Unit;
-
 use super::column::round;
-use super::{Column, Schema, WHITE};
-use crate::text::truth;
-use crate::{Data, Error, MAX_COLUMNS, Table};
+use super::{Column, Ordinal, Pooled, Schema, WHITE};
+use crate::calendar::Calendar;
+use crate::table::{FEW_CATEGORIES, are_free_text};
+use crate::text::{quoted, truth};
+use crate::{Data, Error, MAX_CATEGORIES, MAX_COLUMNS, MOST_ORDINAL_COLUMNS, Table};
 
 /// Without an image's shape, a table is taken for pixels or for sparse counts only if it is this wide.
 const WIDE: usize = 100;
@@ -16,14 +16,32 @@ const PIXEL_DENSITY: f64 = 0.03;
 /// Sparse counts have a smaller share than this of cells that are not zero.
 const SPARSE_DENSITY: f64 = 0.1;
 const MOST_DECIMALS: u8 = 4;
+/// The columns of a table divide about so many bins among them, but each has from the fewest to the most.
+const ALL_BINS: usize = 2048;
+pub(super) const BINS: [usize; 2] = [16, 64];
+
+/// A type of unit for numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NumberUnits {
+    /// Each column's range is scaled to 0–1.
+    Binary,
+    /// Every column is Gaussian.
+    Gaussian,
+    /// A column with more than two values has ordered bins.
+    Ordinal,
+}
 
 /// What the user may override when a schema is inferred.
 #[derive(Clone, Copy, Debug)]
 pub struct SchemaOptions {
     /// The type of the unit of every column of numbers.
-    pub unit: Option<Unit>,
+    pub unit: Option<NumberUnits>,
     /// Whether Gaussian columns are shifted and scaled.
     pub standardize: bool,
+    /// Whether measurements are Gaussian, and not ordinal, unless `unit` says otherwise.
+    pub prefers_gaussian: bool,
+    /// Whether every word is a category with a state of its own, even if it is a date or rare.
+    pub literal: bool,
 }
 
 /// What one column's numbers look like.
@@ -75,7 +93,7 @@ impl Summary {
         let Self { low, high, .. } = *self;
         let within_one = low >= 0.0 && high <= 1.0;
         match options.unit {
-            Some(Unit::Gaussian) => self.gaussian(options),
+            Some(NumberUnits::Gaussian) => self.gaussian(options),
             // Zeros must stay zero.
             _ if sparse && low >= 0.0 => Column::Range { low: 0.0, high: if high > 1e-30 { high } else { 1.0 } },
             None if sparse => {
@@ -120,6 +138,73 @@ fn worded(words: &[String]) -> Column {
     }
 }
 
+impl Table<'_> {
+    /// Dates, categories or free text, from the `words` of a column.
+    fn column_of_words(&self, place: usize, words: &[String], bins: usize, literal: bool) -> Result<Column, Error> {
+        let codes = || {
+            let codes = self.numbers(place).into_iter().filter(|code| (0.0..words.len() as f64).contains(code));
+            codes.map(|code| code as usize)
+        };
+        let mut counts = vec![0; words.len()];
+        if words.len() > FEW_CATEGORIES {
+            codes().for_each(|code| counts[code] += 1);
+        }
+        let may_be_other = !self.declared.contains(&place);
+        let is_free_text = may_be_other && are_free_text(words.len(), counts.iter().sum());
+        let name = self.column_name(place);
+        match (may_be_other && !literal).then(|| Calendar::of(&Vec::from_iter(words.iter().map(String::as_str)))) {
+            Some(Ok(Some(calendar))) => {
+                let moments = Vec::from_iter(words.iter().map(|word| calendar.seconds(word)));
+                let values = codes().filter_map(|code| moments[code]).collect();
+                if let Some(ordinal) = Ordinal::new(values, false, bins, Some(calendar)) {
+                    return Ok(Column::Ordinal(ordinal));
+                }
+            }
+            Some(Err(stray)) if is_free_text => {
+                return Err(self.fault(format!("{name} holds dates, and {} is not one", quoted(stray))));
+            }
+            _ => {}
+        }
+        match (!literal).then(|| Pooled::new(words, &counts)).flatten() {
+            _ if is_free_text => Ok(Column::Text),
+            Some(pooled) => Ok(Column::Pooled(pooled)),
+            None if words.len() > MAX_CATEGORIES => Err(self
+                .fault(format!("{name} has {} categories, and the limit is {MAX_CATEGORIES}: ignore it", words.len()))),
+            None => Ok(worded(words)),
+        }
+    }
+
+    /// The columns of a table that does not hold intensities alone.
+    fn mixed_columns(&self, white: Option<f32>, options: SchemaOptions) -> Result<Vec<Column>, Error> {
+        let is_chosen = options.unit == Some(NumberUnits::Ordinal);
+        let sparse = !is_chosen && self.columns >= WIDE && density(self) < SPARSE_DENSITY;
+        let summaries = summarise(self, white.unwrap_or(1.0));
+        let is_measurement = |place: &usize| summaries[*place].many_valued && !self.words.contains_key(place);
+        let measurements = (0..self.columns).filter(is_measurement).count();
+        let is_usual = options.unit.is_none() && !options.prefers_gaussian && !sparse && self.image.is_none();
+        let has_bins = is_chosen || is_usual && measurements <= MOST_ORDINAL_COLUMNS;
+        let bins = (ALL_BINS / measurements.max(1)).clamp(BINS[0], BINS[1]);
+        let options = SchemaOptions { unit: options.unit.filter(|_| !is_chosen), ..options };
+        let column = |(place, summary): (usize, &Summary)| match self.words.get(&place) {
+            Some(words) => self.column_of_words(place, words, bins, options.literal),
+            None => {
+                let bin = || Ordinal::new(self.numbers(place), !self.doubles.contains_key(&place), bins, None);
+                // Single precision may have made one number of several.
+                let is_binned = has_bins && (summary.many_valued || self.doubles.contains_key(&place));
+                let only = self
+                    .doubles
+                    .get(&place)
+                    .filter(|_| has_bins)
+                    .and_then(|own| own.iter().find(|value| !value.is_nan()));
+                let unbinned =
+                    || only.map_or_else(|| summary.column(options, sparse), |only| worded(&[only.to_string()]));
+                Ok(is_binned.then(bin).flatten().map_or_else(unbinned, Column::Ordinal))
+            }
+        };
+        summaries.iter().enumerate().map(column).collect()
+    }
+}
+
 impl Schema {
     /// Chooses units that suit the features of some data.
     pub fn infer(data: &Data, options: SchemaOptions) -> Result<Self, Error> {
@@ -131,22 +216,18 @@ impl Schema {
         table.check_finite()?;
         let is_image = table.image.is_some();
         let wide = table.columns >= WIDE;
-        let white = match survey.largest.filter(|_| table.words.is_empty()) {
+        let white = match survey
+            .largest
+            .filter(|_| table.words.is_empty() && options.unit != Some(NumberUnits::Ordinal))
+        {
             Some(..=1.0) if survey.whole || is_image || table.columns >= FEWEST_INTENSITIES => Some(1.0),
             Some(128.0..=WHITE) if survey.whole && (is_image || wide && density(table) > PIXEL_DENSITY) => Some(WHITE),
             _ => None,
         };
         let columns: Vec<Column> = match (white, options.unit) {
-            (Some(_), None | Some(Unit::Binary)) => vec![Column::Binary; table.columns],
+            (Some(_), None | Some(NumberUnits::Binary)) => vec![Column::Binary; table.columns],
             (Some(_), _) if !options.standardize => vec![Column::RAW; table.columns],
-            _ => {
-                let sparse = wide && density(table) < SPARSE_DENSITY;
-                let summaries = summarise(table, white.unwrap_or(1.0));
-                let column = |(place, summary): (usize, &Summary)| {
-                    table.words.get(&place).map_or_else(|| summary.column(options, sparse), |words| worded(words))
-                };
-                summaries.iter().enumerate().map(column).collect()
-            }
+            _ => table.mixed_columns(white, options)?,
         };
         let mut schema = Self::new(columns, white);
         schema.names = table.names.clone();
@@ -154,6 +235,9 @@ impl Schema {
         schema.grey = white == Some(WHITE) || !survey.whole;
         schema.image = table.image.or(schema.image).filter(|_| table.words.is_empty());
         match schema.layer().width() {
+            _ if schema.columns.iter().all(|column| *column == Column::Text) => {
+                Err(table.fault("every column is free text, so none is left to be a feature"))
+            }
             states if states > MAX_COLUMNS => {
                 Err(table.fault(format!("its categories make {states} units, and the limit is {MAX_COLUMNS}")))
             }

@@ -1,16 +1,31 @@
 //! How a table's columns become visible units, and back.
 
+mod bin;
 mod column;
 mod decode;
 mod encode;
+mod fill;
+mod given;
+mod grid;
 mod infer;
+mod ordinal;
+mod pooled;
+mod target;
+mod translation;
+
+use std::collections::BTreeMap;
 
 use rbm_core::{Layer, Unit};
 use serde::{Deserialize, Serialize};
 
+pub use bin::Bin;
 pub use column::Column;
+pub use decode::Decoding;
 pub use encode::Encoded;
-pub use infer::SchemaOptions;
+pub use given::Given;
+pub use infer::{NumberUnits, SchemaOptions};
+pub use ordinal::Ordinal;
+pub use pooled::Pooled;
 
 use crate::Origin;
 
@@ -31,8 +46,11 @@ pub struct Schema {
     pub grey: bool,
     /// The height and width of a row, if it is an image.
     pub image: Option<[usize; 2]>,
-    /// The names of the classes, in a classifier.
+    /// The names of the classes in a classifier, and of the label's bins in a regressor.
     pub classes: Vec<String>,
+    /// The label's bins, in a regressor.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<Ordinal>,
     /// How the training file was laid out.
     pub origin: Origin,
 }
@@ -50,6 +68,7 @@ impl Schema {
             grey: true,
             names: None,
             classes: Vec::new(),
+            target: None,
             origin: Origin::default(),
         }
     }
@@ -72,6 +91,26 @@ impl Schema {
         self.columns.iter().flat_map(|column| column.words().unwrap_or_default()).chain(&self.classes)
     }
 
+    /// The first state of each column.
+    fn first_states(&self) -> impl Iterator<Item = usize> {
+        self.columns.iter().scan(0, |next, column| Some(std::mem::replace(next, *next + column.block().1)))
+    }
+
+    /// Each ordinal unit with its first state, counted through the features and then the label.
+    pub fn ordinals(&self) -> impl Iterator<Item = (usize, &Ordinal)> {
+        let features =
+            self.first_states().zip(&self.columns).filter_map(|(first, column)| Some((first, column.ordinal()?)));
+        features.chain(self.target.as_ref().map(|target| (self.layer().width(), target)))
+    }
+
+    /// The Arrow type of those columns that have one of their own, by name: that of the training file, or integers.
+    pub fn types(&self) -> BTreeMap<String, String> {
+        let features = self.names.iter().flatten().zip(self.columns.iter().map(Column::ordinal));
+        let label = self.origin.label.iter().flat_map(|place| &place.name).map(|name| (name, self.target.as_ref()));
+        let whole = features.chain(label).filter(|(_, ordinal)| ordinal.is_some_and(Ordinal::has_integers));
+        whole.map(|(name, _)| (name.clone(), "Int64".into())).chain(self.origin.types.clone()).collect()
+    }
+
     /// The column of each state of the visible layer.
     fn by_state(&self) -> impl Iterator<Item = &Column> {
         self.columns.iter().flat_map(|column| std::iter::repeat_n(column, column.block().1))
@@ -87,8 +126,13 @@ impl Schema {
     pub fn state_names(&self) -> Vec<String> {
         let names = |(place, column): (usize, &Column)| {
             let name = self.names.as_ref().map_or_else(|| (place + 1).to_string(), |names| names[place].clone());
+            let named = |word: &String| format!("{name} = {word}");
             match column {
-                Column::Categorical(words) => words.iter().map(|word| format!("{name} = {word}")).collect(),
+                Column::Categorical(words) => words.iter().map(named).collect(),
+                Column::Pooled(pooled) => {
+                    pooled.words[..pooled.kept()].iter().chain([&"(rare)".into()]).map(named).collect()
+                }
+                Column::Ordinal(ordinal) => ordinal.names().iter().map(named).collect(),
                 Column::Flag([_, on]) => vec![format!("{name} = {on}")],
                 _ => vec![name],
             }
@@ -101,7 +145,8 @@ impl Schema {
         let count = self.columns.len();
         let mut scales = self.columns.iter().map(|column| column.axis().1).chain(self.white);
         scales.all(|scale| scale > 0.0 && scale.is_finite())
-            && self.columns.iter().all(|column| column.block().1 > 0)
+            && self.columns.iter().all(Column::is_whole)
+            && self.target.as_ref().is_none_or(|target| target.is_whole() && target.bins().len() == self.classes.len())
             && self.names.as_ref().is_none_or(|names| names.len() == count)
             && self.image.is_none_or(|[height, width]| {
                 height.checked_mul(width) == Some(count) && !self.columns.iter().any(Column::takes_words)
@@ -115,12 +160,10 @@ impl Schema {
 
     /// Takes over a model's σ, so that encoding and decoding apply it with the rest of a column's scaling.
     pub fn set_noise(&mut self, shares: &[f32]) {
-        let mut state = 0;
-        for column in &mut self.columns {
+        for (state, column) in Vec::from_iter(self.first_states()).into_iter().zip(&mut self.columns) {
             if let Column::Gaussian { noise, .. } = column {
                 *noise = shares[state];
             }
-            state += column.block().1;
         }
     }
 
@@ -130,20 +173,20 @@ impl Schema {
         gaussians.map(|column| f64::from(column.axis().1 * white).ln()).sum()
     }
 
-    /// The columns in a line, such as "1 binary (sex), 2 Gaussian (length, mass)".
+    /// The columns in a line, such as "1 binary (sex), 2 ordinal (length, mass)".
     pub fn summary(&self) -> String {
         const MOST_NAMED: usize = 6;
-        let of_unit = |(unit, kind): (Unit, &str)| {
+        let of_kind = |kind: &str| {
             let places: Vec<usize> =
-                (0..self.columns.len()).filter(|&place| self.columns[place].block().0 == unit).collect();
+                (0..self.columns.len()).filter(|&place| self.columns[place].kind() == kind).collect();
             let names = self.names.as_ref().filter(|_| places.len() <= MOST_NAMED);
             let names = names.map(|names| {
                 format!(" ({})", places.iter().map(|&place| &*names[place]).collect::<Vec<_>>().join(", "))
             });
             (!places.is_empty()).then(|| format!("{} {kind}{}", places.len(), names.unwrap_or_default()))
         };
-        let kinds = [(Unit::Binary, "binary"), (Unit::Categorical, "categorical"), (Unit::Gaussian, "Gaussian")];
-        kinds.into_iter().filter_map(of_unit).collect::<Vec<_>>().join(", ")
+        let kinds = ["binary", "categorical", "ordinal", "of dates", "Gaussian", "left out"];
+        kinds.into_iter().filter_map(of_kind).collect::<Vec<_>>().join(", ")
             + if self.white == Some(WHITE) { " (pixels of 0–255)" } else { "" }
     }
 }

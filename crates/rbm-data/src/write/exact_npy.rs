@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::rows::{WORDS_NEED_TEXT, write_npy_header};
-use crate::cell::Cell;
+use crate::cell::{Cell, widened};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -37,10 +37,7 @@ impl Kind {
     fn push(self, number: &Cell, to: &mut Vec<u8>) {
         match (self, number) {
             (Self::Single, _) => to.extend((number.to_f64() as f32).to_le_bytes()),
-            // Through text, so that a filling of 5.48 does not become 5.480000019.
-            (Self::Double, Cell::Single(single)) if single.fract() != 0.0 => {
-                to.extend(single.to_string().parse().unwrap_or(f64::NAN).to_le_bytes());
-            }
+            (Self::Double, &Cell::Single(single)) if single.fract() != 0.0 => to.extend(widened(single).to_le_bytes()),
             (Self::Double, _) => to.extend(number.to_f64().to_le_bytes()),
             (Self::Signed | Self::Unsigned, _) => to.extend((number.to_integer().unwrap_or(0) as u64).to_le_bytes()),
         }

@@ -11,13 +11,15 @@ use crate::read::delimited::row::Row;
 use crate::read::source::{Contents, Source, TextTable};
 use crate::read::svmlight::syntax;
 use crate::text::quoted;
-use crate::{Data, Format, Table, Value};
+use crate::{Data, Format, Table};
 
 impl Data<'_> {
     /// A copy with other features and labels of the same shape. It keeps the IDs, the origin and the source.
     pub fn refilled(&self, features: Table<'static>, labels: Option<crate::Labels>) -> Data<'static> {
         Data {
             labels,
+            has_numeric_labels: self.has_numeric_labels,
+            weights: self.weights.clone(),
             ids: self.ids.clone(),
             origin: self.origin.clone(),
             source: self.source.clone(),
@@ -31,6 +33,18 @@ impl Data<'_> {
         match (&source.contents, format) {
             (Contents::Delimited(table), Format::Delimited { separator, .. }) => {
                 self.in_own_encoding(to, |to| self.patch_text(source, table, separator, to))
+            }
+            #[cfg(feature = "formats")]
+            (Contents::Delimited(table), format)
+                if format == Format::Excel || format.is_packed() && table.arrays.is_some() =>
+            {
+                let mut text = Vec::new();
+                self.patch_text(source, table, b',', &mut text)?;
+                let bytes = match table.arrays.as_ref().filter(|_| format != Format::Excel) {
+                    Some(arrays) => crate::typed::arrow::refill(arrays, &text, format),
+                    None => crate::typed::workbook::of_text(&text, table.decimal),
+                };
+                to.write_all(&bytes.map_err(io::Error::other)?).and_then(|()| to.flush())
             }
             (Contents::Fasta(text), Format::Fasta) => self.in_own_encoding(to, |to| self.patch_fasta(source, text, to)),
             (Contents::Svmlight { text, first_index }, Format::Svmlight { first_index: wanted })
@@ -48,12 +62,12 @@ impl Data<'_> {
         if let (Some(source), Format::Npy) = (source, format) {
             let (shape, wide) = match &source.contents {
                 Contents::Array(array) => (array.shape.clone(), array.element.size > 4),
-                _ => (vec![table.rows(), table.columns()], !table.words.is_empty()),
+                _ => (vec![table.rows(), table.columns()], !table.words.is_empty() || !table.doubles.is_empty()),
             };
             return exact_npy::write(|| self.exact_rows(source, &table), &shape, wide, to);
         }
         let labelled = self.label_column().is_some();
-        let document = Document { key: "rows", rows: table.rows(), flat: false, labelled, ids: &self.ids };
+        let document = Document { key: "rows", rows: table.rows(), labelled, ids: &self.ids, ..Document::default() };
         let mut writer = RowWriter::new(format, document, to);
         match source {
             Some(source) => writer.write_cells(&table, self.exact_rows(source, &table).map(Vec::into_iter))?,
@@ -66,7 +80,7 @@ impl Data<'_> {
     fn exact_rows<'a>(&self, source: &'a Source, joined: &'a Table) -> impl Iterator<Item = Vec<Cell<'a>>> {
         let label = self.label_column();
         source.originals().enumerate().map(move |(row, originals)| {
-            let mut cells: Vec<Cell> = joined.values(row).into_iter().map(Cell::from).collect();
+            let mut cells = joined.cells(row);
             let shifted = |(column, cell)| (column + usize::from(label.is_some_and(|label| label <= column)), cell);
             for (column, cell) in originals.features.into_iter().map(shifted).chain(label.zip(originals.label)) {
                 cells[column] = cell;
@@ -98,13 +112,13 @@ impl Data<'_> {
     }
 
     /// The column and the new value of each feature of a row that was missing and is no longer.
-    fn fillings(&self, source: &Source, row: usize) -> Vec<(usize, Value<'_>)> {
+    fn fillings(&self, source: &Source, row: usize) -> Vec<(usize, Cell<'_>)> {
         let before = source.features.row(row);
         if !before.iter().any(|value| value.is_nan()) {
             return Vec::new();
         }
-        let cells = self.features.values(row).into_iter().enumerate();
-        cells.filter(|&(column, value)| before[column].is_nan() && value != Value::Missing).collect()
+        let cells = self.features.cells(row).into_iter().enumerate();
+        cells.filter(|(column, cell)| before[*column].is_nan() && *cell != Cell::Missing).collect()
     }
 
     /// With the same separator, rows that are complete are copied byte for byte.
@@ -122,7 +136,7 @@ impl Data<'_> {
         let mut cell = Vec::new();
         for index in 0..self.features.rows() {
             rows.read(&mut row);
-            let label = table.label.zip(self.filled_label(source, index).map(Value::Word));
+            let label = table.label.zip(self.filled_label(source, index).map(|label| Cell::Word(label.into())));
             let features = self.fillings(source, index).into_iter();
             let mut fillings: Vec<_> =
                 features.map(|(column, value)| (table.features[column], value)).chain(label).collect();
@@ -133,7 +147,7 @@ impl Data<'_> {
             let mut writer = delimited(separator, Vec::new());
             for (column, original) in row.record.iter().enumerate() {
                 match fillings.binary_search_by_key(&column, |&(column, _)| column) {
-                    Ok(at) => write_cell(&mut writer, &fillings[at].1.into(), *decimal, &mut cell)?,
+                    Ok(at) => write_cell(&mut writer, &fillings[at].1, *decimal, &mut cell)?,
                     Err(_) => writer.write_field(original)?,
                 }
             }
@@ -161,7 +175,7 @@ impl Data<'_> {
                 position = 0;
             } else {
                 for byte in bytes.iter_mut().filter(|byte| !byte.is_ascii_whitespace()) {
-                    if let Some((_, Value::Word(letter))) = fillings.next_if(|&(column, _)| column == position) {
+                    if let Some((_, Cell::Word(letter))) = fillings.next_if(|&(column, _)| column == position) {
                         *byte = letter.bytes().next().unwrap_or(*byte);
                     }
                     position += 1;
@@ -187,10 +201,10 @@ impl Data<'_> {
             }
             let fillings = self.fillings(source, row);
             for (column, mark) in pairs.filter_map(|pair| syntax::column_and_value(pair, first_index)) {
-                if let Ok(at) = fillings.binary_search_by_key(&column, |&(column, _)| column)
-                    && let Value::Number(number) = fillings[at].1
-                {
-                    replace(mark, &number)?;
+                match fillings.binary_search_by_key(&column, |&(column, _)| column).map(|at| &fillings[at].1) {
+                    Ok(Cell::Single(number)) => replace(mark, number)?,
+                    Ok(Cell::Double(number)) => replace(mark, number)?,
+                    _ => {}
                 }
             }
         }

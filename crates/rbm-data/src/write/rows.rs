@@ -1,5 +1,6 @@
 //! Writes rows as they come, so that results never have to be held whole.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use npyz::WriterBuilder;
@@ -7,12 +8,14 @@ use serde_json::json;
 
 use crate::cell::Cell;
 use crate::text::{escape, plain_number};
+#[cfg(feature = "formats")]
+use crate::typed::PackedWriter;
 use crate::{Format, Ids, Table, Value};
 
 pub(super) const WORDS_NEED_TEXT: &str = "the results hold words, so they need a text file such as .csv";
 
 /// What is known of some results before their first row.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Document<'a> {
     /// The key of the results in JSON.
     pub key: &'a str,
@@ -24,6 +27,8 @@ pub struct Document<'a> {
     pub labelled: bool,
     /// The columns that name the rows.
     pub ids: &'a [Ids],
+    /// The Arrow types that columns should have where they can, by name.
+    pub types: BTreeMap<String, String>,
 }
 
 /// Writes the rows of a [`Document`], a table at a time.
@@ -34,6 +39,8 @@ pub struct RowWriter<'a> {
     started: bool,
     written: usize,
     buffer: Vec<u8>,
+    #[cfg(feature = "formats")]
+    packed: Option<PackedWriter>,
 }
 
 /// Appends the shortest text that reads back as this number.
@@ -90,12 +97,21 @@ pub(super) fn write_npy_header(to: &mut dyn Write, kind: &str, shape: &[usize]) 
 impl<'a> RowWriter<'a> {
     /// Starts a document. Nothing is written before the first table.
     pub fn new(format: Format, document: Document<'a>, to: &'a mut dyn Write) -> Self {
-        Self { format, document, to, started: false, written: 0, buffer: Vec::new() }
+        Self {
+            format,
+            document,
+            to,
+            started: false,
+            written: 0,
+            buffer: Vec::new(),
+            #[cfg(feature = "formats")]
+            packed: None,
+        }
     }
 
     /// Writes the next rows. Every table must have the columns of the first.
     pub fn write(&mut self, table: &Table) -> io::Result<()> {
-        self.write_cells(table, (0..table.rows()).map(|row| table.values(row).into_iter().map(Cell::from)))
+        self.write_cells(table, (0..table.rows()).map(|row| table.cells(row).into_iter()))
     }
 
     /// Writes `rows` in place of the table's own. FASTA and NPY are always written from the table.
@@ -111,6 +127,10 @@ impl<'a> RowWriter<'a> {
             Format::Fasta => self.push_fasta(table),
             Format::Npy => self.push_npy(table)?,
             Format::Json => self.push_json(table, rows)?,
+            #[cfg(feature = "formats")]
+            Format::Parquet | Format::Arrow | Format::Excel => self.push_packed(table, rows)?,
+            #[cfg(not(feature = "formats"))]
+            _ => return Err(io::Error::other(crate::read::packed::NEEDS_FEATURE)),
         }
         self.started = true;
         self.written += table.rows();
@@ -122,7 +142,30 @@ impl<'a> RowWriter<'a> {
         if self.format == Format::Json {
             self.to.write_all(b"]}\n")?;
         }
+        #[cfg(feature = "formats")]
+        if let Some(packed) = self.packed {
+            self.to.write_all(&packed.finish()?)?;
+        }
         self.to.flush()
+    }
+
+    #[cfg(feature = "formats")]
+    fn push_packed<'c>(
+        &mut self,
+        table: &Table,
+        rows: impl Iterator<Item = impl Iterator<Item = Cell<'c>>>,
+    ) -> io::Result<()> {
+        let ids = self.document.ids;
+        let name =
+            |column: usize| table.names.as_ref().map_or_else(|| column.to_string(), |names| names[column].clone());
+        let own = (0..table.columns()).map(|column| (name(column), table.words.contains_key(&column)));
+        let columns = ids.iter().map(|ids| (ids.name.clone(), true)).chain(own);
+        let packed = match &mut self.packed {
+            Some(packed) => packed,
+            None => self.packed.insert(PackedWriter::new(self.format, &self.document, columns.collect())?),
+        };
+        let named = |row: usize| ids.iter().map(move |ids| Cell::Word(ids.values[row].clone().into()));
+        packed.write((self.written..).zip(rows).map(|(row, cells)| named(row).chain(cells).collect()))
     }
 
     fn push_delimited<'c>(
@@ -183,26 +226,26 @@ impl<'a> RowWriter<'a> {
         if words.any(|word| plain_number(word).is_none()) {
             return Err(io::Error::other(WORDS_NEED_TEXT));
         }
+        let is_single = table.words.is_empty() && table.doubles.is_empty();
         if !self.started {
             let kind = if integers {
                 "<i8"
-            } else if table.words.is_empty() {
+            } else if is_single {
                 "<f4"
             } else {
                 "<f8"
             };
             write_npy_header(&mut self.buffer, kind, &[rows, table.columns()][..2 - usize::from(flat)])?;
         }
-        if table.words.is_empty() {
+        if is_single {
             self.buffer.extend_from_slice(bytemuck::cast_slice(&table.to_floats()));
             return Ok(());
         }
-        for value in (0..table.rows()).flat_map(|row| table.values(row)) {
-            self.buffer.extend(match value {
-                Value::Word(word) if integers => word.parse::<i64>().unwrap_or(0).to_le_bytes(),
-                Value::Word(word) => plain_number(word).unwrap_or(f64::NAN).to_le_bytes(),
-                Value::Number(number) => f64::from(number).to_le_bytes(),
-                Value::Missing => f64::NAN.to_le_bytes(),
+        for cell in (0..table.rows()).flat_map(|row| table.cells(row)) {
+            self.buffer.extend(match cell {
+                Cell::Word(word) if integers => word.parse::<i64>().unwrap_or(0).to_le_bytes(),
+                Cell::Word(word) => plain_number(&word).unwrap_or(f64::NAN).to_le_bytes(),
+                number => number.to_f64().to_le_bytes(),
             });
         }
         Ok(())
@@ -240,11 +283,7 @@ impl<'a> RowWriter<'a> {
 impl Table<'_> {
     /// Writes the table.
     pub fn write(&self, format: Format, to: &mut dyn Write) -> io::Result<()> {
-        let mut writer = RowWriter::new(
-            format,
-            Document { key: "rows", rows: self.rows, flat: false, labelled: false, ids: &[] },
-            to,
-        );
+        let mut writer = RowWriter::new(format, Document { key: "rows", rows: self.rows, ..Document::default() }, to);
         writer.write(self)?;
         writer.finish()
     }

@@ -14,14 +14,15 @@ pub use self::neighbours::Neighbours;
 pub use self::shares::ClusterShares;
 use crate::error::Error;
 use crate::model::network::Network;
-use crate::model::parameters::{Role, Visible};
+use crate::model::parameters::Visible;
 use crate::modes::points::Points;
 use crate::numbers::shuffled;
 
 /// With fewer rows or samples, chance would hide any difference.
 pub const FEWEST_COMPARED: usize = 20;
 
-/// Samples beside data. A Gaussian column counts in units of its spread, and a category as a column of its own.
+/// Samples beside data. A Gaussian column counts in units of its spread, an ordinal one by its rank, and a category as a
+/// column of its own.
 #[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
     /// The rows of data that were compared.
@@ -56,7 +57,7 @@ impl<B: Backend> Network<B> {
         let clusters = ClusterShares::new(&data, &samples);
         let means = Agreement::of_means(&data, &samples);
         self.check()?;
-        let correlations = Agreement::of_correlations(&data, &samples, self.layer(Role::Features));
+        let correlations = Agreement::of_correlations(&data, &samples, &self.ranked_layer());
         self.check()?;
         let neighbours = Neighbours::new(self.cpu(), &data, &samples);
         self.check()?;
@@ -80,12 +81,12 @@ impl<B: Backend> Network<B> {
         })
     }
 
-    /// The features alone, with σ taken out.
+    /// The features alone, with σ taken out and ranks for bins.
     fn comparable(&self, points: &Points, key: Key) -> Points {
         let mut features = self.drawn_features(points, key);
         if let Some(sigma) = self.sigma() {
             features.rows_mut().for_each(|row| row.iter_mut().zip(&sigma).for_each(|(state, sigma)| *state *= sigma));
         }
-        features
+        self.ranked(&features).into_owned()
     }
 }

@@ -7,7 +7,7 @@ use super::scorer::Scorer;
 use crate::error::Error;
 use crate::model::network::Network;
 use crate::model::parameters::Role;
-use crate::modes::points::{Points, squared_distance};
+use crate::modes::points::Points;
 use crate::modes::starts::Condition;
 use crate::sampling::clamped::Clamp;
 use crate::sampling::gibbs::{Chains, LabelUpdate, Sweep, Update};
@@ -29,17 +29,9 @@ fn first_states<B: Backend>(
     class: Option<u32>,
     draw: Draw,
 ) -> Result<Chains<B>, Error> {
-    let starts = network.starts(network.clusters.as_ref(), &Condition { class, given: Some(cells.to_vec()) }, None)?;
-    // Systematic sampling gives any run of neighbours its share to within one chain, so like clusters go side by side.
-    let mut order = Vec::from_iter(0..starts.centres.len());
-    for placed in 1..order.len() {
-        let last = starts.centres.row(order[placed - 1]);
-        let distance = |&place: &usize| squared_distance(last, starts.centres.row(order[place])).to_bits();
-        let nearest = (placed..order.len()).min_by_key(distance).expect("one is left");
-        order.swap(placed, nearest);
-    }
-    let log_shares = Vec::from_iter(order.iter().map(|&cluster| starts.log_shares[cluster]));
-    let centres = parents(&log_shares, CHAINS, draw).into_iter().map(|place| starts.centres.row(order[place]));
+    let condition = Condition { class, given: Some(cells.to_vec()), ..Condition::default() };
+    let starts = network.starts(network.clusters.as_ref(), &condition, None)?;
+    let centres = parents(&starts.log_shares, CHAINS, draw).into_iter().map(|place| starts.centres.row(place));
     Ok(network.chains_at(&Points::from_rows(centres, starts.centres.width)))
 }
 

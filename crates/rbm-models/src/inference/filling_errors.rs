@@ -1,7 +1,7 @@
 //! How well a model fills cells that are hidden from it.
 
 use rbm_core::unit::Support;
-use rbm_core::{Backend, BackendExt, Block, Dataset, Draw, Form, Key, Layer, Rows};
+use rbm_core::{Backend, BackendExt, Block, Combine, Dataset, Draw, Form, Key, Layer, Rows};
 
 use crate::error::Error;
 use crate::model::network::Network;
@@ -11,10 +11,14 @@ use crate::sampling::gibbs::{Chains, LabelUpdate, Sweep, Update};
 
 /// The share of a row's units that are hidden.
 const HIDDEN_SHARE: f32 = 0.2;
+/// The sweeps whose means make the filling.
+const SWEEPS: u64 = 24;
+/// So few sweeps cannot tell a smaller probability from this.
+const LEAST_PROBABILITY: f32 = 1e-4;
 
 impl<B: Backend> Network<B> {
     /// The squared error of each row when a fixed share of its units is hidden and filled again, with Gaussian
-    /// columns in units of their spread. Unlike a reconstruction, this gains nothing from copying.
+    /// columns in units of their spread. An ordinal unit adds −log p(its bin) instead. Unlike a reconstruction, this gains nothing from copying.
     pub(crate) fn filling_errors(&self, data: &Dataset, rows: &[usize]) -> Result<Vec<f32>, Error> {
         let backend = &*self.backend;
         let sigma = self.sigma().unwrap_or_else(|| vec![1.0; data.columns]);
@@ -30,14 +34,25 @@ impl<B: Backend> Network<B> {
                     .for_each(|(row, cells)| hide_units(cells, self.layer(Role::Features), draw.below(row)))
             });
             clamp.complete(self, chains, LabelUpdate::GivenFeatures, draw.child(0))?;
-            let last = Sweep { features: Update::Mean, ..clamp.sweep(LabelUpdate::GivenFeatures) };
-            chains.sweep(self, &last, draw.child(1))?;
-            let found = backend.download(chains.visible.states().features.plain());
-            for (error, (found, truth)) in
-                errors.iter_mut().zip(found.chunks(data.columns).zip(truth.chunks(data.columns)))
+            let sweep = Sweep { features: Update::SampleAndMean, ..clamp.sweep(LabelUpdate::GivenFeatures) };
+            let mut means = backend.zeros(errors.len(), data.columns);
+            for step in 1..=SWEEPS {
+                chains.sweep(self, &sweep, draw.child(step))?;
+                backend.combine(&mut means, Combine::Add(1.0 / SWEEPS as f32), chains.visible_means().features.plain());
+            }
+            let mut means = backend.download(&means);
+            for (error, (means, truth)) in
+                errors.iter_mut().zip(means.chunks_mut(data.columns).zip(truth.chunks(data.columns)))
             {
-                let squared = |unit: usize| ((found[unit] - truth[unit]) * sigma[unit]).powi(2);
-                *error = (0..data.columns).filter(|&unit| !truth[unit].is_nan()).map(squared).sum();
+                *error = 0.0;
+                for states in self.architecture.ordinal.iter().filter(|states| states.end <= data.columns) {
+                    let [found, wanted] = [&means[states.clone()], &truth[states.clone()]];
+                    // This is 0 for a missing cell.
+                    *error += (-self.cpu().kernels().dot(found, wanted).clamp(LEAST_PROBABILITY, 1.0).ln()).max(0.0);
+                    means[states.clone()].fill(f32::NAN);
+                }
+                let gaps = means.iter().zip(truth).zip(&sigma).map(|((mean, truth), sigma)| (mean - truth) * sigma);
+                *error += gaps.filter(|gap| !gap.is_nan()).map(|gap| gap * gap).sum::<f32>();
             }
             Ok(())
         })

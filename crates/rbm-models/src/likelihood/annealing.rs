@@ -85,11 +85,7 @@ impl<B: Backend> Network<B> {
 
     fn clusters_of(&self, data: &Dataset, rows: &[usize], key: Key) -> Result<Option<Clusters>, Error> {
         let rows = spread(rows, Points::most_rows(self.visible_width()), 1);
-        Ok(Clusters::of(
-            &self.points(&Visible { features: *data, label: None }, &rows, key)?,
-            self.classes(),
-            MOST_CLUSTERS,
-        ))
+        Ok(self.clusters_of_points(&self.points(&Visible { features: *data, label: None }, &rows, key)?, MOST_CLUSTERS))
     }
 
     /// Reverse AIS, from an even spread of the given rows.

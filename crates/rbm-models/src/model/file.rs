@@ -76,6 +76,7 @@ fn read_tensors(file: &Container, features: Layer, hidden_unit: Unit) -> Result<
         visible: Visible { features, label },
         hidden: Layer::new(hidden_unit, length(Name::HiddenBias).unwrap_or(0)),
         has_sigma: length(Name::LogSigma).is_some(),
+        ordinal: Vec::new(),
     };
     let mut rbm = Rbm::try_from_fn(&architecture, |name, shape| file.floats(name.tensor(), shape))?;
     for (role, layer) in architecture.visible.iter() {

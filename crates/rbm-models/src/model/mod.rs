@@ -7,5 +7,6 @@ pub mod file;
 pub(crate) mod format_1;
 pub(crate) mod network;
 pub(crate) mod one_hot;
+pub(crate) mod ordinal;
 pub(crate) mod parameters;
 pub(crate) mod rbm;

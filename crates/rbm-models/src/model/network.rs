@@ -68,6 +68,13 @@ impl<B: Backend> Stored<B> {
         }
     }
 
+    pub(crate) fn weights_mut(&mut self) -> &mut Parameter<B::Weights> {
+        match self {
+            Self::Weights(weights) => weights,
+            Self::Vector(_) => unreachable!("weights are no vector"),
+        }
+    }
+
     pub(crate) fn vector_mut(&mut self) -> &mut Parameter<B::Matrix> {
         match self {
             Self::Vector(vector) => vector,

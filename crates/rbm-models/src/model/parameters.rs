@@ -1,6 +1,6 @@
 //! The one list of a model's parameters. The optimiser, averaging, workers, checkpoints and the model file go by it.
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 use rbm_core::Layer;
 use serde::{Deserialize, Serialize};
@@ -149,6 +149,8 @@ pub(crate) struct Architecture {
     pub hidden: Layer,
     /// Whether the features have a σ of their own, rather than 1.
     pub has_sigma: bool,
+    /// See [`Rbm::ordinal`](super::rbm::Rbm::ordinal).
+    pub ordinal: Vec<Range<usize>>,
 }
 
 impl Architecture {

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use rbm_core::unit::Support;
 use rbm_core::{Layer, Unit};
 
@@ -43,6 +45,9 @@ pub struct Rbm {
     pub log_sigma: Option<Vec<f32>>,
     /// Where annealing starts, in a model that has learned p(x).
     pub clusters: Option<Clusters>,
+    /// The states of each categorical unit that are ordered bins, counted through the features and then the label. They
+    /// follow from the schema, and only distances between rows depend on them.
+    pub ordinal: Vec<Range<usize>>,
 }
 
 impl Rbm {
@@ -50,7 +55,16 @@ impl Rbm {
     pub fn new(features: Part, labels: Option<Part>, hidden_unit: Unit, hidden_bias: Vec<f32>) -> Self {
         let count = hidden_unit.parameters() * hidden_bias.len();
         let hidden_potential = (count > 0).then(|| vec![0.0; count]);
-        Self { features, labels, hidden_unit, hidden_bias, hidden_potential, log_sigma: None, clusters: None }
+        Self {
+            features,
+            labels,
+            hidden_unit,
+            hidden_bias,
+            hidden_potential,
+            log_sigma: None,
+            clusters: None,
+            ordinal: Vec::new(),
+        }
     }
 
     /// A model without base biases, from the `values` of each parameter, given its name and shape.
@@ -64,6 +78,7 @@ impl Rbm {
         let mut rbm = Self {
             hidden_potential: architecture.shape(Name::HiddenPotential).map(|_| Vec::new()),
             log_sigma: architecture.has_sigma.then(Vec::new),
+            ordinal: architecture.ordinal.clone(),
             ..Self::new(
                 features,
                 label,
@@ -134,6 +149,16 @@ impl Rbm {
         }
     }
 
+    /// The model given that each visible state is accepted with its share: of the features, and then of the label.
+    pub fn narrowed(&self, shares: &[f32]) -> Self {
+        // No input comes near this, and annealing can still subtract it from itself.
+        const NEVER: f32 = -1e4;
+        let mut rbm = self.clone();
+        let biases = rbm.features.bias.iter_mut().chain(rbm.labels.iter_mut().flat_map(|labels| &mut labels.bias));
+        biases.zip(shares).for_each(|(bias, share)| *bias += share.ln().max(NEVER));
+        rbm
+    }
+
     /// σ of each feature column, if it was learned.
     pub fn sigma(&self) -> Option<Vec<f32>> {
         self.log_sigma.as_ref().map(|logarithms| logarithms.iter().map(|logarithm| logarithm.exp()).collect())
@@ -144,6 +169,7 @@ impl Rbm {
             visible: self.by_role().map(|_, part| part.layer.clone()),
             hidden: Layer::new(self.hidden_unit, self.hidden()),
             has_sigma: self.log_sigma.is_some(),
+            ordinal: self.ordinal.clone(),
         }
     }
 

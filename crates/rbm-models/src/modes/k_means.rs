@@ -4,14 +4,16 @@ use rbm_core::Write;
 use rbm_core::kernels::Kernels;
 
 use super::points::{Points, squared_distance};
-use crate::model::rbm::Clusters;
 
 /// No cluster is smaller, so that no single row can be read from a model that keeps their means.
-const FEWEST_ROWS: usize = 10;
+pub(super) const FEWEST_ROWS: usize = 10;
 /// The most clusters that annealing weighs.
 pub(crate) const MOST_CLUSTERS: usize = 40;
 /// The most that short chains start from. They move little, and so need starts that are nearly rows.
 pub(crate) const MOST_FINE_CLUSTERS: usize = 250;
+/// Any split gains a row's mean squared distance to the mean, and among many columns a chosen one gains nearly twice that.
+/// Its halves would then be worse starts for annealing than the whole.
+const GAIN_OF_NOISE: f32 = 2.0;
 /// The steps of the power method towards a group's principal axis, and then of 2-means.
 const AXIS_STEPS: usize = 5;
 const SPLIT_STEPS: usize = 4;
@@ -21,6 +23,8 @@ struct Group {
     halves: [Vec<usize>; 2],
     /// How much halving would lower the sum of squared distances to the means.
     gain: f32,
+    /// Whether that is more than the noise of its rows gives.
+    is_real: bool,
 }
 
 fn mean_of(points: &Points, rows: &[usize]) -> Vec<f32> {
@@ -67,8 +71,9 @@ impl Group {
     fn new(points: &Points, rows: Vec<usize>) -> Self {
         let kernels = Kernels::widest();
         let mut axis = principal_axis(points, &rows, AXIS_STEPS);
-        let mut middle = kernels.dot(&axis, &mean_of(points, &rows));
-        let mut group = Self { halves: [Vec::new(), Vec::new()], gain: 0.0 };
+        let mean = mean_of(points, &rows);
+        let mut middle = kernels.dot(&axis, &mean);
+        let mut group = Self { halves: [Vec::new(), Vec::new()], gain: 0.0, is_real: false };
         for _ in 0..SPLIT_STEPS {
             group.halves = rows.iter().partition(|&&row| kernels.dot(&axis, points.row(row)) > middle).into();
             let [above, below] = group.halves.each_ref().map(|half| mean_of(points, half));
@@ -77,16 +82,17 @@ impl Group {
             let sizes = group.halves.each_ref().map(|half| half.len() as f32);
             group.gain = sizes[0] * sizes[1] / rows.len() as f32 * squared_distance(&above, &below);
         }
-        group
+        let squares: f32 = rows.iter().map(|&row| squared_distance(points.row(row), &mean)).sum();
+        Self { is_real: group.gain * rows.len() as f32 > GAIN_OF_NOISE * squares, ..group }
     }
 }
 
 /// The cluster of each point, and their number.
-fn bisect(points: &Points, most: usize) -> (Vec<usize>, usize) {
+fn bisect(points: &Points, most: usize, may_split: impl Fn(&Group) -> bool) -> (Vec<usize>, usize) {
     let mut groups = vec![Group::new(points, Vec::from_iter(0..points.len()))];
     while groups.len() < most
-        && let Some((best, _)) = groups.iter().enumerate().max_by(|a, b| a.1.gain.total_cmp(&b.1.gain))
-        && groups[best].gain > 0.0
+        && let Some((best, _)) =
+            groups.iter().enumerate().filter(|(_, group)| may_split(group)).max_by(|a, b| a.1.gain.total_cmp(&b.1.gain))
     {
         let halves = groups.swap_remove(best).halves;
         groups.extend(halves.map(|rows| Group::new(points, rows)));
@@ -108,29 +114,10 @@ fn large_clusters(points: &Points, groups: &[usize], count: usize, fewest: usize
     }
 }
 
-/// The centres and sizes of at most `most` clusters, each of at least `fewest` points.
-pub(crate) fn k_means(points: &Points, most: usize, fewest: usize) -> (Points, Vec<f32>) {
-    let (groups, count) = bisect(points, most.min(points.len() / (2 * fewest)));
-    let (centres, _) = large_clusters(points, &groups, count, fewest);
-    large_clusters(points, &points.nearest(&centres), centres.len(), fewest)
-}
-
-impl Clusters {
-    /// At most `most` clusters of some points, which end in a one-hot label of so many `classes`. Too few have none.
-    pub(crate) fn of(points: &Points, classes: usize, most: usize) -> Option<Self> {
-        if points.len() < FEWEST_ROWS {
-            return None;
-        }
-        // Where there are clusters enough, a label that outweighs all the features keeps the classes apart.
-        let emphasis = if 2 * classes <= most { 2.0 * points.spread().max(1.0) } else { 1.0 };
-        let scale_labels = |points: &mut Points, factor| {
-            let features = points.width - classes;
-            points.rows_mut().for_each(|row| Kernels::widest().scale(&mut row[features..], factor));
-        };
-        let mut points = points.clone();
-        scale_labels(&mut points, emphasis);
-        let (mut centres, sizes) = k_means(&points, most, FEWEST_ROWS);
-        scale_labels(&mut centres, 1.0 / emphasis);
-        Some(Self { means: centres.values, sizes })
-    }
+/// The means and sizes of at most `most` clusters, each of at least `fewest` points, which lie at these `places`.
+pub(crate) fn k_means(points: &Points, places: &Points, most: usize, fewest: usize) -> (Points, Vec<f32>) {
+    let may_split = |group: &Group| if most > MOST_CLUSTERS { group.gain > 0.0 } else { group.is_real };
+    let (groups, count) = bisect(places, most.min(points.len() / (2 * fewest)), may_split);
+    let (centres, _) = large_clusters(places, &groups, count, fewest);
+    large_clusters(points, &places.nearest(&centres), centres.len(), fewest)
 }

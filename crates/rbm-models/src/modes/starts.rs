@@ -1,5 +1,7 @@
 //! The places that annealing starts from, and the share of the probability that each is expected to have.
 
+use std::ops::Range;
+
 use rbm_core::kernels::Kernels;
 use rbm_core::{Backend, BackendExt, Combine, Key, Layer, View, Write};
 
@@ -23,6 +25,8 @@ pub struct Condition {
     pub class: Option<u32>,
     /// The states to hold the features at, with NaN for those that are free.
     pub given: Option<Vec<f32>>,
+    /// What [`Rbm::narrowed`](crate::Rbm::narrowed) was given, if the model is its result. Otherwise empty.
+    pub shares: Vec<f32>,
 }
 
 impl Condition {
@@ -109,11 +113,24 @@ impl<B: Backend> Network<B> {
         for ((centre, rows), size) in centres.rows_mut().zip(rows).zip(sizes) {
             // One more row, of base rates, keeps every state possible.
             centre.iter_mut().zip(&base).for_each(|(mean, base)| *mean += (base - *mean) / (rows + 1.0));
-            log_shares.push(f64::from(size).max(f64::MIN_POSITIVE).ln() + self.log_probability(&cells, centre));
+            let log_share = f64::from(size).max(f64::MIN_POSITIVE).ln() + self.narrow(centre, &condition.shares);
+            log_shares.push(log_share + self.log_probability(&cells, centre));
             Kernels::widest().clamp(centre, &cells);
         }
         normalise_logs(&mut log_shares);
         Ok(Starts { centres, log_shares, holds_hidden: true })
+    }
+
+    /// Leaves these `shares` of the bins of some means, and gives the log-probability of what is left.
+    fn narrow(&self, means: &mut [f32], shares: &[f32]) -> f64 {
+        let narrow = |states: &Range<usize>| {
+            let means = &mut means[states.clone()];
+            means.iter_mut().zip(&shares[states.clone()]).for_each(|(mean, share)| *mean = mean.max(1e-12) * share);
+            let left: f32 = means.iter().sum();
+            Kernels::widest().scale(means, 1.0 / left);
+            f64::from(left).ln()
+        };
+        self.architecture.ordinal.iter().filter(|_| !shares.is_empty()).map(narrow).sum()
     }
 
     /// The log-probability of those `cells` that are not NaN under independent units with these `means`, up to a

@@ -144,6 +144,11 @@ impl<'a, B: Backend> Runs<'a, B> {
         runs
     }
 
+    /// Leaves each chain's label as it is from here on.
+    pub(crate) fn hold_labels(&mut self) {
+        self.label = LabelUpdate::Clamped;
+    }
+
     /// Anneals to the model. Returns each run's log-weight, whose exponential has the mean K Z.
     pub(crate) fn forward(&mut self, steps: usize, draw: Draw) -> Result<Vec<f64>, Error> {
         self.anneal(steps, beta, draw)

@@ -127,6 +127,10 @@ impl<B: Backend> Network<B> {
         let of_population = |first| parents(&starts.log_shares, POPULATION, draw.child(0).below(first));
         let components: Vec<usize> = (0..count).step_by(POPULATION).flat_map(of_population).collect();
         let mut runs = Runs::from_components(self, mixture, &components, condition, draw.child(1));
+        // Training by p(y | x) does not keep p(y), so the labels keep the shares that they start with.
+        if !sampling.is_weighted && condition.given.is_none() && condition.shares.is_empty() {
+            runs.hold_labels();
+        }
         let annealed = annealed_steps(*steps);
         let share = |part: usize| part as f64 / (steps + 1) as f64;
         let log_weights = stop::part(share(annealed), || runs.forward(annealed, draw.child(1)))?;

@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::model::network::Network;
 use crate::modes::points::Points;
 use crate::modes::starts::{Condition, Starts};
-use crate::numbers::{effective_count, log_sum_exp, mean, normalise_logs, systematic_counts};
+use crate::numbers::{effective_count, log_sum_exp, mean, mean_and_error, normalise_logs, systematic_counts};
 
 /// The runs that a component gets however small its share: enough to show a variance.
 const LEAST_RUNS: usize = 2;
@@ -88,24 +88,26 @@ impl Weighing {
         self.counts.iter().scan(&self.log_weights[..], |rest, &count| rest.split_off(..count))
     }
 
-    /// The component that each run started from.
-    pub(crate) fn components(&self) -> impl Iterator<Item = usize> {
-        self.counts.iter().enumerate().flat_map(|(component, &count)| std::iter::repeat_n(component, count))
-    }
-
     pub(crate) fn log_z(&self) -> f64 {
         log_sum_exp(self.log_weights.iter().copied())
     }
 
     /// The standard error of log Z.
     pub(crate) fn standard_error(&self) -> f64 {
+        self.variance_of_mean(|_| 1.0).sqrt()
+    }
+
+    /// The variance of Σ weight · `value` / Z over the runs. Each component has a fixed number of them, so only the
+    /// differences within a component count.
+    pub(crate) fn variance_of_mean(&self, value: impl Fn(usize) -> f64) -> f64 {
         let log_z = self.log_z();
-        let variance = |runs: &[f64]| {
-            let weights = runs.iter().map(|log_weight| (log_weight - log_z).exp());
-            let middle = mean(weights.clone());
-            weights.map(|weight| (weight - middle).powi(2)).sum::<f64>() * runs.len() as f64 / (runs.len() - 1) as f64
+        let mut terms =
+            self.log_weights.iter().enumerate().map(|(run, log_weight)| (log_weight - log_z).exp() * value(run));
+        let variance = |&count: &usize| {
+            let (_, error) = mean_and_error(&Vec::from_iter(terms.by_ref().take(count)));
+            (error * count as f64).powi(2)
         };
-        self.by_component().map(variance).sum::<f64>().sqrt()
+        self.counts.iter().map(variance).sum()
     }
 
     /// The number of runs of equal weight that these are worth.

@@ -88,6 +88,7 @@ impl Settings {
                 "the hybrid objective, and labels",
             ),
             ("<labels>", self.labels == Some(true), shape.classes > 0, "data that has labels"),
+            ("<regression>", self.regression == Some(true), shape.classes > 0, "data that has labels"),
             ("<beta>", self.beta.is_some(), shape.unlabelled_rows > 0, "some rows with a label and some without"),
             (
                 "<noise-floor>",

@@ -89,6 +89,8 @@ choices! {
         Binary,
         /// Real numbers
         Gaussian,
+        /// Ordered bins, which keep a column's bounds, whole numbers and point masses
+        Ordinal,
     }
     /// The type of the hidden units.
     HiddenUnits {
@@ -129,6 +131,7 @@ impl From<VisibleUnits> for Unit {
         match units {
             VisibleUnits::Binary => Self::Binary,
             VisibleUnits::Gaussian => Self::Gaussian,
+            VisibleUnits::Ordinal => Self::Categorical,
         }
     }
 }

@@ -6,10 +6,14 @@ use super::choices::{
     Amount, HiddenUnits, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule,
 };
 use super::fields::Settings;
+use super::ladder::Ladder;
 use crate::numbers::tidy;
 
 /// Fewer rows than this are all needed for training.
 const ROWS_TO_SPARE_SOME: usize = 5000;
+const ROWS_OF_LARGE_TABLE: usize = 20_000;
+/// Fewer units are no image.
+const FEW_UNITS: usize = 64;
 /// With fewer rows, those that a trial could hold out would show nothing.
 const FEWEST_ROWS_FOR_TRIAL: usize = 20;
 /// Data with so many cells for each weight is not overfitted.
@@ -31,7 +35,12 @@ pub(crate) struct Shape {
     /// Columns of states, and the units that they make up.
     pub visible: usize,
     pub units: usize,
+    pub ordinal_units: usize,
+    /// The weights that a hidden unit learns for them: one for each state, but for each ramp of an ordinal unit.
+    pub inputs: usize,
     pub classes: usize,
+    /// Whether the classes are the bins of a quantity.
+    pub is_regression: bool,
     pub gaussian: bool,
     /// Whether there are Gaussian units whose noise may be learned.
     pub standardized: bool,
@@ -45,62 +54,85 @@ pub(crate) struct Shape {
 
 impl Shape {
     fn is_mostly_categorical(&self) -> bool {
-        self.visible > 4 * self.units
+        self.ordinal_units == 0 && self.visible > 4 * self.units
+    }
+
+    /// Whether it has a label, the columns of a table and not pixels or counts, and rows enough to choose a decay on.
+    fn is_labelled_table(&self) -> bool {
+        let is_table = self.ordinal_units > 0 || self.is_regression || self.units < FEW_UNITS && !self.gaussian;
+        is_table && self.classes > 0 && self.rows >= FEWEST_ROWS_FOR_TRIAL
     }
 
     /// The weakest default weight decay. The many weights of rare categories need one, however many rows there are.
-    pub(super) fn least_decay(&self) -> f32 {
+    fn least_decay(&self) -> f32 {
         if self.is_mostly_categorical() { 0.002 } else { 0.0 }
     }
 
     /// Whether anything that touches every weight would cost far more than the data's own values.
     fn is_wide_and_sparse(&self) -> bool {
-        self.visible >= 5000 && self.nonzeros < 0.02 * self.visible as f32
+        self.units >= 5000 && self.nonzeros < 0.02 * self.units as f32
     }
 }
 
-/// How many of `rows` to hold out. Early stopping has `wanted` some.
-pub(crate) fn validation(rows: usize, labelled: bool, wanted: bool) -> Amount {
+/// How many of `rows` to hold out.
+pub(crate) fn validation(settings: &Settings, rows: usize, labelled: bool, has_ordinal_units: bool) -> Amount {
+    let wanted = settings.patience.is_some();
     Amount::Count(match rows {
         ..ROWS_TO_SPARE_SOME if !wanted => 0,
+        // A trial gives the held-out figure of such a table.
+        ..ROWS_OF_LARGE_TABLE if !wanted && has_ordinal_units && settings.epochs.is_none() => 0,
         // They only show the gap in free energy, which needs fewer than an error rate does.
         _ if !labelled && !wanted => (rows / 20).min(2000),
         _ => (rows / 6).min(10_000),
     })
 }
 
-/// Whether a trial run is to choose the penalties and the epochs, given the settings before and after [`complete`].
-pub(crate) fn needs_trial(given: &Settings, completed: &Settings, shape: &Shape) -> bool {
+/// The trial that comes before a run, if any, given its settings before and after [`complete`].
+pub(crate) fn trial(given: &Settings, completed: &Settings, shape: &Shape) -> Option<Ladder> {
     let is_left_open = given.epochs.or(given.patience).or(given.average).or(given.momentum_from).is_none()
-        && given.weight_decay.or(given.l1).is_none();
-    let weights = completed.hidden.unwrap_or(0).saturating_mul(shape.visible);
-    is_left_open
-        && completed.objective == Some(Objective::Generative)
-        && completed.sampler == Some(Sampler::Tilted)
-        && completed.optimizer == Some(Optimizer::Adam)
+        && given.weight_decay.or(given.l1).is_none()
         && shape.initial.is_none()
-        && shape.rows >= FEWEST_ROWS_FOR_TRIAL
-        && shape.rows.saturating_mul(shape.units) < weights.saturating_mul(SAFE_CELLS_PER_WEIGHT)
+        && shape.rows >= FEWEST_ROWS_FOR_TRIAL;
+    let is_adam = completed.optimizer == Some(Optimizer::Adam);
+    let weights = completed.hidden.unwrap_or(0).saturating_mul(shape.inputs);
+    let may_overfit = shape.rows.saturating_mul(shape.units) < weights.saturating_mul(SAFE_CELLS_PER_WEIGHT);
+    match completed.objective {
+        _ if !is_left_open => None,
+        Some(Objective::Generative) if completed.sampler == Some(Sampler::Tilted) && is_adam && may_overfit => {
+            let pruning = Ladder::Pruning { units: shape.units, least_decay: shape.least_decay() };
+            Some(if shape.ordinal_units > 0 {
+                Ladder::Loosening { weights_per_unit: weights / shape.units }
+            } else {
+                pruning
+            })
+        }
+        Some(objective @ (Objective::Hybrid | Objective::Discriminative)) if shape.is_labelled_table() && is_adam => {
+            Some(Ladder::Sharpening { chooses_alpha: objective == Objective::Hybrid && given.alpha.is_none() })
+        }
+        _ => {
+            let has_no_figure = shape.classes > 0 && shape.validation_rows == 0 && shape.rows < ROWS_TO_SPARE_SOME;
+            (has_no_figure && completed.schedule == Some(Schedule::Linear)).then_some(Ladder::Rehearsal)
+        }
+    }
 }
 
 /// [`complete`] for updates that come one at a time. They never end, and so are never tilted.
-pub(crate) fn complete_for_stream(mut settings: Settings, shape: &Shape) -> Settings {
-    let usual = complete(settings.clone(), shape);
-    if usual.sampler == Some(Sampler::Tilted) && settings.lifetime.is_none() {
-        let is_small = usual.hidden.unwrap_or(0).saturating_mul(shape.visible) <= WEIGHTS_TO_TEMPER;
-        settings.sampler.get_or_insert(if is_small { Sampler::Pt } else { Sampler::Pcd });
-    }
-    complete(settings, shape)
+pub(crate) fn complete_for_stream(settings: Settings, shape: &Shape) -> Settings {
+    complete_with(settings, shape, false)
 }
 
 /// Fills in every setting that applies.
-pub(crate) fn complete(mut settings: Settings, shape: &Shape) -> Settings {
+pub(crate) fn complete(settings: Settings, shape: &Shape) -> Settings {
+    complete_with(settings, shape, true)
+}
+
+fn complete_with(mut settings: Settings, shape: &Shape, may_tilt: bool) -> Settings {
     choose_objective(&mut settings, shape);
     let inherited = shape.initial.and_then(|(_, unit)| HiddenUnits::of(unit));
     let hidden_units = *settings.hidden_units.get_or_insert(inherited.unwrap_or(HiddenUnits::Binary));
     let hidden = choose_sizes(&mut settings, shape);
     if settings.is_generative() {
-        choose_sampler(&mut settings, hidden.saturating_mul(shape.visible), shape.gaussian);
+        choose_sampler(&mut settings, shape, hidden.saturating_mul(shape.visible), may_tilt);
         // Means have no noise to compare with that of the data.
         let drawn = settings.negative.is_none_or(|negative| negative == Negative::Samples);
         settings.noise_floor = settings.noise_floor.or(shape.standardized.then_some(if drawn { 0.2 } else { 1.0 }));
@@ -137,7 +169,7 @@ fn choose_objective(settings: &mut Settings, shape: &Shape) {
         _ => Objective::Hybrid,
     };
     // log p(x) grows with the number of columns, and log p(y | x) does not.
-    let alpha = tidy((8.0 / shape.units as f32).min(1.0));
+    let alpha = if shape.is_labelled_table() { 0.1 } else { tidy((8.0 / shape.units as f32).min(1.0)) };
     if *settings.objective.get_or_insert(usual) == Objective::Hybrid {
         settings.alpha.get_or_insert(alpha);
     }
@@ -151,7 +183,10 @@ fn choose_objective(settings: &mut Settings, shape: &Shape) {
 fn choose_sizes(settings: &mut Settings, shape: &Shape) -> usize {
     let rows = shape.rows + shape.unlabelled_rows;
     let batch_size = *settings.batch_size.get_or_insert((rows / 10).clamp(32, 100));
-    let rows_seen = (100 * rows).clamp(600_000, 1_500_000);
+    let rows_seen = match shape.ordinal_units {
+        1.. if shape.classes == 0 => (200 * rows).clamp(400_000, 1_500_000),
+        _ => (100 * rows).clamp(600_000, 1_500_000),
+    };
     // A tiny table has few updates in an epoch, and needs more epochs to make up for them.
     let most_epochs = (8000 / shape.rows.div_ceil(batch_size)).max(2000);
     settings.epochs.get_or_insert(rows_seen.div_ceil(shape.rows.max(batch_size.min(32))).clamp(3, most_epochs));
@@ -162,36 +197,44 @@ fn choose_sizes(settings: &mut Settings, shape: &Shape) -> usize {
     };
     // Units that a penalty has made sparse each see a few columns, so few rows still need about one for each.
     let fewest = if shape.classes == 0 { shape.units.clamp(32, 192) } else { 32 };
-    let hidden = (((rows * shape.units) as f64).sqrt() as usize / 4).max(fewest).next_multiple_of(16).min(widest);
+    let hidden = match shape.ordinal_units > 0 || shape.is_regression {
+        true => ((rows * shape.inputs).isqrt() / 8).clamp(64, 256),
+        false => ((rows * shape.units).isqrt() / 4).max(fewest),
+    };
+    let hidden = hidden.next_multiple_of(16).min(widest);
     *settings.hidden.get_or_insert(shape.initial.map_or(hidden, |(count, _)| count))
 }
 
-fn choose_sampler(settings: &mut Settings, weights: usize, has_gaussian_units: bool) {
+fn choose_sampler(settings: &mut Settings, shape: &Shape, weights: usize, may_tilt: bool) {
     // Where the generative term only regularises a classifier, short chains from the data serve best.
-    let models_the_data =
-        settings.alpha.is_none_or(|alpha| alpha >= 0.5) && settings.objective != Some(Objective::Discriminative);
+    let models_the_data = settings.alpha.is_none_or(|alpha| alpha >= 0.5 && !shape.is_labelled_table())
+        && settings.objective != Some(Objective::Discriminative);
     let usual = match (settings.temperatures, settings.negative, settings.chains) {
         (Some(_), ..) => Sampler::Pt,
         (_, Some(_), _) => Sampler::Cd,
-        (.., None) if !models_the_data && settings.lifetime.is_none() => Sampler::Cd,
-        // Measurements form many narrow modes, which tempering weighs better than a tilt does.
-        _ if has_gaussian_units && weights <= WEIGHTS_TO_TEMPER && settings.lifetime.is_none() => Sampler::Pt,
-        _ => Sampler::Tilted,
+        _ if settings.lifetime.is_some() => Sampler::Tilted,
+        (.., None) if !models_the_data => Sampler::Cd,
+        // Gaussian units form many narrow modes, which tempering weighs better than a tilt does.
+        _ if weights <= WEIGHTS_TO_TEMPER && (shape.gaussian || !may_tilt) => Sampler::Pt,
+        _ if may_tilt => Sampler::Tilted,
+        _ => Sampler::Pcd,
     };
     let sampler = *settings.sampler.get_or_insert(usual);
-    settings.steps.get_or_insert(if matches!(sampler, Sampler::Pcd | Sampler::Tilted) {
-        (1_200_000 / weights).clamp(3, 10)
-    } else {
-        1
+    settings.steps.get_or_insert(match sampler {
+        // Sharp dependencies between numbers take many updates to learn, so each had better be cheap.
+        Sampler::Pcd | Sampler::Tilted if shape.ordinal_units > 0 => 3,
+        Sampler::Pcd | Sampler::Tilted => (1_200_000 / weights).clamp(3, 10),
+        Sampler::Cd if shape.is_labelled_table() => 2,
+        Sampler::Cd | Sampler::Pt => 1,
     });
-    settings.centered.get_or_insert(sampler != Sampler::Cd);
+    settings.centered.get_or_insert(sampler != Sampler::Cd || shape.is_labelled_table());
     if sampler == Sampler::Cd {
         settings.negative.get_or_insert(Negative::Samples);
     } else {
         settings.chains = settings.chains.or(settings.batch_size.map(|size| size.min(1000)));
     }
     if sampler == Sampler::Tilted {
-        settings.lifetime.get_or_insert(200);
+        settings.lifetime.get_or_insert(if shape.ordinal_units > 0 { 100 } else { 200 });
     }
     if sampler == Sampler::Pt {
         settings.temperatures.get_or_insert(10);
@@ -205,14 +248,19 @@ fn choose_updates(settings: &mut Settings, shape: &Shape) {
     let sparse = shape.is_wide_and_sparse() && !settings.is_generative();
     let persistent = settings.chains.is_some();
     let batch_share = settings.batch_size.unwrap_or(100).min(100) as f32 / 100.0;
+    // Unbounded units have a variance of 1, which is several times that of binary ones.
+    let share = if settings.hidden_units == Some(HiddenUnits::Binary) { 1.0 } else { 0.4 };
     let rate = match settings.optimizer.get_or_insert(if classic || sparse { Optimizer::Sgd } else { Optimizer::Adam })
     {
+        Optimizer::Adam if shape.ordinal_units > 0 || shape.is_labelled_table() => {
+            share
+                * (0.55 / ((shape.units * settings.hidden.unwrap_or(1)) as f32).sqrt()).min(0.016)
+                * batch_share.sqrt()
+        }
         Optimizer::Adam if settings.sampler == Some(Sampler::Pcd) => 0.002 * batch_share.sqrt(),
         // A step moves every weight alike, and so moves an input the further, the more units feed it.
         Optimizer::Adam if settings.sampler == Some(Sampler::Tilted) => {
             let feeding = (shape.nonzeros * settings.hidden.unwrap_or(1) as f32).sqrt();
-            // Unbounded units have a variance of 1, which is several times that of binary ones.
-            let share = if settings.hidden_units == Some(HiddenUnits::Binary) { 1.0 } else { 0.4 };
             // Adam moves the weights of a rare category as far as any, on a gradient that is mostly noise.
             share * (0.6 / feeding).clamp(0.0005, if shape.is_mostly_categorical() { 0.002 } else { 0.008 })
         }
@@ -231,9 +279,12 @@ fn choose_updates(settings: &mut Settings, shape: &Shape) {
         }
     };
     settings.learning_rate.get_or_insert(tidy(rate));
-    // A weak prior on the weights keeps persistent chains mixing on a small table.
-    if persistent && settings.optimizer == Some(Optimizer::Adam) && settings.l1.is_none() {
-        settings.weight_decay.get_or_insert(tidy(0.2 / shape.rows.max(200) as f32).max(shape.least_decay()));
+    if settings.optimizer == Some(Optimizer::Adam) && settings.l1.is_none() {
+        let rows = shape.rows.max(200) as f32;
+        // A weak prior on the weights keeps persistent chains mixing on a small table.
+        let of_chains = persistent.then(|| tidy(0.2 / rows).max(shape.least_decay()));
+        settings.weight_decay =
+            settings.weight_decay.or(shape.is_labelled_table().then(|| tidy(1.6 / rows))).or(of_chains);
     }
     let usual = if settings.anneal_time.is_some() { Schedule::Anneal } else { Schedule::Linear };
     if *settings.schedule.get_or_insert(usual) == Schedule::Anneal {

@@ -59,6 +59,12 @@ settings! {
     /// The type of the visible units
     #[arg(long, help_heading = "Model")]
     units: VisibleUnits,
+    /// Whether the label is a quantity, and not a class
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", help_heading = "Model")]
+    regression: bool,
+    /// Take the columns literally: measurements are Gaussian, every word is a category, and every label a class
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", help_heading = "Model")]
+    literal: bool,
     /// Whether Gaussian columns are shifted and scaled by their mean and spread
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", help_heading = "Model")]
     standardize: bool,

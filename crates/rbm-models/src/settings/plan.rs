@@ -6,7 +6,7 @@ use super::check::MAX_VALUES;
 use super::choices::{InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule};
 use super::defaults::Shape;
 use super::fields::Settings;
-use super::ladder::{self, Penalties};
+use super::ladder::{Ladder, Penalties, Rung};
 use crate::error::{Error, SettingError};
 
 /// Complete and valid settings, for one data set.
@@ -14,8 +14,8 @@ use crate::error::{Error, SettingError};
 pub struct Plan {
     /// What it was made from, to be shown and stored. Training reads only the other fields.
     settings: Settings,
-    /// The penalties of any trial.
-    pub(crate) ladder: ladder::Ladder,
+    /// If it is the plan of a trial: its ladder, and its number of rows.
+    trial: Option<(Ladder, usize)>,
     pub(crate) hidden: Layer,
     /// Whether the objective has the term log p(y | x).
     pub(crate) is_discriminative: bool,
@@ -34,7 +34,9 @@ pub struct Plan {
     pub(crate) rate: f32,
     decline: Decline,
     optimizer: OptimizerPlan,
-    penalties: PenaltyPlan,
+    penalties: Penalties,
+    /// The share of the run over which the L1 penalty rises to its strength.
+    l1_ramp: f32,
     pub(crate) sparsity: f32,
     /// The last epochs, whose parameters are averaged.
     pub(crate) averaged_epochs: usize,
@@ -56,14 +58,6 @@ pub(crate) enum SamplerPlan {
     PersistentChains { chains: usize },
     RestartedChains { chains: usize, lifetime: usize },
     ParallelTempering { chains: usize, temperatures: usize },
-}
-
-#[derive(Clone, Copy, Debug)]
-enum PenaltyPlan {
-    /// The L1 penalty rises to its strength over the share `l1_ramp` of the run.
-    Given { penalties: Penalties, l1_ramp: f32 },
-    /// Those of a trial on so many rows.
-    Ladder { rows: usize },
 }
 
 /// How the learning rate falls.
@@ -190,11 +184,7 @@ impl Plan {
             epochs: required("epochs", settings.epochs)?,
             batch_size,
             unlabelled_batch_size: if settings.beta > Some(0.0) { most_rows.min(shape.unlabelled_rows) } else { 0 },
-            ladder: ladder::Ladder {
-                units: shape.units,
-                least_decay: shape.least_decay(),
-                has_gaussian_units: shape.gaussian,
-            },
+            trial: None,
             updates_per_epoch: shape.rows.div_ceil(batch_size),
             rate: required("learning-rate", settings.learning_rate)?,
             decline: match required("schedule", settings.schedule)? {
@@ -203,10 +193,8 @@ impl Plan {
                 Schedule::Anneal => Decline::Anneal { halving_epochs: required("anneal-time", settings.anneal_time)? },
             },
             optimizer: OptimizerPlan::new(&settings)?,
-            penalties: PenaltyPlan::Given {
-                penalties: Penalties { l1: settings.l1.unwrap_or(0.0), l2: settings.weight_decay.unwrap_or(0.0) },
-                l1_ramp: settings.l1_ramp.unwrap_or(0.0),
-            },
+            penalties: Penalties { l1: settings.l1.unwrap_or(0.0), l2: settings.weight_decay.unwrap_or(0.0) },
+            l1_ramp: settings.l1_ramp.unwrap_or(0.0),
             sparsity: settings.sparsity.unwrap_or(0.0),
             averaged_epochs: settings.average.unwrap_or(0),
             patience: settings.patience,
@@ -240,13 +228,13 @@ impl Plan {
     }
 
     /// The trial of this plan, on so many of its rows: a cycle for each rung of the ladder.
-    pub(crate) fn trial(self, rows: usize) -> Self {
+    pub(crate) fn trial(self, ladder: Ladder, rows: usize) -> Self {
         let batch_size = self.batch_size.min(rows);
         let updates_per_epoch = rows.div_ceil(batch_size);
-        let per_cycle = self.updates().div_ceil((ladder::CYCLES_PER_RUN * updates_per_epoch) as u64) as usize;
+        let per_cycle = self.updates().div_ceil((ladder.cycles_per_run() * updates_per_epoch) as u64) as usize;
         Self {
-            epochs: per_cycle * ladder::CYCLES,
-            penalties: PenaltyPlan::Ladder { rows },
+            epochs: per_cycle * ladder.rungs(),
+            trial: Some((ladder, rows)),
             decline: Decline::Cycles { updates: (per_cycle * updates_per_epoch) as u64 },
             batch_size,
             updates_per_epoch,
@@ -256,11 +244,23 @@ impl Plan {
 
     /// A trial is judged after each of its cycles, which has so many epochs.
     pub(crate) fn epochs_per_cycle(&self) -> usize {
-        self.epochs / ladder::CYCLES
+        self.epochs / self.ladder().map_or(1, Ladder::rungs)
     }
 
-    pub(crate) fn is_trial(&self) -> bool {
-        matches!(self.penalties, PenaltyPlan::Ladder { .. })
+    /// Its ladder, if it is the plan of a trial.
+    pub(crate) fn ladder(&self) -> Option<Ladder> {
+        self.trial.map(|(ladder, _)| ladder)
+    }
+
+    /// What a trial changes in the given update.
+    fn rung(&self, update: u64) -> Rung {
+        let cycle = (update / self.updates_per_epoch as u64) as usize / self.epochs_per_cycle();
+        self.trial.map_or_else(Rung::default, |(ladder, rows)| ladder.rung(cycle, rows))
+    }
+
+    /// The weight of the generative term in the given update.
+    pub(crate) fn generative_weight_in(&self, update: u64) -> f32 {
+        self.rung(update).alpha.unwrap_or(self.generative_weight)
     }
 
     /// The settings, with every default that applies filled in.
@@ -273,7 +273,7 @@ impl Plan {
         self.epochs as u64 * self.updates_per_epoch as u64
     }
 
-    /// Whether the biases are tilted to give each cluster its share.
+    /// Whether the model is tilted to give each cluster its share.
     pub(crate) fn is_tilted(&self) -> bool {
         self.negative.is_some_and(|negative| matches!(negative.sampler, SamplerPlan::RestartedChains { .. }))
     }
@@ -305,13 +305,10 @@ impl Plan {
             OptimizerPlan::Adam => Method::Adam { update: update + 1 },
         };
         let mean_share = 1.0 / (update.saturating_sub(self.average_from()) + 1) as f32;
-        let Penalties { l1, l2 } = match self.penalties {
-            PenaltyPlan::Given { penalties, l1_ramp } => {
-                let risen = (update + 1) as f32 / (l1_ramp * self.updates() as f32);
-                Penalties { l1: penalties.l1 * risen.min(1.0).powi(2), ..penalties }
-            }
-            PenaltyPlan::Ladder { rows } => self.ladder.penalties((epoch - 1) / self.epochs_per_cycle(), rows),
-        };
+        let Penalties { l1, l2 } = self.rung(update).penalties.unwrap_or_else(|| {
+            let risen = (update + 1) as f32 / (self.l1_ramp * self.updates() as f32);
+            Penalties { l1: self.penalties.l1 * risen.min(1.0).powi(2), ..self.penalties }
+        });
         Rule { method, mean_share, l1, l2, ..Rule::plain(self.rate * share) }
     }
 }

@@ -64,24 +64,35 @@ impl<'a, B: Backend> Batches<'a, B> {
         update: u64,
         mut sampler: Option<&mut (dyn NegativePhase<B> + 'a)>,
     ) -> Result<(), Error> {
+        // The checkpoints of format 1 are literal, and go on in the order that they began.
+        let grouped = |size: usize| (plan.settings().literal != Some(true)).then_some(size);
         let per_epoch = plan.updates_per_epoch as u64;
-        let order = self.order.of_round(&split.training.rows, update / per_epoch, Stream::Order.of(self.key));
+        let order = self.order.of_round(
+            &split.training,
+            grouped(plan.batch_size),
+            update / per_epoch,
+            Stream::Order.of(self.key),
+        );
         let onward = &order[(update % per_epoch) as usize * plan.batch_size..];
         let labelled = onward.split_at(plan.batch_size.min(onward.len()));
         self.kind = if labelled.0.len() < plan.batch_size { BatchKind::Short } else { BatchKind::Full };
 
         // The unlabelled rows go round at their own pace, a full batch for each update.
-        let count = split.unlabelled.len() as u64;
+        let count = split.unlabelled.rows.len() as u64;
         let size = plan.unlabelled_batch_size as u64;
         let unlabelled_key = Stream::UnlabelledOrder.of(self.key);
         let row = |seen: u64| {
-            self.unlabelled_order.of_round(&split.unlabelled, seen / count, unlabelled_key)[(seen % count) as usize]
+            self.unlabelled_order.of_round(&split.unlabelled, grouped(size as usize), seen / count, unlabelled_key)
+                [(seen % count) as usize]
         };
         let unlabelled: Vec<usize> = (update * size..(update + 1) * size).map(row).collect();
 
         let key = Stream::Update.of(self.key).child(update);
         let log_sigma = plan.sigma_floor.and(network.vector(Name::LogSigma));
         for batch in self.workspaces.iter_mut().filter(|batch| is_in_update(batch, self.kind)) {
+            if batch.shape.kind != BatchKind::Unlabelled {
+                batch.shape.generative_weight = plan.generative_weight_in(update);
+            }
             let (numbers, next) =
                 if batch.shape.kind == BatchKind::Unlabelled { (&unlabelled[..], &[][..]) } else { labelled };
             let sampler = sampler.as_mut().filter(|_| batch.shape.generative_weight > 0.0);

@@ -11,6 +11,9 @@ use crate::numbers::mean;
 /// The fewest training rows that are measured after an epoch, where there are that many.
 pub(super) const MEASURED_ROWS: usize = 1000;
 
+/// The fewest rows that are filled to judge a model.
+const FILLED_ROWS: usize = 4000;
+
 /// How a model does on some rows.
 #[derive(Clone, Copy)]
 pub(super) struct Figures {
@@ -43,7 +46,8 @@ impl<B: Backend> Candidate<'_, B> {
             .into_iter()
             .zip(subset.labels())
             .filter(|&(predicted, label)| Some(predicted) != label);
-        let error = (self.network.classes() > 0).then(|| wrong.count() as f64 / subset.rows.len() as f64);
+        let has_classes = self.network.classes() > 0 && subset.examples.targets.is_empty();
+        let error = has_classes.then(|| wrong.count() as f64 / subset.rows.len() as f64);
         Ok(Figures { free_energy, error, loss: free_energy - mean(scores.free_energies()) })
     }
 
@@ -51,9 +55,10 @@ impl<B: Backend> Candidate<'_, B> {
         self.with_states(subset, |data| self.network.reconstruction_errors(data, &subset.rows)).map(mean)
     }
 
-    /// What early stopping minimises: a classifier's error and then its loss; otherwise the mean of [`Self::losses`].
+    /// What early stopping minimises: with a label, any error and then the loss; otherwise the mean of [`Self::losses`].
     pub(super) fn rank(&self, fit: Figures, subset: &Subset) -> Result<(f64, f64), Error> {
-        Ok((fit.error.map_or_else(|| self.losses(subset).map(mean), Ok)?, fit.loss))
+        let first = if self.network.classes() > 0 { fit.error.unwrap_or(0.0) } else { mean(self.losses(subset)?) };
+        Ok((first, fit.loss))
     }
 
     /// For each row, its negative pseudo-likelihood, or where there is none its error in filling hidden cells.
@@ -63,7 +68,7 @@ impl<B: Backend> Candidate<'_, B> {
             None => {
                 // Few rows come several times, with other units hidden each time.
                 let count = subset.rows.len();
-                let errors = self.network.filling_errors(data, &subset.rows.repeat(MEASURED_ROWS.div_ceil(count)))?;
+                let errors = self.network.filling_errors(data, &subset.rows.repeat(FILLED_ROWS.div_ceil(count)))?;
                 Ok((0..count).map(|row| mean(errors[row..].iter().step_by(count).copied())).collect())
             }
         })

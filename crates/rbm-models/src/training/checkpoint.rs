@@ -19,6 +19,7 @@ use crate::model::container::{Container, Format, byte_tensor, digest, float_tens
 use crate::model::{file, format_1};
 use crate::settings::choices::HiddenUnits;
 use crate::settings::fields::Settings;
+use crate::settings::ladder::Ladder;
 
 static FORMAT: Format = Format { name: "checkpoint", key: "rbm-checkpoint", version: 2 };
 /// The tensor that holds the best model so far, as the bytes of a model file.
@@ -42,7 +43,7 @@ struct Header {
 /// [`Header::inputs`], as a checkpoint of this version has it.
 fn fingerprint(job: &Job, version: u64) -> u64 {
     let mut hash = Xxh3::new();
-    for Examples { features, labels } in [job.examples].into_iter().chain(job.validation) {
+    for Examples { features, labels, weights, .. } in [job.examples].into_iter().chain(job.validation) {
         match features.cells {
             Cells::Bytes(bytes) | Cells::Packed { bytes, .. } => hash.update(bytes),
             Cells::Floats(values) => hash.update(bytemuck::cast_slice(values)),
@@ -55,6 +56,7 @@ fn fingerprint(job: &Job, version: u64) -> u64 {
         for values in features.scaling.iter().flat_map(|scaling| [&scaling.offsets, &scaling.factors]) {
             hash.update(bytemuck::cast_slice(values));
         }
+        hash.update(bytemuck::cast_slice(weights));
         labels.iter().for_each(|label| hash.update(&label.unwrap_or(u32::MAX).to_le_bytes()));
     }
     hash.update(&serde_json::to_vec(job.layer).expect("a layer is plain data"));
@@ -72,7 +74,7 @@ fn open(checkpoint: &[u8]) -> Result<(Container<'_>, Header), Error> {
     let file = FORMAT.open(checkpoint).map_err(Error::Checkpoint)?;
     let mut header: Header = file.header().map_err(Error::Checkpoint)?;
     match file.version {
-        1 => header.settings.hidden_units = Some(HiddenUnits::Binary),
+        1 => (header.settings.hidden_units, header.settings.literal) = (Some(HiddenUnits::Binary), Some(true)),
         _ => file.verify().map_err(Error::Checkpoint)?,
     }
     Ok((file, header))
@@ -88,9 +90,9 @@ pub fn resumed_settings(checkpoint: &[u8], given: &Settings) -> Result<Settings,
     Err(SettingError::new(&message).followed_by(found.unwrap_or("none")).into())
 }
 
-/// Whether a checkpoint is from the trial that comes before the real run.
-pub(super) fn is_of_trial(checkpoint: &[u8]) -> Result<bool, Error> {
-    Ok(open(checkpoint)?.1.standing.is_some())
+/// The ladder of a checkpoint that is from the trial before the real run.
+pub(super) fn ladder_of(checkpoint: &[u8]) -> Result<Option<Ladder>, Error> {
+    Ok(open(checkpoint)?.1.standing.map(|standing| standing.ladder))
 }
 
 pub(super) struct Checkpoints<'a> {
@@ -177,6 +179,7 @@ impl<'a> Checkpoints<'a> {
         }
         let best = file.bytes(BEST).map_err(Error::Checkpoint)?;
         monitor.best = (!best.is_empty()).then(|| file::decode(best)).transpose()?;
+        monitor.best.iter_mut().for_each(|(rbm, _)| rbm.ordinal.clone_from(&trainer.network.architecture.ordinal));
         monitor.history = header.history;
         monitor.standing = header.standing;
         trainer.updates = header.updates;

@@ -15,7 +15,6 @@ use crate::model::network::Network;
 use crate::model::rbm::{Clusters, Rbm};
 use crate::modes::k_means::{MOST_CLUSTERS, MOST_FINE_CLUSTERS};
 use crate::modes::points::Points;
-use crate::numbers::shuffled;
 
 /// Keeps clustering to a small part of the time of a short run.
 const ROWS_SEEN_PER_CLUSTERED_ROW: u64 = 100;
@@ -23,17 +22,16 @@ const MOST_CLUSTERED_ROWS: usize = 6000;
 /// A run is tilted on its way after every so many updates, but at most so many times.
 const UPDATES_PER_TILT: u64 = 250;
 const MOST_TILTS: u64 = 8;
-/// The last tilt gets an annealing run for every so many updates, up to a limit.
-const UPDATES_PER_RUN: u64 = 5;
-const MOST_RUNS: u64 = 1000;
-const ON_THE_WAY: Effort = Effort { runs: 50, steps: 100, rounds: 2, is_last: false };
-const AT_THE_END: Effort = Effort { runs: 100, steps: 200, rounds: 20, is_last: true };
+/// A survey of the last tilt may take this share of the Gibbs steps that training took.
+const SHARE_OF_SURVEY: f64 = 0.06;
+const ON_THE_WAY: Effort = Effort { runs: 50, steps: 100, most_work: 0, rounds: 2, is_last: false };
+const AT_THE_END: Effort = Effort { runs: 100, steps: 200, most_work: 0, rounds: 24, is_last: true };
 
 impl<B: Backend> Trainer<'_, B> {
     /// Some training rows as states of a model, and their clusters.
     fn summary(&self, network: &Network<B>) -> Result<Option<(Points, Clusters)>, Error> {
         let key = Stream::Clusters.of(self.key);
-        let mut rows = shuffled(&self.split.training.rows, key.child(0));
+        let mut rows = self.split.training.drawn(key.child(0));
         let budget = self.plan.updates().saturating_mul(self.plan.batch_size as u64) / ROWS_SEEN_PER_CLUSTERED_ROW;
         // A tilt takes the clusters' shares from these rows, so it needs all that it can get.
         let wanted = if self.plan.is_tilted() {
@@ -45,7 +43,7 @@ impl<B: Backend> Trainer<'_, B> {
         let is_contrastive = self.plan.negative.is_some_and(|negative| negative.starts_from_data());
         let most = if is_contrastive { MOST_FINE_CLUSTERS } else { MOST_CLUSTERS };
         let points = stop::shield(|| self.with_data(network, |data| network.points(data, &rows, key.child(1))))?;
-        Ok(Clusters::of(&points, network.classes(), most).map(|clusters| (points, clusters)))
+        Ok(network.clusters_of_points(&points, most).map(|clusters| (points, clusters)))
     }
 
     /// The first worker's tilt, so that all keep the same model.
@@ -57,7 +55,6 @@ impl<B: Backend> Trainer<'_, B> {
         number: u64,
     ) -> Result<Tilt, Error> {
         let key = Stream::Tilt.of(self.key).child(number);
-        let effort = Effort { runs: effort.runs.min(Points::most_rows(points.width)), ..effort };
         let mut tilt = self.together(match self.team.is_first() {
             true => stop::part(0.0, || Tilt::find(network, points, clusters, effort, key)),
             false => Ok(Tilt::none(network)),
@@ -88,10 +85,10 @@ impl<B: Backend> Trainer<'_, B> {
         let mut network = Network::new(Arc::clone(&self.network.backend), &rbm);
         let summary = self.summary(&network)?;
         if let Some(summary) = summary.as_ref().filter(|_| self.plan.is_tilted()) {
-            let [fewest, most] = [AT_THE_END.runs as u64, MOST_RUNS];
-            let runs =
-                if self.plan.is_trial() { fewest } else { (self.plan.updates() / UPDATES_PER_RUN).clamp(fewest, most) };
-            let effort = Effort { runs: runs as usize, ..AT_THE_END };
+            let steps = self.plan.updates() as f64 * (negative.chains(0) * negative.steps) as f64;
+            // A trial's model only gives a figure, which the last few percent of the shares do not change.
+            let share = if self.plan.ladder().is_some() { 0.0 } else { SHARE_OF_SURVEY };
+            let effort = Effort { most_work: (share * steps) as usize, ..AT_THE_END };
             self.tilt(&network, summary, effort, 0)?.apply(&mut network);
         }
         let clusters = summary.map(|(_, clusters)| clusters);
@@ -100,7 +97,7 @@ impl<B: Backend> Trainer<'_, B> {
             let key = Stream::Fit.of(self.key);
             let model = Candidate { network: &network, sigma: self.sigma.as_ref() };
             let measure = |subset: &Subset| {
-                let rows = shuffled(&subset.rows, key);
+                let rows = subset.drawn(key);
                 let fit =
                     || model.with_states(subset, |data| Fit::measure(&network, clusters.as_ref(), data, &rows, key));
                 self.together(stop::part(0.0, fit))

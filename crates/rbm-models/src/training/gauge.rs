@@ -8,7 +8,7 @@ use rbm_core::unit::Distribution;
 use rbm_core::{Backend, BackendExt, Combine, Dataset, Form, Key, Units, by_unit};
 
 use crate::error::Error;
-use crate::model::network::Network;
+use crate::model::network::{Network, Stored};
 use crate::model::parameters::Name;
 use crate::sampling::gibbs::Chains;
 
@@ -61,17 +61,20 @@ pub(super) fn log_scales<B: Backend>(
     Ok(sums.into_iter().zip(squares).map(log_scale).map(|log| if log.is_finite() { log } else { 0.0 }).collect())
 }
 
-/// Divides each hidden unit by its s: in the parameters and their running means, and in some matrices of `states`.
-pub(super) fn rescale<'a, B: Backend<States: 'a>>(
+/// Divides each hidden unit by its s: in the parameters and their running means, in some matrices of `states`, and in the
+/// `amplitudes` of ordinal units.
+pub(super) fn rescale<'a, B: Backend + 'a>(
     network: &mut Network<B>,
     log_scales: &[f32],
     states: impl Iterator<Item = &'a mut B::States>,
+    amplitudes: impl Iterator<Item = &'a mut Stored<B>>,
 ) {
     let backend = &*network.backend;
     let divisors = backend.upload_row(log_scales);
     states.for_each(|states| backend.combine(states.plain_mut(), Combine::DivideByExp, &divisors));
 
     let inverses = backend.upload_row(&Vec::from_iter(log_scales.iter().map(|log_scale| -log_scale)));
+    amplitudes.for_each(|own| backend.combine(own.parts_mut().value.matrix_mut(), Combine::DivideByExp, &inverses));
     let unit = network.architecture.hidden.blocks()[0].unit;
     let rescale_potential = |values: &mut [f32]| {
         for (column, &log_scale) in log_scales.iter().enumerate() {

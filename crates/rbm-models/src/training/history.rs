@@ -41,6 +41,38 @@ pub struct History {
     /// The likelihood of the training rows, if there were no validation rows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub training_fit: Option<Fit>,
+    /// How the labels of rows that were not trained on are predicted: by the model, or if it took every row, by its trial.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held_out_prediction: Option<Prediction>,
+}
+
+/// How well some labels are predicted, beside a trivial model that knows only the training labels' shares or mean.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Prediction {
+    /// The number of rows.
+    pub rows: usize,
+    /// The share that is classified wrongly; in a regressor, the root mean square error.
+    pub error: f64,
+    /// That of the trivial model.
+    pub trivial_error: f64,
+    /// The mean of −log p(y | x), where y is a class or a bin.
+    pub log_loss: f64,
+    /// That of the trivial model.
+    pub trivial_log_loss: f64,
+    /// In a regressor: for evenly spaced shares from 0 to 1, the quantile of p(y | x) that this share of the labels are below.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calibration: Vec<f64>,
+}
+
+impl Prediction {
+    /// The quantile of p(y | x) that this `share` of labels can be expected below.
+    pub fn calibrated(&self, share: f64) -> f64 {
+        let place = share * self.calibration.len().saturating_sub(1) as f64;
+        match self.calibration.get(place as usize..) {
+            Some([lower, upper, ..]) => lower + place.fract() * (upper - lower),
+            _ => share,
+        }
+    }
 }
 
 /// The mean log-likelihood of some rows in nats, by brief annealing.

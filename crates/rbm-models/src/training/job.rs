@@ -4,6 +4,7 @@ use rbm_core::{Dataset, Key, Layer};
 
 use super::history::History;
 use super::team::Workers;
+use crate::model::ordinal::Bins;
 use crate::model::rbm::Rbm;
 use crate::settings::fields::Settings;
 
@@ -14,6 +15,17 @@ pub struct Examples<'a> {
     pub features: Dataset<'a>,
     /// The class of each row that has one. Empty for a model without labels.
     pub labels: &'a [Option<u32>],
+    /// The number that each label stands for, if the classes are bins. Otherwise empty.
+    pub targets: &'a [f64],
+    /// How much each row counts, which is above 0. Empty if all count alike.
+    pub weights: &'a [f32],
+}
+
+impl<'a> Examples<'a> {
+    /// Rows that all count alike, whose labels are plain classes.
+    pub fn new(features: Dataset<'a>, labels: &'a [Option<u32>]) -> Self {
+        Self { features, labels, targets: &[], weights: &[] }
+    }
 }
 
 /// Stores the bytes of a checkpoint, or says why it could not.
@@ -32,6 +44,8 @@ pub struct Job<'a> {
     pub layer: &'a Layer,
     /// The number of classes: 0 for a model without labels.
     pub classes: usize,
+    /// The units, of the features and of the label, that are ordinal, in order.
+    pub ordinal: &'a [Bins],
     /// How to train.
     pub settings: &'a Settings,
     /// A model to start from. It gains or loses its label part to fit the job.
@@ -55,6 +69,7 @@ impl<'a> Job<'a> {
             layer,
             classes,
             settings,
+            ordinal: &[],
             shuffled: false,
             validation: None,
             initial: None,
@@ -93,6 +108,7 @@ pub(super) enum Stream {
     Tilt,
     Fit,
     Trial,
+    Weighting,
 }
 
 impl Stream {

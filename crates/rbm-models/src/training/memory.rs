@@ -3,7 +3,7 @@
 use rbm_core::{Backend, BackendExt, View};
 
 use super::team::{Share, Team};
-use crate::model::network::AnyForm;
+use crate::model::network::{AnyForm, Stored};
 
 /// A matrix that outlives an update.
 pub(super) struct Slot<'a, B: Backend> {
@@ -26,8 +26,12 @@ impl<'a, B: Backend> Slot<'a, B> {
         Self { share: Some(share), ..Self::new(name, states) }
     }
 
-    pub(super) fn of_model(name: String, form: &'a mut dyn AnyForm<B::Matrix>) -> Self {
-        Self { is_model: true, ..Self::new(name, form) }
+    /// The value of a parameter, which `is_model` or not, and then whatever is remembered about it.
+    pub(super) fn of_parameter(name: &str, parameter: &'a mut Stored<B>, is_model: bool) -> Vec<Self> {
+        let parts = parameter.parts_mut();
+        let others = [("velocity", parts.velocity), ("square", parts.square), ("mean", parts.mean)];
+        let others = others.into_iter().filter_map(|(part, form)| Some(Self::new(format!("{name}.{part}"), form?)));
+        [Self { is_model, ..Self::new(name.into(), parts.value) }].into_iter().chain(others).collect()
     }
 
     /// Which of its rows this worker holds, and their width.

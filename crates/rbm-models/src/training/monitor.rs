@@ -16,8 +16,6 @@ use super::trial::Standing;
 use crate::error::Error;
 use crate::model::network::Network;
 use crate::model::rbm::Rbm;
-use crate::numbers::shuffled;
-use crate::settings::ladder;
 
 pub(super) struct Monitor<'a> {
     measured: Subset<'a>,
@@ -44,13 +42,15 @@ fn candidate<'a, B: Backend>(network: &'a Network<B>, trainer: &'a Trainer<B>) -
 /// The training rows, in an order of their own.
 fn shuffled_rows<'a, B: Backend>(trainer: &Trainer<'a, B>) -> Subset<'a> {
     let training = &trainer.split.training;
-    Subset { examples: training.examples, rows: shuffled(&training.rows, Stream::Monitor.of(trainer.key)) }
+    Subset { examples: training.examples, rows: training.drawn(Stream::Monitor.of(trainer.key)) }
 }
 
 impl<'a> Monitor<'a> {
     pub(super) fn new<B: Backend>(trainer: &Trainer<'a, B>) -> Result<Self, Error> {
         let mut measured = shuffled_rows(trainer);
         measured.rows.truncate(trainer.split.validation.rows.len().max(MEASURED_ROWS));
+        // Only the blocks of rows that have a missing cell cost Gibbs steps.
+        measured.rows.sort_by_key(|&row| measured.examples.features.is_incomplete(row));
         Ok(Self {
             initial_magnitudes: Magnitudes::of(&trainer.network),
             baseline: stop::shield(|| Baseline::new(&candidate(&trainer.network, trainer), &trainer.plan, &measured))?,
@@ -58,7 +58,7 @@ impl<'a> Monitor<'a> {
             patience: trainer.plan.patience,
             history: History::default(),
             best: None,
-            standing: trainer.plan.is_trial().then(Standing::default),
+            standing: trainer.plan.ladder().map(Standing::new),
         })
     }
 
@@ -68,7 +68,7 @@ impl<'a> Monitor<'a> {
         trainer: &mut Trainer<B>,
         started: Instant,
     ) -> Result<&Epoch, Error> {
-        if trainer.plan.is_trial() {
+        if self.standing.is_some() {
             return self.end_trial_epoch(trainer);
         }
         let network = &trainer.network;
@@ -112,10 +112,15 @@ impl<'a> Monitor<'a> {
     fn end_trial_epoch<B: Backend>(&mut self, trainer: &Trainer<B>) -> Result<&Epoch, Error> {
         let epoch = self.history.epochs.len() + 1;
         let cycle = trainer.plan.epochs_per_cycle();
-        let is_judged = epoch.is_multiple_of(cycle) && epoch / cycle != ladder::FREE_RUNG + 1;
-        if let Some(standing) = self.standing.as_mut().filter(|_| is_judged) {
+        let is_judged =
+            |standing: &&mut Standing| epoch.is_multiple_of(cycle) && standing.ladder.may_choose(epoch / cycle - 1);
+        if let Some(standing) = self.standing.as_mut().filter(is_judged) {
             self.initial_magnitudes.check_growth(&trainer.network, &trainer.plan, epoch)?;
-            let losses = candidate(&trainer.network, trainer).losses(&trainer.split.validation)?;
+            let model = candidate(&trainer.network, trainer);
+            let losses = match trainer.network.classes() {
+                0 => model.losses(&trainer.split.validation)?,
+                _ => model.log_losses(&trainer.split)?,
+            };
             if standing.challenge(losses) {
                 self.best = Some((trainer.network.download(false), Merit::default()));
                 self.history.kept_epoch = epoch;
@@ -155,6 +160,7 @@ impl<'a> Monitor<'a> {
         let kept = candidate(other.as_ref().unwrap_or(&trainer.network), trainer);
         stop::shield(|| self.baseline.check(&kept, &trainer.plan))?;
         let mut history = self.history.clone();
+        history.held_out_prediction = stop::shield(|| kept.prediction(&trainer.split))?.or(history.held_out_prediction);
         let rbm = trainer.finish(rbm, &mut history)?;
         backend.status()?;
         Ok(Trained { rbm, settings: trainer.plan.settings().clone(), history })

@@ -4,9 +4,11 @@ use rbm_core::{Backend, BackendExt, Form, Method, Parameter, Rule};
 
 use super::centering::Centering;
 use super::gradient::Factors;
+use super::job::Job;
+use super::smoothing::Smoothing;
 use super::team::Team;
 use crate::model::network::{Network, Stored};
-use crate::model::parameters::{ByName, Name, Visible};
+use crate::model::parameters::{ByName, Name, Role, Visible};
 use crate::settings::plan::Plan;
 
 /// Plain ascent moves the logarithms of scales at this share of the learning rate, since their gradients are large.
@@ -29,17 +31,10 @@ fn rule_for(name: Name, rule: Rule, plan: &Plan) -> Rule {
     }
 }
 
-/// Gives each learned parameter what the plan's method remembers, and a running mean if it is `averaged`.
-pub(super) fn add_memory<B: Backend>(network: &mut Network<B>, plan: &Plan, averaged: bool) {
-    let method = plan.rule(0).method;
-    let wanted = Parameter {
-        value: (),
-        velocity: (method != Method::Plain).then_some(()),
-        square: matches!(method, Method::Adam { .. }).then_some(()),
-        mean: averaged.then_some(()),
-    };
+/// Gives each learned parameter a running mean.
+pub(super) fn add_means<B: Backend>(network: &mut Network<B>, plan: &Plan) {
     for (_, parameter) in network.parameters.iter_mut().filter(|&(name, _)| is_learned(name, plan)) {
-        parameter.add_parts(&network.backend, &wanted);
+        parameter.add_parts(&network.backend, &Parameter { mean: Some(()), ..Parameter::new(()) });
     }
 }
 
@@ -47,17 +42,41 @@ pub(super) fn add_memory<B: Backend>(network: &mut Network<B>, plan: &Plan, aver
 pub(super) struct Optimizer<B: Backend> {
     /// The gradient of each learned parameter that is one row.
     pub vectors: ByName<B::States>,
+    /// For each part that has ordinal units.
+    smoothing: Visible<Option<Smoothing<B>>>,
     scratch: Visible<Option<B::Matrix>>,
 }
 
 impl<B: Backend> Optimizer<B> {
-    pub(super) fn new(network: &Network<B>, plan: &Plan) -> Self {
+    /// Also gives each learned parameter what the plan's method remembers.
+    pub(super) fn new(network: &mut Network<B>, plan: &Plan, job: &Job) -> Self {
+        let is_fresh = |role| job.initial.is_none_or(|initial| role == Role::Label && initial.labels.is_none());
+        let layers = network.architecture.visible.clone();
+        let mut smoothing = layers.map(|role, _| Smoothing::new(network, role, job.ordinal, is_fresh(role)));
+        let method = plan.rule(0).method;
+        let wanted = Parameter {
+            velocity: (method != Method::Plain).then_some(()),
+            square: matches!(method, Method::Adam { .. }).then_some(()),
+            ..Parameter::new(())
+        };
+        for (name, parameter) in network.parameters.iter_mut().filter(|&(name, _)| is_learned(name, plan)) {
+            let stepped = match name {
+                Name::Weights(role) if let Some(smoothing) = &mut smoothing[role] => &mut smoothing.amplitudes,
+                _ => parameter,
+            };
+            stepped.add_parts(&network.backend, &wanted);
+        }
         let backend = &*network.backend;
         let room = |name| {
             let vector = network.vector(name).filter(|_| is_learned(name, plan))?;
             Some(backend.states(1, backend.shape(vector).1))
         };
-        Self { vectors: ByName::from_fn(room), scratch: network.architecture.visible.map(|_, _| None) }
+        Self { vectors: ByName::from_fn(room), smoothing, scratch: layers.map(|_, _| None) }
+    }
+
+    /// The amplitudes of each part that has ordinal units.
+    pub(super) fn amplitudes(&mut self) -> impl Iterator<Item = (Role, &mut Stored<B>)> {
+        self.smoothing.iter_mut().filter_map(|(role, smoothing)| Some((role, &mut smoothing.as_mut()?.amplitudes)))
     }
 
     /// Takes one step, once [`Self::vectors`] are summed over the team.
@@ -82,7 +101,11 @@ impl<B: Backend> Optimizer<B> {
                 ));
             }
             let workers = team.0.map(|_| &sum as _);
-            network.backend.update(weights, &factors, &rule_for(name, rule, plan), &mut self.scratch[role], workers);
+            let rule = rule_for(name, rule, plan);
+            match &mut self.smoothing[role] {
+                Some(smoothing) => smoothing.update(&network.backend, weights, &factors, &rule, workers),
+                None => network.backend.update(weights, &factors, &rule, &mut self.scratch[role], workers),
+            }
         }
         if let Some(centering) = centering {
             centering.after_step(network);

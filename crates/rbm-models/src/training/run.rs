@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use rbm_core::{Backend, Pacer};
 
-use super::checkpoint::{Checkpoints, is_of_trial, resumed_settings};
-use super::history::{Epoch, Fit};
+use super::checkpoint::{Checkpoints, ladder_of, resumed_settings};
+use super::history::{Epoch, History};
 use super::job::{Job, Trained};
 use super::monitor::Monitor;
 use super::setup::Setup;
@@ -18,7 +18,7 @@ use crate::settings::plan::Plan;
 
 /// Hears of the progress of training, on the thread that started it. `()` ignores everything.
 pub trait Observer {
-    /// A trial of at most so many updates comes first, to choose the penalties and the epochs. Only its progress is heard.
+    /// A trial of at most so many updates comes first, to choose some settings. Only its progress is heard.
     fn start_trial(&mut self, _updates: u64) {}
 
     /// Training is about to start.
@@ -42,27 +42,17 @@ impl Observer for () {}
 
 /// Trains a model. If an observer or a [`Stop`](rbm_core::stop::Stop) interrupts it, it writes a checkpoint first.
 pub fn train<B: Backend>(backend: Arc<B>, job: &Job, observer: &mut dyn Observer) -> Result<Trained, Error> {
-    let (setup, has_trial) = match job.resume {
-        Some(checkpoint) => {
-            (Setup::resumed(job, resumed_settings(checkpoint, job.settings)?)?, is_of_trial(checkpoint)?)
-        }
+    let (setup, ladder) = match job.resume {
+        Some(checkpoint) => (Setup::resumed(job, resumed_settings(checkpoint, job.settings)?)?, ladder_of(checkpoint)?),
         None => Setup::new(job)?,
     };
-    if !has_trial {
-        return run(backend, job, setup, None, observer);
-    }
+    let Some(ladder) = ladder else { return run(backend, job, setup, &History::default(), observer) };
     let rows = setup.split.training.rows.len();
-    let setup = setup.trial();
+    let setup = setup.trial(ladder);
     let plan = setup.plan.clone();
-    let history = run(Arc::clone(&backend), job, setup, None, &mut TrialObserver(observer))?.history;
+    let history = run(Arc::clone(&backend), job, setup, &History::default(), &mut TrialObserver(observer))?.history;
     let job = Job { resume: None, ..*job };
-    run(
-        backend,
-        &job,
-        Setup::resumed(&job, trial::chosen_settings(&plan, &history, rows))?,
-        history.held_out_fit,
-        observer,
-    )
+    run(backend, &job, Setup::resumed(&job, trial::chosen_settings(&plan, ladder, &history, rows))?, &history, observer)
 }
 
 /// Passes on what an observer hears of a trial, whose epochs are not those of the model.
@@ -78,17 +68,18 @@ impl Observer for TrialObserver<'_> {
     }
 }
 
-/// A trial, or the real run with the `trial_fit` of any trial before it.
+/// A trial, or the real run with the held-out figures of any `trial` before it.
 fn run<B: Backend>(
     backend: Arc<B>,
     job: &Job,
     setup: Setup,
-    trial_fit: Option<Fit>,
+    trial: &History,
     observer: &mut dyn Observer,
 ) -> Result<Trained, Error> {
     let mut trainer = Trainer::from_setup(backend, job, setup)?;
     let mut monitor = Monitor::new(&trainer)?;
-    monitor.history.held_out_fit = trial_fit;
+    monitor.history.held_out_fit = trial.held_out_fit;
+    monitor.history.held_out_prediction = trial.held_out_prediction.clone();
     let mut checkpoints = Checkpoints::new(job);
     checkpoints.resume(&mut trainer, &mut monitor)?;
     checkpoints.check_team(&trainer)?;

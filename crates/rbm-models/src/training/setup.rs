@@ -11,6 +11,7 @@ use crate::model::rbm::Rbm;
 use crate::numbers::shuffled;
 use crate::settings::defaults::{self, Shape};
 use crate::settings::fields::Settings;
+use crate::settings::ladder::Ladder;
 use crate::settings::plan::Plan;
 
 /// Rows enough to tell their usual size.
@@ -44,27 +45,27 @@ fn row_size(data: &Dataset, rows: &[usize]) -> [f32; 2] {
 }
 
 impl<'a> Setup<'a> {
-    /// Fills in the job's defaults, and says whether they call for a trial.
-    pub(super) fn new(job: &Job<'a>) -> Result<(Self, bool), Error> {
-        let mut needs_trial = false;
+    /// Fills in the job's defaults, and gives the ladder of any trial that they call for.
+    pub(super) fn new(job: &Job<'a>) -> Result<(Self, Option<Ladder>), Error> {
+        let mut ladder = None;
         let setup = Self::with(job, job.settings.clone(), |given, shape| {
             let completed = defaults::complete(given.clone(), shape);
-            needs_trial = defaults::needs_trial(&given, &completed, shape);
+            ladder = defaults::trial(&given, &completed, shape);
             Plan::new(completed, shape, false)
         })?;
-        Ok((setup, needs_trial))
+        Ok((setup, ladder))
     }
 
     /// The trial of this run. Unless there are validation rows, it holds out some of its own.
-    pub(super) fn trial(mut self) -> Self {
+    pub(super) fn trial(mut self, ladder: Ladder) -> Self {
         let Split { training, validation, .. } = &mut self.split;
         if validation.rows.is_empty() {
             training.rows = shuffled(&training.rows, Stream::Trial.of(self.key));
             let rows = training.rows.split_off(training.rows.len() - training.rows.len() / TRIAL_PARTS);
-            *validation = Subset { examples: training.examples, rows };
+            *validation = Subset { examples: training.examples, rows }.unweighted(Stream::Weighting.of(self.key));
         }
         validation.rows = spread(&validation.rows, TRIAL_ROWS, 1);
-        Self { plan: self.plan.trial(self.split.training.rows.len()), ..self }
+        Self { plan: self.plan.trial(ladder, self.split.training.rows.len()), ..self }
     }
 
     /// With the complete settings of a checkpoint, which no default adds to.
@@ -83,15 +84,20 @@ impl<'a> Setup<'a> {
         let key = Key::new(settings.seed.unwrap_or(0));
         let split = Split::new(job, &mut settings, Stream::Split.of(key))?;
         let [nonzeros, square_norm] = row_size(&job.examples.features, &split.training.rows);
+        let ordinal = job.ordinal.iter().filter(|bins| bins.first < job.layer.width());
         let shape = Shape {
             nonzeros,
             square_norm,
             standardized: job.standardized && !job.layer.is_discrete(),
             rows: split.training.rows.len(),
-            unlabelled_rows: split.unlabelled.len(),
+            unlabelled_rows: split.unlabelled.rows.len(),
             validation_rows: split.validation.rows.len(),
             visible: job.layer.width(),
             units: job.layer.units(),
+            ordinal_units: ordinal.clone().count(),
+            inputs: job.layer.width() + ordinal.clone().map(|bins| bins.basis().len()).sum::<usize>()
+                - ordinal.map(|bins| bins.means.len()).sum::<usize>(),
+            is_regression: job.ordinal.iter().any(|bins| bins.first >= job.layer.width()),
             classes: job.classes,
             gaussian: !job.layer.is_discrete(),
             initial: job.initial.map(|initial| (initial.hidden(), initial.hidden_unit)),

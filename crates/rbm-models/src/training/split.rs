@@ -5,6 +5,7 @@ use rbm_core::Key;
 use super::job::{Examples, Job};
 use crate::error::{Error, SettingError};
 use crate::numbers::shuffled;
+use crate::sampling::population::parents;
 use crate::settings::choices::{Amount, Holdout};
 use crate::settings::defaults;
 use crate::settings::fields::Settings;
@@ -17,9 +18,21 @@ pub(super) struct Order {
 }
 
 impl Order {
-    pub(super) fn of_round(&mut self, rows: &[usize], round: u64, key: Key) -> &[usize] {
+    /// A batch with any missing cell costs many Gibbs steps, so the rows that have one go into few batches of any given size.
+    pub(super) fn of_round(&mut self, subset: &Subset, batch_size: Option<usize>, round: u64, key: Key) -> &[usize] {
         if self.round.replace(round) != Some(round) {
-            self.rows = shuffled(rows, key.child(round));
+            self.rows = subset.drawn(key.child(round));
+            let data = &subset.examples.features;
+            if let Some(batch_size) = batch_size.filter(|_| !data.incomplete.is_empty()) {
+                let whole = self.rows.len() / batch_size * batch_size;
+                let rows = &mut self.rows[..whole];
+                rows.sort_by_key(|&row| data.is_incomplete(row));
+                let batches = shuffled(&Vec::from_iter(0..whole / batch_size), key.child(round).child(1));
+                let mixed = Vec::from_iter(
+                    batches.into_iter().flat_map(|batch| &rows[batch * batch_size..][..batch_size]).copied(),
+                );
+                rows.copy_from_slice(&mixed);
+            }
         }
         &self.rows
     }
@@ -34,9 +47,29 @@ pub(super) struct Subset<'a> {
 
 impl<'a> Subset<'a> {
     /// The rows that have a label, or all of them in a model without labels; then the others.
-    fn partition(examples: Examples<'a>) -> (Self, Vec<usize>) {
+    fn partition(examples: Examples<'a>) -> (Self, Self) {
         let (rows, others) = (0..examples.features.rows).partition(|&row| examples.labels.get(row) != Some(&None));
-        (Self { examples, rows }, others)
+        (Self { examples, rows }, Self { examples, rows: others })
+    }
+
+    /// As many rows, in random order. With weights, each comes as often as its weight says, give or take once.
+    pub(super) fn drawn(&self, key: Key) -> Vec<usize> {
+        let rows = shuffled(&self.rows, key);
+        if self.examples.weights.is_empty() {
+            return rows;
+        }
+        let log_weights = Vec::from_iter(rows.iter().map(|&row| f64::from(self.examples.weights[row]).ln()));
+        parents(&log_weights, rows.len(), key.child(0).rows_from(0)).into_iter().map(|place| rows[place]).collect()
+    }
+
+    /// Its rows, or with weights one draw of them.
+    pub(super) fn typical(&self, key: Key) -> Vec<usize> {
+        if self.examples.weights.is_empty() { self.rows.clone() } else { self.drawn(key) }
+    }
+
+    /// Its typical rows, which then all count alike.
+    pub(super) fn unweighted(&self, key: Key) -> Self {
+        Self { rows: self.typical(key), examples: Examples { weights: &[], ..self.examples } }
     }
 
     pub(super) fn labels(&self) -> impl Iterator<Item = Option<u32>> {
@@ -48,7 +81,8 @@ impl<'a> Subset<'a> {
 pub(super) struct Split<'a> {
     pub training: Subset<'a>,
     /// A classifier's training rows that have no label.
-    pub unlabelled: Vec<usize>,
+    pub unlabelled: Subset<'a>,
+    /// Its rows all count alike.
     pub validation: Subset<'a>,
 }
 
@@ -70,14 +104,11 @@ impl<'a> Split<'a> {
                 validation if validation.rows.is_empty() => {
                     Err(Error::Data("the validation data has no rows with a label".into()))
                 }
-                validation => Ok(Self { training, unlabelled, validation }),
+                validation => Ok(Self { training, unlabelled, validation: validation.unweighted(key.child(1)) }),
             };
         }
-        let count = match *settings.validation.get_or_insert(defaults::validation(
-            available,
-            job.classes > 0,
-            settings.patience.is_some(),
-        )) {
+        let usual = defaults::validation(settings, available, job.classes > 0, !job.ordinal.is_empty());
+        let count = match *settings.validation.get_or_insert(usual) {
             Amount::Count(count) => count,
             Amount::Fraction(share) => ((share * available as f64).round() as usize).max(usize::from(share > 0.0)),
         };
@@ -94,15 +125,17 @@ impl<'a> Split<'a> {
             training.rows = shuffled(&training.rows, key);
         }
         let validation = Subset { examples: job.examples, rows: training.rows.split_off(available - count) };
-        Ok(Self { training, unlabelled, validation })
+        Ok(Self { training, unlabelled, validation: validation.unweighted(key.child(1)) })
     }
 }
 
-fn check(job: &Job, Examples { features, labels }: &Examples) -> Result<(), Error> {
+fn check(job: &Job, Examples { features, labels, targets, weights }: &Examples) -> Result<(), Error> {
     let fault = if features.columns != job.layer.width() || features.columns == 0 {
         format!("the data has {} columns, and the model {} visible units", features.columns, job.layer.width())
     } else if labels.len() != if job.classes > 0 { features.rows } else { 0 } {
         format!("there are {} labels for {} rows and {} classes", labels.len(), features.rows, job.classes)
+    } else if [targets.len(), weights.len()].iter().any(|count| ![0, features.rows].contains(count)) {
+        format!("there are {} targets and {} weights for {} rows", targets.len(), weights.len(), features.rows)
     } else if let Some(label) = labels.iter().flatten().find(|&&label| label as usize >= job.classes) {
         format!("there is no class {label} among {}", job.classes)
     } else {

@@ -7,6 +7,7 @@ use rbm_core::{Key, Layer, Unit, pages};
 use super::job::Job;
 use crate::error::Error;
 use crate::model::base_rates::BaseRates;
+use crate::model::ordinal::Bins;
 use crate::model::parameters::{Role, Visible};
 use crate::model::rbm::{Part, Rbm};
 use crate::numbers::generator;
@@ -45,6 +46,7 @@ pub(super) fn initial_model(
     let labels = (job.classes > 0).then(|| part(Role::Label, Layer::new(Unit::Categorical, job.classes), given_labels));
     let mut rbm =
         Rbm::new(features, labels.transpose()?, plan.hidden.blocks()[0].unit, vec![start.hidden_bias; hidden]);
+    rbm.ordinal = job.ordinal.iter().map(Bins::states).collect();
     if let Some(initial) = job.initial {
         rbm.hidden_bias.clone_from(&initial.hidden_bias);
         rbm.hidden_potential.clone_from(&initial.hidden_potential);

@@ -41,6 +41,8 @@ pub struct Trainer<'a, B: Backend + 'a> {
     pub(super) votes: Votes,
     pub(super) rates: Option<Visible<BaseRates>>,
     pub(super) sigma: Option<SigmaLearning<B>>,
+    /// Training rows, each as often as its weight says.
+    typical: Vec<usize>,
     batches: Batches<'a, B>,
     negative: Option<Box<dyn NegativePhase<B> + 'a>>,
     undo: Option<Undo<B>>,
@@ -62,7 +64,8 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
         let Setup { plan, split, key, earlier_rates } = setup;
         let team = Team(job.workers.filter(|workers| workers.count() > 1));
         let data = &job.examples.features;
-        let rows = &split.training.rows;
+        let typical = split.training.typical(Stream::Weighting.of(key));
+        let rows = &typical;
         let feed = Feed::new(job);
         let draws = plan.negative.is_some() || !data.incomplete.is_empty();
         let mut rates = draws.then(|| feed.parts().map(|_, data| BaseRates::new(backend.cpu(), data, rows)));
@@ -70,7 +73,7 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
             rates.iter_mut().zip(earlier.iter()).for_each(|((_, rates), (_, earlier))| rates.merge(earlier));
         }
         let mut network = Network::new(backend, &initial_model(job, &plan, rates.as_ref(), Stream::Weights.of(key))?);
-        optimizer::add_memory(&mut network, &plan, false);
+        let optimizer = Optimizer::new(&mut network, &plan, job);
 
         let backend = &*network.backend;
         let first = FirstStates { data: feed.parts(), rows, key: Stream::FirstChains.of(key) };
@@ -83,11 +86,12 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
             undo: negative.as_deref_mut().and_then(|sampler| Undo::new(&network, &plan, sampler)),
             batches: Batches::new(&network, &plan, &split, feed, team, key),
             centering: rates.as_ref().filter(|_| is_centered).map(|rates| Centering::new(&network, rates)),
-            optimizer: Optimizer::new(&network, &plan),
+            optimizer,
             squared_errors: backend.zeros(1, data.columns),
             new_errors: team.0.map(|_| backend.zeros(1, data.columns)),
             updates: 0,
             votes: Votes::default(),
+            typical,
             negative,
             rates,
             sigma,
@@ -210,7 +214,7 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
         let order = self.batches.order();
         if let Some(mut negative) = self.negative.take_if(|negative| negative.restarts_after(self.updates)) {
             let key = Stream::Restart.of(self.key).child(self.updates);
-            let rows = &self.split.training.rows;
+            let rows = &self.typical;
             let outcome = self.with_data(&self.network, |data| {
                 negative.restart(&self.network, &FirstStates { data: data.clone(), rows, key })
             });
@@ -223,7 +227,8 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
                 gauge::log_scales(&self.network, data, rows, Stream::Gauge.of(self.key).child(self.updates))?;
             let chains = self.negative.iter_mut().flat_map(|negative| negative.memory()).map(|(states, _)| states);
             let offset = self.centering.as_mut().map(Centering::hidden_offset);
-            gauge::rescale(&mut self.network, &log_scales, chains.chain(offset));
+            let amplitudes = self.optimizer.amplitudes().map(|(_, amplitudes)| amplitudes);
+            gauge::rescale(&mut self.network, &log_scales, chains.chain(offset), amplitudes);
         }
         Ok(())
     }
@@ -267,7 +272,7 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
     /// Makes room for the running means if any of the first so many updates joins them.
     pub(super) fn start_averaging_by(&mut self, updates: u64) {
         if self.plan.averages_within(updates) && !self.is_averaging() {
-            optimizer::add_memory(&mut self.network, &self.plan, true);
+            optimizer::add_means(&mut self.network, &self.plan);
         }
     }
 
@@ -284,11 +289,14 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
             self.network.parameters.iter_mut().filter(|&(name, _)| optimizer::is_learned(name, &self.plan))
         {
             let slots = if name == Name::LogSigma { &mut of_sigma } else { &mut slots };
-            let parts = parameter.parts_mut();
-            slots.push(Slot::of_model(name.tensor().into(), parts.value));
-            for (part, form) in [("velocity", parts.velocity), ("square", parts.square), ("mean", parts.mean)] {
-                slots.extend(form.map(|form| Slot::new(format!("{}.{part}", name.tensor()), form)));
-            }
+            slots.extend(Slot::of_parameter(name.tensor(), parameter, true));
+        }
+        for (role, amplitudes) in self.optimizer.amplitudes() {
+            slots.extend(Slot::of_parameter(
+                &format!("{}.amplitudes", Name::Weights(role).tensor()),
+                amplitudes,
+                false,
+            ));
         }
         let chains = self.negative.iter_mut().flat_map(|negative| negative.memory()).enumerate();
         slots.extend(chains.map(|(place, (states, share))| Slot::of_chains(format!("chains.{place}"), states, share)));

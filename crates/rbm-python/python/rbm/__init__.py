@@ -3,9 +3,10 @@
 from rbm import _native
 from rbm._classifier import RBMClassifier
 from rbm._imputer import RBMImputer
+from rbm._regressor import RBMRegressor
 from rbm._transformer import RBM
 
-__all__ = ["RBM", "RBMClassifier", "RBMImputer", "backends"]
+__all__ = ["RBM", "RBMClassifier", "RBMImputer", "RBMRegressor", "backends"]
 __version__ = _native.VERSION
 
 

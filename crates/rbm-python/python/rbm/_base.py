@@ -15,13 +15,26 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from joblib import cpu_count
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags, check_random_state, check_scalar
+from sklearn.utils import Tags, check_array, check_random_state, check_scalar
 
 from rbm import _native
-from rbm._tables import AnyFloats, Cells, Floats, Table, float_type, from_answer, is_frame, to_cells, word
+from rbm._columns import Doubles, word
+from rbm._libraries import library_of
+from rbm._tables import (
+    Answer,
+    AnyFloats,
+    Cells,
+    Floats,
+    Layout,
+    Table,
+    float_type,
+    read_table,
+    to_frame,
+    without_layout,
+)
 
 RandomState = int | np.random.RandomState | None
 
@@ -38,6 +51,24 @@ def count(name: str, value: Any) -> int:
 
 def optional_count(name: str, value: Any) -> int | None:
     return None if value is None else count(name, value)
+
+
+def given_text(value: Any) -> str:
+    """A pair is a range, in which `None` is an open end."""
+    if isinstance(value, tuple) and len(value) == 2:
+        return "..".join("" if end is None else word(end) for end in value)
+    return word(value)
+
+
+def weights_of(sample_weight: ArrayLike | None, rows: int) -> Doubles | None:
+    """Rust checks their number and their values."""
+    if sample_weight is None:
+        return None
+    given = np.full(rows, sample_weight) if isinstance(sample_weight, numbers.Real) else sample_weight
+    weights = check_array(given, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight")
+    if weights.ndim != 1:
+        raise ValueError(f"sample_weight must have one axis, not {weights.ndim}")
+    return np.asarray(weights)
 
 
 def _plain(name: str, value: object) -> object:
@@ -67,7 +98,8 @@ class BaseRBM(BaseEstimator):
     backend: str | None = None
     n_jobs: int | None = None
     hidden_units: Literal["binary", "gaussian", "relu", "drelu"] | None = None
-    units: Literal["binary", "gaussian"] | None = None
+    units: Literal["binary", "gaussian", "ordinal"] | None = None
+    literal: bool | None = None
     standardize: bool | None = None
     noise_floor: float | None = None
     optimizer: Literal["sgd", "adam"] | None = None
@@ -130,7 +162,7 @@ class BaseRBM(BaseEstimator):
         limit = os.environ.get("OMP_NUM_THREADS", "")
         return int(limit) if limit.isdecimal() else 0
 
-    def _recipe(self, seed: int) -> str:
+    def _recipe(self, seed: int, **fixed: object) -> str:
         chosen = {
             field.name: _plain(field.name, value)
             for field in dataclasses.fields(self)
@@ -138,7 +170,7 @@ class BaseRBM(BaseEstimator):
         }
         # scikit-learn's estimators train on every row that they are given.
         usual = {} if self.patience is not None else {"validation": 0}
-        return json.dumps(usual | chosen | {"random_state": seed})
+        return json.dumps(usual | chosen | fixed | {"random_state": seed})
 
     def _print_epoch(self, text: str) -> None:
         figures = json.loads(text)
@@ -150,15 +182,23 @@ class BaseRBM(BaseEstimator):
         print(f"[{type(self).__name__}] {line}")
 
     def _fit(
-        self, cells: Cells, labels: tuple[list[str], NDArray[np.int64]] | None = None, empty_columns: Sequence[int] = ()
+        self,
+        table: tuple[Cells, Layout | None],
+        sample_weight: ArrayLike | None,
+        labels: tuple[list[str], NDArray[np.int64]] | None = None,
+        empty_columns: Sequence[int] = (),
+        **fixed: object,
     ) -> None:
+        cells, layout = table
+        weights = weights_of(sample_weight, cells.rows)
         # Threads of its own, so that fits in several Python threads do not wait for each other.
         engine = _native.Engine(self.backend, self._threads())
         report = (self._print, self._print_epoch) if self.verbose else None
         seed = seed_of(self.random_state)
-        model = _native.fit(cells, self._recipe(seed), engine, labels, empty_columns, report)
+        model = _native.fit((cells, labels, weights), self._recipe(seed, **fixed), engine, empty_columns, report)
         with self._lock():
             self.__dict__.pop("_memory", None)
+            self._layout = layout
             self._adopt(model.on(self._engine()))
 
     def _engine(self) -> _native.Engine:
@@ -167,7 +207,7 @@ class BaseRBM(BaseEstimator):
     def _adopt(self, model: _native.Model, generator: np.random.Generator | None = None) -> None:
         """Takes on a model that is on `_engine()`. It is set last, since other threads take it to mean fitted."""
         self.n_features_in_, self._n_features_out = model.shape
-        self.settings_, self.history_, self.held_out_fit_ = json.loads(model.describe())
+        self.settings_, self.history_, self.held_out_fit_, self.held_out_prediction_ = json.loads(model.describe())
         self.n_iter_ = len(self.history_)
         self._names, self._worded = model.names, model.worded
         self._generator = generator or np.random.default_rng(self.settings_.get("seed", 0))
@@ -190,18 +230,21 @@ class BaseRBM(BaseEstimator):
 
     def _needed_columns(self, X: Table) -> Table:
         """A frame may have other columns than the model's, and in any order."""
-        if is_frame(X) and self._names is not None and (names := list(X.columns)) != self._names:
-            return X[self._names] if set(names) >= set(self._names) else X
+        if (library := library_of(X)) and self._names is not None and (names := library.names(X)) != self._names:
+            return library.select(X, self._names) if set(names) >= set(self._names) else X
         return X
 
     def _cells(self, X: Table) -> Cells:
-        cells = to_cells(self._needed_columns(X), self, self._worded)
+        return self._read(X)[0]
+
+    def _read(self, X: Table) -> tuple[Cells, Layout | None]:
+        cells, layout = read_table(self._needed_columns(X), self, self._worded)
         if cells.width != self.n_features_in_ and (cells.names is None or self._names is None):
             raise ValueError(
                 f"X has {cells.width} features, but {type(self).__name__} is expecting {self.n_features_in_} "
                 "features as input."
             )
-        return cells
+        return cells, layout
 
     def _hidden_means(self, X: Table) -> AnyFloats:
         return self._trained().transform(self._cells(X))[0].astype(float_type(X), copy=False)
@@ -216,11 +259,11 @@ class BaseRBM(BaseEstimator):
         if isinstance(value, bool | np.bool_) and not self._worded[int(place)]:
             value = int(value)
         # Rust numbers columns from 1.
-        return self._names[int(place)] if self._names else str(int(place) + 1), word(value)
+        return self._names[int(place)] if self._names else str(int(place) + 1), given_text(value)
 
     def _sample(
         self, n_samples: int, label: str | None, given: Mapping[Any, Any] | None, n_steps: int | None, seed: RandomState
-    ) -> tuple[Table, Floats | None]:
+    ) -> tuple[Table, Answer | None]:
         model = self._trained()
         if not isinstance(given, Mapping | None):
             raise ValueError(f"given must map columns to values, not {given!r}")
@@ -228,7 +271,10 @@ class BaseRBM(BaseEstimator):
         features, labels = model.sample(
             count("n_samples", n_samples), label, cells, optional_count("n_steps", n_steps), self._next_seed(seed)
         )
-        return from_answer(features, self._names), labels[0][:, 0] if labels else None
+        layout = self.__dict__.get("_layout")
+        if layout is None or not (self._names or features[1]):
+            return without_layout(features, self._names), labels
+        return to_frame(features, layout), labels
 
     def _parameter(self, place: int) -> Floats:
         model = self._trained()
@@ -244,7 +290,7 @@ class BaseRBM(BaseEstimator):
 
     @property
     def components_(self) -> Floats:
-        """The weights, of shape (n_components, n_features). A column of words has one for each category."""
+        """The weights, of shape (n_components, n_features). A column has one for each category or bin."""
         return self._parameter(0).reshape(-1, self._n_features_out).T
 
     @property

@@ -58,7 +58,7 @@ def without_wild_cells(cells: Cells, model: _native.Model | None) -> Cells:
 
 def check_first_batch(cells: Cells, model: _native.Model) -> None:
     """Fails if the batch was too small to show what values its columns take."""
-    rows = cells.matrix().shape[0]
+    rows = cells.rows
     if rows < _FEWEST_FIRST_ROWS and (narrow := model.narrow_columns):
         raise ValueError(
             f"X: {cells.column_name(narrow[0])} has too few different values to tell what it holds. The first batch "

@@ -8,20 +8,30 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
-# An array, a list of rows, a SciPy sparse matrix or a pandas frame.
+from rbm import _native
+from rbm._columns import Doubles, Kind, read
+from rbm._libraries import Array, Library, Pandas, library_of
+
+# An array, a list of rows, a SciPy sparse matrix, or a frame of pandas, polars or pyarrow.
 Table: TypeAlias = Any
 Floats: TypeAlias = NDArray[np.float32]
 AnyFloats: TypeAlias = NDArray[np.floating[Any]]
-Answer: TypeAlias = tuple[Floats, list[tuple[int, list[str]]]]
+# The numbers; the words that those of some columns stand for; and the columns that have more digits.
+Answer: TypeAlias = tuple[Floats, list[tuple[int, list[str]]], list[tuple[int, Doubles]]]
 
-# What pandas calls a column of Python objects that are all numbers.
-_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
+
+class Layout(NamedTuple):
+    """How to make a frame like the user's."""
+
+    library: Library
+    names: list[Any]
+    kinds: list[Kind]
 
 
 class Cells(NamedTuple):
     """A table as Rust reads it."""
 
-    # Floats or bytes in C order; or the width and the three arrays of a CSR matrix.
+    # Floats, doubles or bytes in C order; or the width and the three arrays of a CSR matrix.
     values: Any
     names: list[str] | None
     # A column, the words that its numbers stand for, and whether it is declared categorical.
@@ -30,6 +40,10 @@ class Cells(NamedTuple):
     @property
     def width(self) -> int:
         return int(self.values[0] if isinstance(self.values, tuple) else self.values.shape[1])
+
+    @property
+    def rows(self) -> int:
+        return len(self.values[1]) - 1 if isinstance(self.values, tuple) else len(self.values)
 
     def matrix(self) -> Any:
         """The values as an array or a CSR matrix, which shares their memory."""
@@ -43,14 +57,9 @@ class Cells(NamedTuple):
         return f"column `{self.names[place]}`" if self.names else f"column {place + 1}"
 
 
-def is_frame(table: Table) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(table, pandas.DataFrame)
-
-
 def names_of(table: Table) -> list[str] | None:
     """As in scikit-learn, only strings count as names."""
-    names = list(getattr(table, "columns", ()))
+    names = library.names(table) if (library := library_of(table)) else list(getattr(table, "columns", ()))
     texts = [isinstance(name, str) for name in names]
     if not any(texts):
         return None
@@ -61,17 +70,13 @@ def names_of(table: Table) -> list[str] | None:
     return names
 
 
-def word(value: object) -> str:
-    """pandas turns whole numbers into floats when one is missing, and they stay the same category."""
-    return str(int(value) if isinstance(value, float | np.floating) and value.is_integer() else value)
-
-
 def float_type(table: Table) -> np.dtype[Any]:
     """The type of results: `float32` if that holds every type of number in the table, and otherwise `float64`."""
-    kinds = set(table.dtypes) if is_frame(table) else [getattr(table, "dtype", np.dtype(np.float64))]
-    # pandas' nullable and sparse types wrap one of NumPy's.
-    plain = [getattr(kind, "numpy_dtype", getattr(kind, "subtype", kind)) for kind in kinds]
-    narrow = all(isinstance(kind, np.dtype) and np.can_cast(kind, np.float32) for kind in plain)
+    if library := library_of(table):
+        kinds = {library.to_array(column[:0]).dtype for column in library.columns(table)}
+    else:
+        kinds = {getattr(table, "dtype", np.dtype(np.float64))}
+    narrow = all(isinstance(kind, np.dtype) and np.can_cast(kind, np.float32) for kind in kinds)
     return np.dtype(np.float32 if narrow else np.float64)
 
 
@@ -106,62 +111,95 @@ def _of_array(array: Any) -> Any:
         return array.shape[1], array.indptr.astype(np.int64), columns, _as_floats(array.data)
     if array.dtype == np.bool_ or array.dtype == np.uint8:
         return np.ascontiguousarray(array).view(np.uint8)
+    # Only a narrow table has ordinal units, which keep every digit.
+    if array.shape[1] <= _native.MOST_ORDINAL_COLUMNS and not np.can_cast(array.dtype, np.float32):
+        return np.require(array, np.float64, ("C", "A"))
     return _as_floats(array)
 
 
-def _of_frame(frame: Any, names: list[str] | None, worded: list[bool]) -> Cells:
-    pandas = sys.modules["pandas"]
-    words: list[tuple[int, list[str], bool]] = []
-    values = np.empty(frame.shape, np.float32, order="F")
-    for place, (name, column) in enumerate(frame.infer_objects().items()):
-        declared = isinstance(column.dtype, pandas.CategoricalDtype)
-        if column.dtype.kind in "cmM":
-            raise ValueError(f"X: column `{name}` holds {column.dtype}: turn it into numbers or words, or drop it")
-        takes_words = worded[place : place + 1] == [True]
-        numeric = column.dtype.kind in "biuf" or (
-            column.dtype == object and pandas.api.types.infer_dtype(column.dropna()) in _NUMBERS
-        )
-        if not takes_words and (numeric or column.isna().all()):
-            values[:, place] = _as_floats(column.to_numpy(np.float64, na_value=np.nan))
-        else:
-            codes, found = column.factorize()
-            texts, order = np.unique(np.array([word(value) for value in found], object), return_inverse=True)
-            # The code of a missing cell is -1.
-            values[:, place] = np.append(order, np.nan)[codes]
-            words.append((place, texts.tolist(), declared))
-    return Cells(_as_floats(values), names, words)
-
-
-def to_cells(table: Table, estimator: object, worded: list[bool] | None = None) -> Cells:
+def read_frame(frame: Any, library: Library, worded: list[bool] | None = None) -> tuple[Cells, Layout]:
     """`worded` says which columns a model takes words in, since an empty column does not show it."""
-    names = names_of(table)
-    if is_frame(table) and table.size:
-        plain = all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in table.dtypes)
-        if not plain or any(worded or ()):
-            if all(
-                isinstance(kind, sys.modules["pandas"].SparseDtype) and kind.fill_value == 0 for kind in table.dtypes
-            ):
-                return Cells(_of_array(table.sparse.to_coo().tocsr()), names, [])
-            return _of_frame(table, names, worded or [])
-    return Cells(_of_array(as_array(table, estimator)), names, [])
+    words: list[tuple[int, list[str], bool]] = []
+    layout, arrays = Layout(library, library.names(frame), []), []
+    for place, (name, column) in enumerate(zip(layout.names, library.columns(frame), strict=True)):
+        declared = library.is_categorical(column)
+        as_words = (worded or [])[place : place + 1] == [True] or (declared and worded is None)
+        try:
+            values, texts, kind = read(library.to_array(column), library.type_of(column), as_words)
+        except TypeError as cause:
+            raise ValueError(f"X: column `{name}` holds {cause}: turn it into numbers or words, or drop it") from None
+        arrays.append(values)
+        layout.kinds.append(kind)
+        if texts is not None and (texts or as_words):
+            words.append((place, texts, declared))
+    return Cells(_of_array(np.column_stack(arrays)), names_of(frame), words), layout
 
 
-def from_answer(answer: Answer, names: list[str] | None, like: Table = None) -> Table:
-    """A frame if there are words, or if `like` is one; otherwise, and wherever pandas is absent, an array."""
-    values: NDArray[Any] = answer[0] if like is None else answer[0].astype(float_type(like), copy=False)
-    words = answer[1]
-    if not words and not is_frame(like) and (like is not None or names is None):
+def _is_sparse_frame(frame: Any) -> bool:
+    return all(isinstance(kind, sys.modules["pandas"].SparseDtype) and kind.fill_value == 0 for kind in frame.dtypes)
+
+
+def _is_plain_frame(frame: Any) -> bool:
+    return all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in frame.dtypes)
+
+
+def read_table(table: Table, estimator: object, worded: list[bool] | None = None) -> tuple[Cells, Layout | None]:
+    """The cells of any table, and its layout if it is a frame."""
+    library, names = library_of(table), names_of(table)
+    if library is None or not all(table.shape):
+        return Cells(_of_array(as_array(table, estimator)), names, []), None
+    if isinstance(library, Pandas) and _is_sparse_frame(table):
+        return Cells(_of_array(table.sparse.to_coo().tocsr()), names, []), None
+    if isinstance(library, Pandas) and _is_plain_frame(table) and not any(worded or ()):
+        layout = Layout(library, list(table.columns), [Kind(kind, kind.kind, kind.type) for kind in table.dtypes])
+        return Cells(_of_array(as_array(table, estimator)), names, []), layout
+    return read_frame(table, library, worded)
+
+
+def numbers_of(answer: Answer) -> AnyFloats:
+    """The numbers of an answer, with all their digits."""
+    values, _, doubles = answer
+    if not doubles:
+        return values
+    exact = values.astype(np.float64)
+    for place, column in doubles:
+        exact[:, place] = column
+    return exact
+
+
+def columns_of(answer: Answer) -> list[tuple[Array, list[str] | None]]:
+    """Each column's numbers, and any words that they stand for."""
+    values, words, doubles = answer[0], dict(answer[1]), dict(answer[2])
+    return [(doubles.get(place, values[:, place]), words.get(place)) for place in range(values.shape[1])]
+
+
+def to_frame(answer: Answer, layout: Layout, like: Table = None, exact: bool = True) -> Table:
+    """A frame in a layout's library and types, with any index of `like`. Numbers that are not `exact` stay floats."""
+    library, columns, floats = layout.library, [], None if exact else float_type(like)
+    for kind, (values, words) in zip(layout.kinds, columns_of(answer), strict=True):
+        is_mean = not exact and words is None and kind.letter != "m"
+        restored = kind.restore(values.astype(floats) if is_mean else values, words, exact)
+        columns.append(library.from_array(restored, None if is_mean else kind.native))
+    return library.frame(layout.names, columns, like)
+
+
+def without_layout(answer: Answer, names: list[str] | None, like: Table = None) -> Table:
+    """A pandas frame if there are words, or names and nothing to be `like`; otherwise, or without pandas, an array."""
+    values = numbers_of(answer) if like is None else numbers_of(answer).astype(float_type(like), copy=False)
+    if not answer[1] and (like is not None or names is None):
         return values
     try:
         import pandas
     except ImportError:
-        cells = values.astype(object) if words else values
-        for place, texts in words:
+        cells: Array = values.astype(object) if answer[1] else values
+        for place, texts in answer[1]:
             cells[:, place] = np.array(texts, object)[values[:, place].astype(np.intp)]
         return cells
 
-    index, columns = (like.index, names or like.columns) if is_frame(like) else (None, names)
-    frame = pandas.DataFrame(values, index, columns)
-    for place, texts in words:
-        frame.isetitem(place, pandas.Categorical.from_codes(values[:, place].astype(np.int64), texts))
+    frame = pandas.DataFrame(values, columns=names)
+    for place, texts in answer[1]:
+        different, order = np.unique(np.array(texts, object), return_inverse=True)
+        # Each date is a word of its own, so words may repeat.
+        words = pandas.Categorical.from_codes(order[values[:, place].astype(np.intp)], different)
+        frame.isetitem(place, words)
     return frame

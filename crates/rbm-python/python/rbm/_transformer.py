@@ -2,21 +2,22 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from rbm import _native
 from rbm._base import BaseRBM, RandomState, count, optional_count, seed_of
+from rbm._libraries import Pandas
 from rbm._stream import check_first_batch, without_wild_cells
-from rbm._tables import AnyFloats, Table, from_answer, to_cells
+from rbm._tables import AnyFloats, Table, read_table, to_frame, without_layout
 
 
 class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
     """A Restricted Boltzmann Machine, as a transformer and a density model.
 
     It can stand in for scikit-learn's `BernoulliRBM`. `X` may be an array, a sparse matrix, or a frame of
-    numbers and words, with missing cells. A parameter that is left at `None` follows from the data.
+    numbers, words and dates, with missing cells. A parameter that is left at `None` follows from the data.
 
     Parameters
     ----------
@@ -42,7 +43,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
     Attributes
     ----------
     components_, intercept_hidden_, intercept_visible_ : ndarray
-        The weights and biases, read-only. For a table of numbers, `transform(X)` is
+        The weights and biases, read-only. For binary and Gaussian units, `transform(X)` is
         `expit(X @ components_.T + intercept_hidden_)`.
     settings_ : dict
         The settings that were used, defaults included.
@@ -55,9 +56,9 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def fit(self, X: Table, y: object = None) -> Self:
-        """Trains a new model. `y` is ignored."""
-        self._fit(to_cells(X, self))
+    def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Trains a new model, in which each row counts as much as its `sample_weight`. `y` is ignored."""
+        self._fit(read_table(X, self), sample_weight)
         return self
 
     def partial_fit(self, X: Table, y: object = None) -> Self:
@@ -70,13 +71,15 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
             initial = self._trained() if self.__sklearn_is_fitted__() else None
             if initial is not None and initial.classes:
                 raise ValueError("the model is a classifier, and an update without labels would drop its classes")
-            cells = without_wild_cells(to_cells(X, self) if initial is None else self._cells(X), initial)
+            cells, layout = read_table(X, self) if initial is None else self._read(X)
+            cells = without_wild_cells(cells, initial)
             seed = seed_of(self.random_state) if initial is None else self.settings_.get("seed", 0)
             engine = self._engine()
             memory = self.__dict__.get("_memory") or _native.Memory()
             model = _native.update(cells, self._recipe(seed), engine, initial, memory)
             if initial is None:
                 check_first_batch(cells, model)
+                self._layout = layout
             self._adopt(model, self.__dict__.get("_generator"))
             self._memory = memory
         return self
@@ -90,15 +93,17 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
         model = self._trained()
         if getattr(v, "ndim", 2) == 1:
             return self.gibbs(np.asarray(v)[np.newaxis], n_steps, random_state=random_state)[0]
-        answer = model.gibbs(self._cells(v), count("n_steps", n_steps), self._next_seed(random_state))
-        states = from_answer(answer, self._names, v)
-        return states.astype(bool) if model.is_binary else states
+        cells, layout = self._read(v)
+        answer = model.gibbs(cells, count("n_steps", n_steps), self._next_seed(random_state))
+        states = to_frame(answer, layout, v) if layout else without_layout(answer, self._names, v)
+        return states.astype(bool) if model.is_binary and (not layout or isinstance(layout.library, Pandas)) else states
 
     def reconstruct(self, X: Table, n_steps: int = 0, *, random_state: RandomState = None) -> Table:
         """The mean of the features given `transform(X)`. Gibbs steps before that clean up noisy rows."""
         model = self._trained()
-        answer = model.reconstruct(self._cells(X), count("n_steps", n_steps), self._next_seed(random_state))
-        return from_answer(answer, self._names, X)
+        cells, layout = self._read(X)
+        answer = model.reconstruct(cells, count("n_steps", n_steps), self._next_seed(random_state))
+        return to_frame(answer, layout, X, exact=False) if layout else without_layout(answer, self._names, X)
 
     def sample(
         self,
@@ -108,9 +113,9 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
         n_steps: int | None = None,
         random_state: RandomState = None,
     ) -> Table:
-        """New rows: a frame if the columns have names and pandas is installed, and otherwise an array.
+        """New rows: a frame like the one that it was trained on, or else an array.
 
-        `given` holds columns, by name or index, at values.
+        `given` holds columns, by name or index, at values. A pair such as `(30, 40)` or `(30, None)` is a range.
         """
         return self._sample(n_samples, None, given, n_steps, random_state)[0]
 

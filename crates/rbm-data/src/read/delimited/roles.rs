@@ -23,11 +23,18 @@ pub(super) enum Role {
     Categorical,
     /// Numbers or words, for a model that takes them as categories.
     ModelCategorical,
+    /// Words that spell dates or times.
+    Dates,
     Label,
+    Weight,
     Id,
     Ignored,
     /// A column that the model does not have. It is an ID if it looks like one, and is ignored otherwise.
     Extra,
+}
+
+pub(in crate::read) fn is_usual_label(name: &str) -> bool {
+    LABEL_NAMES.iter().any(|usual| name.eq_ignore_ascii_case(usual))
 }
 
 /// The column of this name, or of this number from 1.
@@ -51,13 +58,13 @@ fn find(sheet: &Sheet, wanted: &str) -> Result<usize, Fault> {
     })?)
 }
 
-/// Gives each column its role, and says in `notes` what was guessed.
+/// Gives each column its role, and says in `notes` what was guessed. Also says whether the label was declared numeric.
 pub(super) fn assign(
     sheet: &Sheet,
     scan: &Scan,
     options: &ReadOptions,
     notes: &mut Vec<String>,
-) -> Result<Vec<Role>, Fault> {
+) -> Result<(Vec<Role>, Option<bool>), Fault> {
     let mut roles = match options.schema {
         Some(schema) => of_model(sheet, scan, schema),
         None => vec![Role::Undecided; sheet.width],
@@ -85,8 +92,19 @@ pub(super) fn assign(
             roles[column] = role;
         }
     }
+    if let Some(wanted) = &options.weights {
+        let column = find(sheet, wanted)?;
+        if matches!(roles[column], Role::Numeric | Role::ModelCategorical) {
+            return Err(format!("{} is a feature, so it cannot hold the weights of the rows", quoted(wanted)).into());
+        }
+        roles[column] = Role::Weight;
+    }
     let name = |column| column_name(sheet.names.as_deref(), column);
+    let declared = roles.clone();
     match (&options.label, usual_label(sheet, scan, &roles)) {
+        (LabelColumn::Named(wanted), _) if declared[find(sheet, wanted)?] == Role::Weight => {
+            return Err(format!("{} cannot hold both the labels and the weights", quoted(wanted)).into());
+        }
         (LabelColumn::Named(wanted), _) => {
             roles.iter_mut().filter(|role| **role == Role::Label).for_each(|role| *role = Role::Ignored);
             roles[find(sheet, wanted)?] = Role::Label;
@@ -121,7 +139,13 @@ pub(super) fn assign(
             roles[column] = Role::Ignored;
         }
     }
-    Ok(roles)
+    let label = roles.iter().position(|&role| role == Role::Label);
+    let has_categories = |column| sheet.attribute(column).is_some_and(|attribute| attribute.categories().is_some());
+    let is_numeric = label.and_then(|column| match declared[column] {
+        Role::Numeric => Some(true),
+        role => (role == Role::Categorical || has_categories(column)).then_some(false),
+    });
+    Ok((roles, is_numeric))
 }
 
 /// The roles that the columns had in training.
@@ -168,7 +192,7 @@ pub(super) fn words_of_model<'a>(sheet: &Sheet, scan: &Scan, schema: &'a Schema)
     let named: Option<HashMap<_, _>> = schema.names.as_ref().map(|names| names.iter().zip(&schema.columns).collect());
     let mut in_order = schema.columns.iter();
     let words = |(column, role): (usize, Role)| match (role, sheet.names.as_ref().zip(named.as_ref())) {
-        (Role::Label, _) => Some(&schema.classes[..]).filter(|classes| !classes.is_empty()),
+        (Role::Label, _) => Some(&schema.classes[..]).filter(|classes| !classes.is_empty() && schema.target.is_none()),
         (Role::ModelCategorical, Some((names, named))) => named[&names[column]].words(),
         (Role::ModelCategorical | Role::Numeric, None) => in_order.next()?.words(),
         _ => None,

@@ -8,8 +8,8 @@ use super::sheet::Sheet;
 use crate::error::Fault;
 use crate::read::missing::{Marks, is_missing, is_missing_only_among_numbers};
 use crate::storage::Storage;
-use crate::table::column_name;
-use crate::text::{is_decorated_number, number, plain_number, quoted, trimmed};
+use crate::table::{LARGEST_SINGLE_INTEGER, column_name};
+use crate::text::{has_leading_zero, is_decorated_number, number, plain_number, quoted, trimmed};
 use crate::{Format, ReadOptions, Table};
 
 /// A scan remembers this many rows at the end, which may be totals of the others.
@@ -39,8 +39,10 @@ pub(super) struct Profile {
     pub undecided: usize,
     /// How many of the words are numbers with a unit, such as `12%`.
     pub decorated: usize,
-    /// Whether a whole number has more digits than single precision keeps.
-    pub rounded: bool,
+    /// Whether a number may have more digits than single precision keeps.
+    pub is_long: bool,
+    /// Whether a whole number starts with a needless zero, as a code does.
+    pub has_leading_zeros: bool,
     pub first_word: Option<Example>,
     /// A number that reads only with a decimal point, one only with a decimal comma, and one like `1,234` or `1.234`.
     marks: [Option<Example>; 3],
@@ -61,13 +63,23 @@ pub(super) struct Scan {
 #[inline]
 fn small_integer(cell: &[u8]) -> Option<f32> {
     let digit = |sum: u32, &byte: &u8| byte.is_ascii_digit().then(|| sum * 10 + u32::from(byte - b'0'));
-    (1..=7).contains(&cell.len()).then(|| cell.iter().try_fold(0, digit))?.map(|number| number as f32)
+    (matches!(cell, [_] | [b'1'..=b'9', ..]) && cell.len() <= 7)
+        .then(|| cell.iter().try_fold(0, digit))?
+        .map(|number| number as f32)
 }
 
 impl Profile {
+    /// Whether a number has a decimal mark.
+    pub(super) fn has_fractions(&self) -> bool {
+        self.marks.iter().any(Option::is_some)
+    }
+
     fn read(&mut self, cell: &str, decimal: char, start: usize) -> f32 {
         let cell = trimmed(cell);
         let example = || Example { text: cell.to_owned(), start };
+        // Six digits and a decimal point always survive, and so do the seven digits of a whole number.
+        self.is_long |= cell.len() > 7;
+        self.has_leading_zeros |= has_leading_zero(cell);
         // Once a file is known to have decimal points, its numbers need no second look.
         if let Some(value) = (decimal == '.' && self.marks[0].is_some()).then(|| plain_number(cell)).flatten() {
             return value as f32;
@@ -89,8 +101,7 @@ impl Profile {
             _ => {}
         }
         let value = if decimal == '.' { point } else { comma };
-        self.rounded |=
-            point == comma && value.is_some_and(|value| value.fract() == 0.0 && f64::from(value as f32) != value);
+        self.is_long |= value.is_some_and(|value| value.abs() > LARGEST_SINGLE_INTEGER);
         value.map_or_else(
             || {
                 self.words += 1;

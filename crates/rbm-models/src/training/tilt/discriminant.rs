@@ -19,6 +19,7 @@ const LEAST_VARIANCE: f64 = 0.001;
 const MOST_STEPS: usize = 150;
 
 /// How much a basin's log-weight should rise.
+#[derive(Clone, Copy)]
 pub(super) struct Shift {
     pub basin: usize,
     pub nats: f64,
@@ -78,8 +79,19 @@ impl Spread {
             .collect()
     }
 
+    /// δ for some `shifts`, and for those `ceilings` that it would otherwise pass.
+    pub(super) fn gentlest_change(&self, shifts: &[Shift], ceilings: &[Shift], gradient: &[f32]) -> Vec<f32> {
+        let change = self.solve(shifts, gradient);
+        let excess =
+            |shift: &Shift| f64::from(Kernels::widest().dot(&change, self.means.row(shift.basin))) - shift.nats;
+        let level = shifts.iter().map(|shift| shift.precision * excess(shift)).sum::<f64>()
+            / shifts.iter().map(|shift| shift.precision).sum::<f64>();
+        let (passed, others): (Vec<Shift>, Vec<Shift>) = ceilings.iter().partition(|&shift| excess(shift) > level);
+        if passed.is_empty() { change } else { self.gentlest_change(&[shifts, &passed].concat(), &others, gradient) }
+    }
+
     /// δ, by conjugate gradients.
-    pub(super) fn gentlest_change(&self, shifts: &[Shift], gradient: &[f32]) -> Vec<f32> {
+    fn solve(&self, shifts: &[Shift], gradient: &[f32]) -> Vec<f32> {
         let width = self.means.width;
         let total: f64 = shifts.iter().map(|shift| shift.precision).sum();
         let mut means: Vec<Vec<f64>> =
