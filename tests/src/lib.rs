@@ -18,8 +18,10 @@ macro_rules! on_every_backend {
     }};
 }
 
+mod alignments;
 mod arff;
 mod checkpoints;
+mod conventions;
 mod dates;
 #[cfg(feature = "candle")]
 mod device;
@@ -41,6 +43,7 @@ mod properties;
 mod quadrature;
 mod readers;
 mod samplers;
+mod sequences;
 mod sparse;
 mod stopping;
 mod streams;

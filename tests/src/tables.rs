@@ -337,8 +337,11 @@ fn a_report_shows_markup_as_text() {
 fn an_alignment_has_a_categorical_unit_for_each_position() {
     let data = parse(">a one\r\nAC-\r\nD\r\n\r\n>b\nac.e\n>c\nWC\nAD").unwrap();
     assert_eq!(data.features.values(1), ["A", "C", "-", "E"].map(Value::Word));
-    assert_eq!(schema(&data), vec![Column::Categorical(["-", "A", "C", "D", "E", "W"].map(String::from).into()); 4]);
-    assert_fails(parse(">a\nACD\n>short\nAC\n"), "the sequence `short` has 2 positions, and `a` has 3");
+    assert_eq!(
+        schema(&data),
+        vec![Column::Categorical("-ACDEFGHIKLMNPQRSTVWY".chars().map(String::from).collect()); 4]
+    );
+    assert_fails(parse(">a\nACD\n>short\nAC\n"), "the sequence `short` has 2 positions, and the sequence `a` has 3");
 
     // Most letters never occur at most positions, and every sequence has C at the second.
     for seed in 0..3 {

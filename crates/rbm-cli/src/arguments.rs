@@ -121,6 +121,12 @@ pub struct Drawing {
     /// Hold a column at a value, or within a range such as age=30..40; this may be repeated
     #[arg(long, value_name = "COLUMN=VALUE", value_parser = assignment)]
     given: Vec<(String, String)>,
+    /// Hold these positions of an alignment at the reference's letters, such as 70,130-132
+    #[arg(long, value_name = "POSITIONS", value_delimiter = ',')]
+    keep: Vec<String>,
+    /// Divide the energy by this: below 1, samples are likelier and less varied
+    #[arg(long, value_name = "T")]
+    temperature: Option<f32>,
     /// The Gibbs steps behind each sample [default: as many as trial runs show to be needed]
     #[arg(long, value_name = "K")]
     steps: Option<usize>,
@@ -135,10 +141,12 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 
 impl Drawing {
     pub fn with_options<R>(&self, job: impl FnOnce(SampleOptions) -> R) -> R {
-        let given: Vec<_> = self.given.iter().map(|(column, value)| (&**column, &**value)).collect();
+        let kept = self.keep.iter().map(|positions| (&**positions, ""));
+        let given: Vec<_> = self.given.iter().map(|(column, value)| (&**column, &**value)).chain(kept).collect();
         job(SampleOptions {
             class: self.class.as_deref(),
             given: &given,
+            temperature: self.temperature,
             steps: self.steps,
             means: false,
             seed: self.seed,

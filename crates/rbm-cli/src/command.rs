@@ -7,9 +7,10 @@ use crate::apply::{self, Impute, Pass, Predict, Rows, Sample};
 use crate::arguments::Format;
 use crate::check::{self, Check};
 use crate::describe::{self, Evaluate, Info};
-use crate::import::{self, Import};
+use crate::import::{self, Export, Import};
 use crate::plot::{self, Plot};
 use crate::ranks::Ranks;
+use crate::sequences::{self, ScoreContacts, ScoreMutations};
 use crate::train::{self, Train};
 
 /// Fast Restricted Boltzmann Machines: generative, discriminative and hybrid
@@ -46,6 +47,12 @@ pub enum Command {
     /// Say whether a model's samples are like the data, and no copies of it
     #[command(after_help = "Example: rbm check penguins.safetensors datasets/penguins/penguins.csv -o check.html")]
     Check(Check),
+    /// Give the effects of mutations of an alignment's reference: below zero is harmful
+    #[command(after_help = "Example: rbm mutations family.safetensors -o effects.csv")]
+    Mutations(ScoreMutations),
+    /// Give the pairs of positions that are coupled most, best first
+    #[command(after_help = "Example: rbm contacts family.safetensors --apart 5")]
+    Contacts(ScoreContacts),
     /// Draw a picture of a model
     #[command(subcommand, after_help = "Example: rbm plot filters mnist.safetensors -o filters.png")]
     Plot(Plot),
@@ -54,6 +61,9 @@ pub enum Command {
         after_help = "Example: rbm import --weights W.npy --visible-bias b.npy --hidden-bias c.npy -o model.safetensors"
     )]
     Import(Import),
+    /// Write a model's weights and fields as NumPy arrays
+    #[command(after_help = "Example: rbm export mnist.safetensors --spins -o spins.npz")]
+    Export(Export),
     /// Describe a model
     #[command(after_help = "Example: rbm info mnist.safetensors")]
     Info(Info),
@@ -79,6 +89,9 @@ pub fn run(command: Command, ranks: &Ranks) -> anyhow::Result<()> {
         Command::Impute(arguments) => apply::impute(&arguments),
         Command::Sample(arguments) => apply::sample(&arguments),
         Command::Check(arguments) => check::check(&arguments),
+        Command::Mutations(arguments) => sequences::mutations(&arguments),
+        Command::Contacts(arguments) => sequences::contacts(&arguments),
+        Command::Export(arguments) => import::export(&arguments),
         Command::Plot(plot) => plot::plot(&plot),
         Command::Import(arguments) => import::import(&arguments),
         Command::Info(arguments) => describe::info(&arguments),

@@ -180,6 +180,12 @@ pub fn info(Info { model, format }: &Info) -> Result<()> {
         }));
     }
     print(format_args!("columns: {}\nhidden units: {}", schema.summary(), model.hidden_summary()))?;
+    if let Some(alignment) = &schema.origin.alignment {
+        print(format_args!("reference: {}", alignment.reference.name))?;
+    }
+    if let Some(count) = history.effective_sequences {
+        print(format_args!("effective sequences: {count:.0}"))?;
+    }
     if let Some(target) = &schema.target {
         let [low, high] = [f64::MIN, f64::MAX].map(|end| target.spell(target.round(end)));
         print(format_args!("label: from {low} to {high}, in {} bins", schema.classes.len()))?;

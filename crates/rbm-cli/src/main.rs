@@ -13,6 +13,7 @@ mod printing;
 mod progress;
 mod ranks;
 mod reading;
+mod sequences;
 mod signals;
 mod train;
 

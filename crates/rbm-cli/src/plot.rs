@@ -1,16 +1,18 @@
 //! The commands that draw a picture.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
-use rbm::{Grid, Model, ReadOptions};
+use rbm::{Grid, HeatMaps, Model, ReadOptions};
 
 use crate::arguments::{Cleaning, Drawing, Inputs};
 use crate::check::Comparing;
 use crate::output::{has_extension, output_file, unused_name};
 use crate::printing::note;
 use crate::progress::follow;
+use crate::sequences::Mutating;
 
 #[derive(Args)]
 pub struct PictureFile {
@@ -71,6 +73,36 @@ pub enum Plot {
         #[command(flatten)]
         file: PictureFile,
     },
+    /// The weights of the strongest hidden units of an alignment's model, as sequence logos
+    #[command(after_help = "Example: rbm plot logos family.safetensors -n 4")]
+    Logos {
+        #[command(flatten)]
+        model: ModelFile,
+        /// The number of units
+        #[arg(short = 'n', long, value_name = "N", default_value_t = 10)]
+        count: usize,
+        /// These hidden units instead, counted from 1
+        #[arg(long, value_name = "UNITS", value_delimiter = ',', conflicts_with = "count")]
+        units: Vec<NonZeroUsize>,
+        #[command(flatten)]
+        file: PictureFile,
+    },
+    /// The scores of all pairs of positions, as PNG or SVG
+    #[command(after_help = "Example: rbm plot contacts family.safetensors")]
+    Contacts {
+        #[command(flatten)]
+        model: ModelFile,
+        #[command(flatten)]
+        file: PictureFile,
+    },
+    /// The effects of all single mutants, as PNG or SVG
+    #[command(after_help = "Example: rbm plot mutations family.safetensors -o effects.svg")]
+    Mutations {
+        #[command(flatten)]
+        mutating: Mutating,
+        #[command(flatten)]
+        file: PictureFile,
+    },
     /// The learning curves, as PNG or SVG
     #[command(after_help = "Example: rbm plot curves mnist.safetensors -o curves.svg")]
     Curves {
@@ -83,6 +115,13 @@ pub enum Plot {
 
 pub fn save_grid(path: &Path, inputs: &[&PathBuf], grid: impl FnOnce() -> Result<Grid, rbm::Error>) -> Result<()> {
     save_png(path, inputs, || Ok(grid()?.png()?))
+}
+
+fn save_heat_maps(path: &Path, inputs: &[&PathBuf], maps: impl FnOnce() -> Result<HeatMaps>) -> Result<()> {
+    match has_extension(path, "svg") {
+        true => save(path, inputs, || Ok(maps()?.svg()?.into())),
+        false => save_png(path, inputs, || Ok(maps()?.png()?)),
+    }
 }
 
 fn save_png(path: &Path, inputs: &[&PathBuf], draw: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
@@ -108,6 +147,9 @@ pub fn plot(plot: &Plot) -> Result<()> {
         Plot::Embedding { comparing: Comparing { inputs, .. }, file } => {
             ("embedding", &inputs.model.model, inputs.model.compute.quiet, file)
         }
+        Plot::Logos { model, file, .. } => ("logos", &model.model, model.quiet, file),
+        Plot::Contacts { model, file } => ("contacts", &model.model, model.quiet, file),
+        Plot::Mutations { mutating, file } => ("mutations", &mutating.model.model, mutating.model.compute.quiet, file),
         Plot::Curves { model, file } => ("curves", &model.model, model.quiet, file),
     };
     let path = &file.output.clone().unwrap_or_else(|| unused_name(name, ".png"));
@@ -127,6 +169,15 @@ pub fn plot(plot: &Plot) -> Result<()> {
         }
         Plot::Embedding { comparing, .. } => {
             save_png(path, &comparing.inputs.paths(), || Ok(comparing.run()?.plot_embedding().png()?))?
+        }
+        Plot::Logos { count, units, .. } => save_png(path, &paths, || {
+            let model = Model::load(model)?;
+            let named = Vec::from_iter(units.iter().map(|unit| unit.get() - 1));
+            Ok(model.plot_logos(&if named.is_empty() { model.strongest_units(*count) } else { named })?.png()?)
+        })?,
+        Plot::Contacts { .. } => save_heat_maps(path, &paths, || Ok(Model::load(model)?.contacts()?.plot()))?,
+        Plot::Mutations { mutating, .. } => {
+            save_heat_maps(path, &Vec::from_iter(&mutating.paths()), || Ok(mutating.run(None)?.plot()))?
         }
         Plot::Curves { .. } if has_extension(path, "svg") => {
             save(path, &paths, || Ok(Model::load(model)?.plot_curves()?.svg()?.into()))?

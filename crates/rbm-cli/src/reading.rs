@@ -58,6 +58,9 @@ pub struct ColumnChoices {
     /// Columns that are quantities, even if they look like row numbers, codes or classes
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', help_heading = "Reading")]
     numeric: Vec<String>,
+    /// The sequence of an alignment that numbers its positions [default: the first]
+    #[arg(long, value_name = "NAME", help_heading = "Reading")]
+    reference: Option<String>,
 }
 
 impl ColumnChoices {
@@ -66,6 +69,7 @@ impl ColumnChoices {
             ignore: self.ignore.clone(),
             categorical: self.categorical.clone(),
             numeric: self.numeric.clone(),
+            reference: self.reference.clone(),
             ..options
         }
     }

@@ -83,6 +83,8 @@ pub enum Combine {
     Minimum,
     /// The destination over e to the power of the source, which has one row.
     DivideByExp,
+    /// The source times the sign of the destination, which is 0 at 0.
+    TimesSign,
 }
 
 /// What [`column_sums`](crate::Backend::column_sums) sums over the rows.

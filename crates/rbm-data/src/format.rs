@@ -22,8 +22,12 @@ pub enum Format {
         /// The index of the first column.
         first_index: u32,
     },
-    /// Sequences, with a column for each position.
+    /// Sequences in FASTA, A2M or A3M, with a column for each position.
     Fasta,
+    /// The same in Stockholm's format.
+    Stockholm,
+    /// The same, with one on each line and no names.
+    Lines,
     /// NumPy's array format.
     Npy,
     /// One JSON object.
@@ -43,6 +47,11 @@ impl Format {
     /// Whether its columns may have names, and may hold numbers or words.
     pub(crate) fn has_typed_columns(self) -> bool {
         matches!(self, Self::Delimited { .. }) || self.is_packed()
+    }
+
+    /// Whether its rows are sequences.
+    pub fn holds_sequences(self) -> bool {
+        matches!(self, Self::Fasta | Self::Stockholm | Self::Lines)
     }
 
     /// Whether it is a table that is not text. These need the Cargo feature `formats`.
@@ -65,7 +74,12 @@ impl Format {
             (Some("parquet" | "pq"), _) => Self::Parquet,
             (Some("arrow" | "feather" | "ipc"), _) => Self::Arrow,
             (Some("xlsx"), _) => Self::Excel,
-            (Some("fasta" | "fa" | "faa" | "fna" | "afa"), Some(Self::Fasta)) => Self::Fasta,
+            (Some("fasta" | "fa" | "faa" | "fna" | "fas" | "afa" | "a2m" | "a3m"), Some(usual))
+                if usual.holds_sequences() =>
+            {
+                Self::Fasta
+            }
+            (Some("sto" | "stk" | "stockholm"), Some(usual)) if usual.holds_sequences() => Self::Stockholm,
             (Some("svm" | "svmlight" | "libsvm"), Some(usual @ Self::Svmlight { .. })) => usual,
             (Some(other), _) => {
                 return Err(Error::in_file(

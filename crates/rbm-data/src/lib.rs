@@ -1,5 +1,6 @@
 //! Files as people bring them: readers, writers, and the schema that turns columns into units.
 
+mod arrays;
 mod calendar;
 mod cell;
 mod data;
@@ -9,6 +10,7 @@ mod labels;
 mod origin;
 mod read;
 mod schema;
+mod sequences;
 mod storage;
 mod survey;
 mod table;
@@ -17,6 +19,7 @@ mod text;
 mod typed;
 mod write;
 
+pub use arrays::{NamedArray, open_arrays, write_arrays};
 pub use data::{Data, Ids};
 pub use error::Error;
 pub use format::Format;
@@ -24,6 +27,7 @@ pub use labels::Labels;
 pub use origin::{Origin, Place};
 pub use read::{LabelColumn, ReadOptions, Split};
 pub use schema::{Bin, Column, Decoding, Encoded, Given, NumberUnits, Ordinal, Pooled, Schema, SchemaOptions};
+pub use sequences::{Alignment, Alphabet, GAP, Mutant, Reference, Residue, Substitution};
 pub use table::{Table, Value};
 pub use write::{Document, OutputFile, RowWriter};
 

@@ -10,6 +10,7 @@
 //! - `inference`: scores, features and the completion of missing cells.
 //! - `likelihood`: exact sums, annealing and the pseudo-likelihood.
 //! - `comparison`: whether samples are like the data.
+//! - `sequences`: the weights of an alignment's rows, and contacts.
 //! - `settings`: the [`Settings`], their defaults, and the valid [`Plan`] that they become.
 //! - `training`: the one training loop.
 
@@ -21,6 +22,7 @@ mod model;
 mod modes;
 mod numbers;
 mod sampling;
+mod sequences;
 mod settings;
 mod training;
 
@@ -38,10 +40,11 @@ pub use model::rbm::{Clusters, Part, Rbm};
 pub use modes::starts::Condition;
 pub use sampling::samples::{SampleRequest, Sampling};
 pub use sampling::weighing::Annealing;
+pub use sequences::weights::Kinship;
 pub use settings::check::MAX_VALUES;
 pub use settings::choices::{
-    Amount, HiddenUnits, Holdout, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule,
-    VisibleUnits,
+    Amount, HiddenUnits, Holdout, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Reweight, Sampler,
+    Schedule, VisibleUnits,
 };
 pub use settings::fields::Settings;
 pub use settings::plan::Plan;

@@ -4,6 +4,7 @@ mod calls;
 mod engine;
 mod model;
 mod names;
+mod sequences;
 mod tables;
 mod training;
 
@@ -13,6 +14,7 @@ mod _native {
     use super::{
         engine::Engine,
         model::Model,
+        sequences::{contacts, mutations, plot_heat_maps, plot_logos},
         training::{Memory, fit, update},
     };
 

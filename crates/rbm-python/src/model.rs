@@ -3,9 +3,7 @@ use std::path::PathBuf;
 use numpy::PyArray1;
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
-use rbm::{
-    ByRow, CheckOptions, Column, Data, Gibbs, ImputeOptions, LikelihoodOptions, Question, SampleOptions, Table, Unit,
-};
+use rbm::{ByRow, CheckOptions, Column, Gibbs, ImputeOptions, LikelihoodOptions, Question, SampleOptions, Table, Unit};
 
 use crate::calls::{brief, long, value_error, warn};
 use crate::engine::Engine;
@@ -33,7 +31,7 @@ impl Model {
         question: Question,
         quantiles: &[f64],
     ) -> PyResult<Answer<'py>> {
-        let table = cells.table()?;
+        let table = cells.data(Some(self.0.schema()))?.features;
         let steps = match question {
             Question::Transform(gibbs) | Question::Reconstruct(gibbs) | Question::Chains(gibbs) => gibbs.steps,
             _ => 0,
@@ -158,6 +156,20 @@ impl Model {
         self.0.schema().target.is_some()
     }
 
+    /// The numbers of its positions and the effective number of its sequences, if it was trained on an alignment.
+    #[getter]
+    fn alignment(&self) -> Option<(Vec<usize>, Option<f64>)> {
+        let schema = self.0.schema();
+        schema.origin.alignment.as_ref().map(|_| (schema.numbers(), self.0.history().effective_sequences))
+    }
+
+    fn export(&self, python: Python, path: PathBuf, spins: bool) -> PyResult<()> {
+        python.detach(|| self.0.export(path, spins)).map_err(|cause| match cause {
+            rbm::Error::Data(_) => PyOSError::new_err(cause.to_string()),
+            _ => value_error(cause),
+        })
+    }
+
     /// W, b, c, and the parameters of the hidden units' potentials.
     fn parameters<'py>(&self, python: Python<'py>) -> [Vector<'py, f32>; 4] {
         let rbm = self.0.unscaled_parameters();
@@ -196,7 +208,7 @@ impl Model {
     }
 
     fn pseudo_log_likelihoods<'py>(&self, python: Python<'py>, cells: Cells) -> PyResult<Option<Vector<'py, f64>>> {
-        let table = cells.table()?;
+        let table = cells.data(Some(self.0.schema()))?.features;
         long(python, || self.0.pseudo_log_likelihoods(&table))?.map(|found| by_row(python, found)).transpose()
     }
 
@@ -208,7 +220,7 @@ impl Model {
         runs: Option<usize>,
         steps: Option<usize>,
     ) -> PyResult<Vector<'py, f64>> {
-        let table = cells.table()?;
+        let table = cells.data(Some(self.0.schema()))?.features;
         let usual = LikelihoodOptions::default();
         let options = LikelihoodOptions {
             binarize,
@@ -220,7 +232,7 @@ impl Model {
     }
 
     fn impute<'py>(&self, python: Python<'py>, cells: Cells, draw: bool, seed: u64) -> PyResult<Answer<'py>> {
-        let data = Data::from(cells.table()?);
+        let data = cells.data(Some(self.0.schema()))?;
         let filled = long(python, || self.0.impute(&data, ImputeOptions { draw, seed }))?;
         warn(python, &filled.notes)?;
         answer(python, filled.features)
@@ -228,7 +240,7 @@ impl Model {
 
     /// How samples compare with some rows, as JSON.
     fn check(&self, python: Python, cells: Cells, samples: usize, seed: u64) -> PyResult<String> {
-        let table = cells.table()?;
+        let table = cells.data(Some(self.0.schema()))?.features;
         let check = long(python, || self.0.check(&table, CheckOptions { samples, seed }))?;
         warn(python, &check.notes)?;
         serde_json::to_string(&check).map_err(value_error)
@@ -241,12 +253,14 @@ impl Model {
         count: usize,
         class: Option<&str>,
         given: Vec<(String, String)>,
-        steps: Option<usize>,
+        chains: (Option<usize>, Option<f32>),
         seed: u64,
     ) -> PyResult<(Answer<'py>, Option<Answer<'py>>)> {
+        let (steps, temperature) = chains;
         let given: Vec<_> = given.iter().map(|(column, value)| (&**column, &**value)).collect();
-        let data =
-            long(python, || self.0.sample(count, SampleOptions { class, given: &given, steps, means: false, seed }))?;
+        let data = long(python, || {
+            self.0.sample(count, SampleOptions { class, given: &given, temperature, steps, means: false, seed })
+        })?;
         let labels = data.labels.map(|labels| answer(python, Table::from_labels(&labels))).transpose()?;
         Ok((answer(python, data.features)?, labels))
     }

@@ -2,7 +2,7 @@
 
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use rbm::Table;
+use rbm::{Data, ReadOptions, Schema, Table};
 
 use crate::calls::value_error;
 
@@ -13,6 +13,8 @@ enum Values<'py> {
     Bytes(PyReadonlyArray2<'py, u8>),
     /// The number of columns, then SciPy's `indptr`, `indices` and `data`.
     Sparse(usize, PyReadonlyArray1<'py, i64>, PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, f32>),
+    /// Aligned sequences, each after its name.
+    Sequences(Vec<(String, String)>),
 }
 
 /// The Python class `Cells`. Its arrays are in C order.
@@ -23,10 +25,17 @@ pub struct Cells<'py>(Values<'py>, Option<Vec<String>>, Vec<Words>);
 type Words = (usize, Vec<String>, bool);
 
 impl Cells<'_> {
-    /// A table that borrows dense values.
-    pub fn table(&self) -> PyResult<Table<'_>> {
+    /// Data for a new model, or for one with this schema. It borrows dense values.
+    pub fn data(&self, schema: Option<&Schema>) -> PyResult<Data<'_>> {
         let Self(values, names, words) = self;
         let table = match values {
+            Values::Sequences(sequences) => {
+                let sequences = sequences.iter().map(|(name, sequence)| (&**name, &**sequence));
+                let mut data = Data::from_sequences(sequences, &ReadOptions { schema, ..ReadOptions::default() })
+                    .map_err(|cause| value_error(format!("X: {cause}")))?;
+                data.features.source = "X".into();
+                return Ok(data);
+            }
             Values::Floats(array) => Table::from_floats(array.as_slice()?, array.shape()[1]),
             Values::Doubles(array) => Table::from_doubles(array.as_slice()?, array.shape()[1]),
             Values::Bytes(array) => Table::from_bytes(array.as_slice()?, array.shape()[1]),
@@ -44,10 +53,11 @@ impl Cells<'_> {
         let mut table = table.map_err(value_error)?;
         table.names = names.clone();
         table.source = "X".into();
-        Ok(words.iter().fold(table, |table, (column, words, is_declared)| match is_declared {
+        let table = words.iter().fold(table, |table, (column, words, is_declared)| match is_declared {
             true => table.with_categories(*column, &words[..]),
             false => table.with_words(*column, &words[..]),
-        }))
+        });
+        Ok(table.into())
     }
 }
 

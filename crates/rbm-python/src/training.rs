@@ -99,7 +99,7 @@ pub fn fit(
     report: Option<[Py<PyAny>; 2]>,
 ) -> PyResult<Model> {
     let (cells, labels, weights) = rows;
-    let mut data = Data::from(cells.table()?);
+    let mut data = cells.data(None)?;
     let mut settings = settings_of(recipe)?;
     if !empty_columns.is_empty() {
         data = brief(python, || mark_empty(data, &empty_columns, &mut settings))?;
@@ -133,7 +133,7 @@ pub fn update(
     memory: &mut Memory,
 ) -> PyResult<Model> {
     let initial = initial.map(|model| &model.0);
-    let data = Data::from(cells.table()?);
+    let data = cells.data(initial.map(rbm::Model::schema))?;
     let settings = settings_of(recipe)?;
     if let Some(initial) = initial {
         // The warnings come first, so that one that is raised as an error leaves the estimator as it was.

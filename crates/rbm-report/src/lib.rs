@@ -1,13 +1,17 @@
-//! Pictures of models: grids of images, learning curves, scatter plots, and a page that holds them.
+//! Pictures of models: grids of images, learning curves, scatter plots, logos, heat maps, and a page that holds them.
 
 mod canvas;
 mod curves;
 mod grid;
+mod heat_maps;
+mod logos;
 mod page;
 mod scatter;
 
 pub use curves::{Chart, Curve, Curves};
 pub use grid::{Grid, Shading};
+pub use heat_maps::{HeatMap, HeatMaps};
+pub use logos::{Logo, Logos};
 pub use page::{Cell, Figure, Section, Sheet, page};
 pub use scatter::{Plane, Scatter};
 

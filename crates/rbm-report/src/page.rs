@@ -6,7 +6,7 @@ use minijinja::{Environment, Value, context};
 use serde::Serialize;
 
 use crate::grid::signed_colour;
-use crate::{Curves, Error, Grid, Scatter};
+use crate::{Curves, Error, Grid, HeatMaps, Logos, Scatter};
 
 /// A cell of a table, tinted by a value from −1 to 1.
 #[derive(Clone, Debug, Serialize)]
@@ -47,6 +47,10 @@ pub enum Figure {
     Curves(Curves),
     /// Points.
     Scatter(Scatter),
+    /// Weights as stacks of letters.
+    Logos(Logos),
+    /// Values by position.
+    HeatMaps(HeatMaps),
     /// A table.
     Sheet(Sheet),
 }
@@ -74,6 +78,8 @@ pub fn page(title: &str, sections: &[Section]) -> Result<String, Error> {
             Figure::Grid(grid) => context! { title, caption, image => image("png", &grid.png()?) },
             Figure::Curves(curves) => context! { title, caption, image => image("svg+xml", curves.svg()?.as_bytes()) },
             Figure::Scatter(scatter) => context! { title, caption, image => image("png", &scatter.png()?) },
+            Figure::Logos(logos) => context! { title, caption, image => image("png", &logos.png()?) },
+            Figure::HeatMaps(maps) => context! { title, caption, image => image("png", &maps.png()?) },
             Figure::Sheet(sheet) => context! { title, caption, sheet => Value::from(Serde(sheet)) },
         })
     };

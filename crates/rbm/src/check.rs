@@ -6,6 +6,7 @@ use rbm_models::{Agreement, Comparison, FEWEST_COMPARED, MAX_VALUES};
 use rbm_report::{Plane, Scatter};
 use serde::Serialize;
 
+use crate::sequences::weights::thinned;
 use crate::{Error, Model, SampleOptions};
 
 /// How to check a model.
@@ -46,7 +47,15 @@ impl Model {
             let cause = format!("a check needs at least {FEWEST_COMPARED} rows, and there are {}", table.rows());
             return Err(rbm_data::Error::about(&table.source, cause).into());
         }
-        let encoded = self.schema().encode_states(table)?;
+        // The model has learned the weighted sequences.
+        let rows = self
+            .settings()
+            .reweight
+            .map(|_| self.sequence_weights(table))
+            .transpose()?
+            .map(|own| thinned(&own, usize::MAX));
+        let weighted = rows.filter(|rows| rows.len() >= FEWEST_COMPARED).map(|rows| table.select(&rows));
+        let encoded = self.schema().encode_states(weighted.as_ref().unwrap_or(table))?;
         let states = stop::part(0.9, || samples.states(0..options.samples))?;
         let key = Key::new(options.seed).child(u64::MAX);
         let comparison =

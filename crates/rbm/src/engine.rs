@@ -204,6 +204,7 @@ loaded! {
     fn sample(sampling: &Sampling, numbers: Range<usize>) -> Answer<Vec<f32>>;
     fn complete(data: &Dataset, rows: &[usize], labels: &[Option<u32>], key: Key, independent: bool) -> Answer<Vec<Completion>>;
     fn compare(data: &Dataset, samples: Vec<f32>, key: Key) -> Answer<Comparison>;
+    fn mean_variances(data: &Dataset, rows: &[usize], key: Key) -> Answer<Vec<f32>>;
     fn are_states(data: &Dataset, rows: &[usize]) -> bool;
     fn exact_log_z() -> Answer<Option<f64>>;
     fn annealed_log_z(data: &Dataset, rows: &[usize], annealing: &Annealing) -> Answer<AnnealedLogZ>;

@@ -1,12 +1,13 @@
 use std::path::Path;
 
-use rbm_core::Unit;
+use rbm_core::{Cpu, Unit};
 use rbm_data::{
     Column, Data, Encoded, Labels, MAX_CATEGORIES, NumberUnits, Ordinal, OutputFile, Schema, SchemaOptions,
 };
-use rbm_models::{Bins, Examples, Job, Memory, Observer, Settings, Trained, VisibleUnits, Workers};
+use rbm_models::{Bins, Examples, Job, Kinship, Memory, Observer, Reweight, Settings, Trained, VisibleUnits, Workers};
 
 use crate::model::About;
+use crate::sequences::weights::{USUAL_REWEIGHT, kinship};
 use crate::{Engine, Error, Model};
 
 /// The file that holds the whole state of a run, so that it can go on after an interruption.
@@ -91,12 +92,19 @@ impl Model {
         let [counted, counted_validation] = [Some(data), options.validation].map(|data| without_zero_weights(data?));
         let data = counted.as_ref().unwrap_or(data);
         let schema = schema_of_run(data, settings, &options)?;
-        let training = Prepared::new(&schema, data)?;
-        let validation = counted_validation.as_ref().or(options.validation);
-        let validation = validation.map(|data| Prepared::new(&schema, data)).transpose()?;
+        // The batches of a stream cannot show how many near copies a sequence has.
+        let is_weighted = schema.origin.alignment.is_some() && options.one_update.is_none();
+        let settings =
+            &Settings { reweight: settings.reweight.or(is_weighted.then_some(USUAL_REWEIGHT)), ..settings.clone() };
+        let prepare = |data| Prepared::new(&schema, data, settings, engine.runner().cpu());
+        let training = prepare(data)?;
+        let validation = counted_validation.as_ref().or(options.validation).map(prepare).transpose()?;
         let mut silent = ();
         let observer = options.observer.unwrap_or(&mut silent);
         notes_on(&schema, data.features.rows()).iter().for_each(|note| observer.note(note));
+        if let (Some(effective), Some(Reweight::Identity(identity))) = (training.sequences, settings.reweight) {
+            observer.note(&format!("{effective:.0} effective sequences at {:.0}% identity", 100.0 * identity));
+        }
         [&training]
             .into_iter()
             .chain(&validation)
@@ -115,6 +123,7 @@ impl Model {
             layer: &schema.layer(),
             classes: schema.classes.len(),
             ordinal: &Vec::from_iter(schema.ordinals().map(bins)),
+            sequences: training.sequences.map(|effective| effective as f32),
             settings,
             shuffled: data.shuffled,
             initial: options.initial.map(Self::parameters),
@@ -127,8 +136,13 @@ impl Model {
             Some(memory) => engine.runner().update_once(&job, memory)?,
             None => engine.runner().train(&job, observer)?,
         };
-        let model = Self::new(rbm, About { schema, settings, history });
-        Ok(model.with_fits_in_own_units(data, training.features.white)?.on(&engine))
+        let rbm = if training.sequences.is_some() { rbm.with_zero_sums() } else { rbm };
+        let model = Self::new(rbm, About { schema: schema.clone(), settings, history }).on(&engine);
+        model.with_fits_in_own_units(data, training.features.white)?.with_sequences(
+            data,
+            &training.weights,
+            training.sequences,
+        )
     }
 }
 
@@ -223,14 +237,24 @@ struct Prepared<'a> {
     features: Encoded<'a>,
     labels: Option<Labels>,
     targets: Vec<f64>,
-    weights: &'a [f32],
+    weights: Vec<f32>,
+    families: Vec<u32>,
+    /// In an alignment, the effective number of sequences.
+    sequences: Option<f64>,
 }
 
 impl<'a> Prepared<'a> {
-    fn new(schema: &Schema, data: &'a Data) -> Result<Self, Error> {
+    fn new(schema: &Schema, data: &'a Data, settings: &Settings, cpu: &Cpu) -> Result<Self, Error> {
         let fault = |cause: String| Err(rbm_data::Error::about(&data.features.source, cause).into());
         let features = schema.encode(&data.features)?;
         let known = schema.classes.len();
+        let kinship = schema.origin.alignment.as_ref().map(|_| kinship(cpu, &data.features, settings)).transpose()?;
+        let sequences =
+            kinship.as_ref().map(|own| own.as_ref().map_or(data.features.rows() as f64, Kinship::effective));
+        let (mut weights, families) =
+            kinship.flatten().map_or((Vec::new(), Vec::new()), |own| (own.weights, own.families));
+        weights.resize(weights.len().max(data.weights().len()), 1.0);
+        weights.iter_mut().zip(data.weights()).for_each(|(weight, own)| *weight *= own);
         match schema.labels(data)? {
             None if known > 0 => fault("a classifier's validation rows need labels".into()),
             Some(labels) if labels.classes().len() > known => {
@@ -240,13 +264,21 @@ impl<'a> Prepared<'a> {
                 features,
                 labels,
                 targets: schema.targets(data)?.unwrap_or_default(),
-                weights: data.weights(),
+                weights,
+                families,
+                sequences,
             }),
         }
     }
 
     fn examples(&self) -> Examples<'_> {
         let labels = self.labels.as_ref().map_or(&[][..], Labels::codes);
-        Examples { features: self.features.dataset(), labels, targets: &self.targets, weights: self.weights }
+        Examples {
+            features: self.features.dataset(),
+            labels,
+            targets: &self.targets,
+            weights: &self.weights,
+            families: &self.families,
+        }
     }
 }

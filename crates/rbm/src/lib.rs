@@ -19,6 +19,7 @@ mod check;
 mod engine;
 mod error;
 mod evaluation;
+mod export;
 mod fit;
 mod import;
 mod impute;
@@ -30,6 +31,7 @@ mod pictures;
 mod pieces;
 mod report;
 mod sample;
+mod sequences;
 
 #[cfg(feature = "mpi")]
 pub use self::mpi::Mpi;
@@ -46,14 +48,16 @@ pub use model::Model;
 pub use rbm_core::stop::Stop;
 pub use rbm_core::{Backend, Cpu, Unit};
 pub use rbm_data::{
-    Bin, Column, Data, Format, Ids, LabelColumn, Labels, MOST_ORDINAL_COLUMNS, Ordinal, Origin, OutputFile, Place,
-    ReadOptions, Schema, Split, Table, Value,
+    Alignment, Alphabet, Bin, Column, Data, Format, Ids, LabelColumn, Labels, MOST_ORDINAL_COLUMNS, Mutant, Ordinal,
+    Origin, OutputFile, Place, ReadOptions, Reference, Residue, Schema, Split, Substitution, Table, Value,
 };
 pub use rbm_models::{
     Agreement, Amount, ClusterShares, Comparison, Embedding, Epoch, Fit, HiddenUnits, History, Holdout, InitialBiases,
     InitialWeights, Memory, Name, Negative, Neighbours, Objective, Observer, Optimizer, Part, Plan, Prediction, Rbm,
-    Role, Sampler, Schedule, SettingError, Settings, StreamSummary, VisibleUnits, Workers,
+    Reweight, Role, Sampler, Schedule, SettingError, Settings, StreamSummary, VisibleUnits, Workers,
 };
-pub use rbm_report::{Curves, Grid, Scatter};
+pub use rbm_report::{Curves, Grid, HeatMaps, Logos, Scatter};
 pub use report::significant;
 pub use sample::{SampleOptions, Samples};
+pub use sequences::contacts::{Contact, Contacts};
+pub use sequences::mutations::{MutationOptions, Mutations};

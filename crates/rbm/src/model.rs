@@ -3,7 +3,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use rbm_core::Unit;
-use rbm_data::{Data, Given, OutputFile, ReadOptions, Schema, Split};
+use rbm_data::{Data, OutputFile, ReadOptions, Schema, Split};
 use rbm_models::{History, Rbm, Settings, file};
 use serde::{Deserialize, Serialize};
 
@@ -75,10 +75,23 @@ impl Model {
         Ok(self)
     }
 
-    /// A copy that gives only what is asked of samples.
-    pub(crate) fn narrowed(&self, given: &Given) -> Self {
-        let about = About { schema: given.schema.clone(), ..self.about.clone() };
-        Self { engine: self.engine.clone(), ..Self::new(self.rbm.narrowed(&given.shares), about) }
+    /// A copy with other parameters and columns of the same shape, on the same engine.
+    pub(crate) fn changed(&self, rbm: Rbm, schema: Schema) -> Self {
+        Self { engine: self.engine.clone(), ..Self::new(rbm, About { schema, ..self.about.clone() }) }
+    }
+
+    /// Notes what [`Self::contacts`] and the user need to know of the alignment that it was trained on.
+    pub(crate) fn with_sequences(
+        mut self,
+        data: &Data,
+        weights: &[f32],
+        effective: Option<f64>,
+    ) -> Result<Self, Error> {
+        if effective.is_some() && self.is_generative() {
+            self.about.history.hidden_variances = self.mean_variances(data, weights)?;
+        }
+        self.about.history.effective_sequences = effective;
+        Ok(self)
     }
 
     /// This model, to run on this engine instead of the default one.

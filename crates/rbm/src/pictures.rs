@@ -20,12 +20,12 @@ impl Model {
         }
     }
 
-    fn filter(&self, unit: usize) -> impl Iterator<Item = f32> {
+    pub(crate) fn filter(&self, unit: usize) -> impl Iterator<Item = f32> {
         self.parameters().features.weights[unit..].iter().step_by(self.parameters().hidden()).copied()
     }
 
-    /// The hidden units with the largest weights, in that order.
-    pub(crate) fn strongest_units(&self, count: usize) -> Vec<usize> {
+    /// So many hidden units with the largest weights, in that order, counted from 0.
+    pub fn strongest_units(&self, count: usize) -> Vec<usize> {
         let strength = |unit| (self.filter(unit).map(|weight| weight * weight).sum(), unit);
         let mut units: Vec<(f32, usize)> = (0..self.parameters().hidden()).map(strength).collect();
         units.sort_by(|a, b| b.0.total_cmp(&a.0));

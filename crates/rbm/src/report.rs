@@ -97,6 +97,7 @@ impl Model {
         let overview = [
             Some(("columns".into(), schema.summary())),
             Some(("hidden units".into(), self.hidden_summary())),
+            self.history().effective_sequences.map(|count| ("effective sequences".into(), format!("{count:.0}"))),
             (!schema.classes.is_empty()).then(|| (kind.into(), schema.classes.len().to_string())),
             self.history().validation_error().map(|error| ("validation error".into(), percent(error))),
             classification.as_ref().map(|found| (format!("error on the {data_name}"), percent(found.error))),
@@ -124,11 +125,14 @@ impl Model {
                 );
             }
         }
-        add(
-            "Filters",
-            "The weights of the strongest hidden units: red is positive, and blue negative.",
-            self.filters_figure(),
-        );
+        match schema.origin.alignment {
+            Some(_) => self.sequence_sections()?.into_iter().for_each(|own| add(own.title, &own.caption, own.figure)),
+            None => add(
+                "Filters",
+                "The weights of the strongest hidden units: red is positive, and blue negative.",
+                self.filters_figure(),
+            ),
+        }
         if self.is_generative() {
             add(
                 "Reconstructions",

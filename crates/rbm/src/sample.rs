@@ -11,6 +11,9 @@ use crate::apply::within_bins;
 use crate::pieces::stream;
 use crate::{Error, Model};
 
+/// Beyond these, every sample is the same or noise.
+const TEMPERATURES: [f32; 2] = [0.05, 20.0];
+
 /// How to draw samples.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SampleOptions<'a> {
@@ -18,7 +21,10 @@ pub struct SampleOptions<'a> {
     pub class: Option<&'a str>,
     /// Columns to hold fixed, each with the text of its value. A column is a name, or a feature's number from 1.
     /// An ordinal column or a numeric label also takes a range, such as `10..20` or `10..`.
+    /// In an alignment it is a position or a range such as `70-73`, and no text stands for the reference's letters.
     pub given: &'a [(&'a str, &'a str)],
+    /// The energy is divided by it, so below 1 the samples are likelier ones. The features must be discrete.
+    pub temperature: Option<f32>,
     /// The Gibbs steps behind each sample. By default there are as many as trial runs show to be needed.
     pub steps: Option<usize>,
     /// Whether to give the means behind the last draw, which make smoother pictures.
@@ -106,6 +112,17 @@ impl Model {
         self.samples(options)?.rows(0..count)
     }
 
+    fn at_temperature(&self, temperature: f32) -> Result<Self, Error> {
+        let [least, most] = TEMPERATURES;
+        Err(Error::Unsupported(match self.parameters() {
+            _ if !(least..=most).contains(&temperature) => {
+                format!("the temperature must be from {least} to {most}, not {temperature}")
+            }
+            rbm if !rbm.features.layer.is_discrete() => "a temperature needs columns that are not Gaussian".into(),
+            rbm => return Ok(self.changed(rbm.clone().cooled(1.0 / temperature), self.schema().clone())),
+        }))
+    }
+
     /// Checks that the model can draw such samples.
     pub fn samples(&self, options: SampleOptions) -> Result<Samples<'_>, Error> {
         self.require_generative("sample")?;
@@ -126,11 +143,15 @@ impl Model {
         let (value, class) =
             if self.schema().target.is_some() { (label, None) } else { (None, label.map(find).transpose()?) };
         let mut condition = Condition { class, ..Condition::default() };
-        let mut model = Cow::Borrowed(self);
+        let mut model = options
+            .temperature
+            .map(|own| self.at_temperature(own))
+            .transpose()?
+            .map_or(Cow::Borrowed(self), Cow::Owned);
         if !given.is_empty() || value.is_some() {
             let mut given = self.schema().given(&given)?;
             value.map_or(Ok(()), |value| given.hold_target(value))?;
-            model = Cow::Owned(self.narrowed(&given));
+            model = Cow::Owned(self.changed(model.parameters().narrowed(&given.shares), given.schema));
             condition.given = Some(given.states).filter(|states| states.iter().any(|state| !state.is_nan()));
             condition.shares = given.shares;
         }

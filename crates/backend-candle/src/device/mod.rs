@@ -303,6 +303,7 @@ impl Backend for Tensors {
                 }
                 Combine::Maximum => old.broadcast_maximum(source),
                 Combine::Minimum => old.broadcast_minimum(source),
+                Combine::TimesSign => old.sign()?.broadcast_mul(source),
                 Combine::DivideByExp => old.broadcast_div(&source.exp()?),
             }
         });

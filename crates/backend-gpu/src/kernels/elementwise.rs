@@ -31,6 +31,7 @@ impl Kernels {
             Combine::Clamp => ("clamped(destination[at], other)", 1.0),
             Combine::Maximum => ("max(destination[at], other)", 1.0),
             Combine::Minimum => ("min(destination[at], other)", 1.0),
+            Combine::TimesSign => ("sign(destination[at]) * other", 1.0),
             Combine::DivideByExp => ("destination[at] * exp(-other)", 1.0),
         };
         let shape = destination.shape();

@@ -59,6 +59,7 @@ fn every_command_has_an_example_that_runs() {
         let mut file = std::fs::File::create(shell.path(name)).unwrap();
         rbm::Table::from_floats(vec![0.5; count], columns).unwrap().write(rbm::Format::Npy, &mut file).unwrap();
     }
+    shell.add_family();
     let mut commands = vec![String::new()];
     let mut examples = 0;
     while !commands.is_empty() {
@@ -72,5 +73,5 @@ fn every_command_has_an_example_that_runs() {
             examples += 1;
         }
     }
-    assert!(examples >= 16);
+    assert!(examples >= 22);
 }

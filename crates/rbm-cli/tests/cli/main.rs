@@ -14,6 +14,7 @@ mod mpi;
 mod released;
 #[cfg(unix)]
 mod running;
+mod sequences;
 mod shell;
 mod tables;
 mod untidy;

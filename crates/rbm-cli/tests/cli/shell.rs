@@ -53,6 +53,20 @@ impl Shell {
     }
 
     /// What the folder holds, hidden files too, in order.
+    /// With a small model of an alignment, in which every sequence starts with M.
+    pub fn with_family() -> Self {
+        let shell = Self::new();
+        shell.add_family();
+        shell
+    }
+
+    pub fn add_family(&self) {
+        let letter = |at: usize| char::from(b"ACDEFGHIKLMNPQRSTVWY"[at.pow(3) % 997 % 20]);
+        let other = |row: usize| format!(">s{row}\nM{}\n", String::from_iter((10 * row..10 * row + 10).map(letter)));
+        self.write("family.a3m", format!(">wild/24-35\nhMKCDLNPQRSE\n{}", String::from_iter((0..60).map(other))));
+        self.run("train family.a3m --epochs 20 --hidden 4 -o family.safetensors");
+    }
+
     pub fn names(&self) -> Vec<String> {
         let entries = std::fs::read_dir(self.0.path()).unwrap();
         let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();

@@ -31,6 +31,12 @@ impl Kernels {
             Combine::Minimum => for (destination, source) in rows {
                 map_with(simd, destination, [source], #[inline(always)] |_, old, [bound]| old.min(bound));
             },
+            Combine::TimesSign => for (destination, source) in rows {
+                map_with(simd, destination, [source], #[inline(always)] |_, old, [size]| {
+                    let zero = splat(simd, 0.0);
+                    old.simd_gt(zero).select(size, old.simd_lt(zero).select(-size, zero))
+                });
+            },
             Combine::DivideByExp => {
                 let mut factors = source.row(0).to_vec();
                 map(simd, &mut factors, #[inline(always)] |_, logarithm| exp(-logarithm));

@@ -47,6 +47,11 @@ pub trait Distribution {
     /// The parameters of the unit h / s, whose input is s times that of h.
     fn rescaled(parameters: Parameters<f32>, log_s: f32) -> Parameters<f32>;
 
+    /// The parameters of the potential β U(h). Unless a unit says otherwise, its potential is a square.
+    fn times(parameters: Parameters<f32>, beta: f32) -> Parameters<f32> {
+        Self::rescaled(parameters, 0.5 * beta.ln())
+    }
+
     /// The input that gives the standard unit about this `mean` of so many `rows`.
     fn input_for_mean(mean: f32, rows: f32) -> f32;
 }

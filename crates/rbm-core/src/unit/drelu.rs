@@ -107,6 +107,10 @@ impl Distribution for DRelu {
         [log_gamma_plus + 2.0 * log_s, log_gamma_minus + 2.0 * log_s, delta * log_s.exp()]
     }
 
+    fn times([log_gamma_plus, log_gamma_minus, delta]: Parameters<f32>, beta: f32) -> Parameters<f32> {
+        [log_gamma_plus + beta.ln(), log_gamma_minus + beta.ln(), delta * beta]
+    }
+
     /// The standard unit is Gaussian.
     fn input_for_mean(mean: f32, _: f32) -> f32 {
         mean

@@ -14,7 +14,7 @@ use crate::text::quoted;
 /// Files from this size on are mapped.
 const MAPPED_FROM: u64 = 1 << 24;
 
-pub(super) fn load(path: &Path) -> Result<Buffer, Fault> {
+pub(crate) fn load(path: &Path) -> Result<Buffer, Fault> {
     let mut bytes = Vec::new();
     if path == Path::new("-") {
         io::stdin().read_to_end(&mut bytes)?;

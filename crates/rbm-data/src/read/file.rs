@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::array::Array;
-use super::{ReadOptions, Split, compression, contents, delimited, dense, fasta, idx, npy, npz, packed, svmlight};
+use super::{ReadOptions, Split, alignment, compression, contents, delimited, dense, idx, npy, npz, packed, svmlight};
 use crate::error::Fault;
 use crate::storage::Buffer;
 use crate::{Data, Error, Ids, Labels, Origin};
@@ -44,8 +44,10 @@ pub(super) fn parse(buffer: Buffer, split: Split, given: &ReadOptions) -> Result
 
 fn parse_text(text: &str, options: &ReadOptions) -> Result<Data<'static>, Fault> {
     let is_table = options.delimiter.is_some() || options.header.is_some();
-    if fasta::recognise(text) {
-        fasta::parse(text, options)
+    let expected = options.schema.map(|schema| schema.origin.alignment.is_some());
+    let may_be_list = !is_table && !options.literal && expected != Some(false);
+    if let Some(format) = alignment::syntax::recognise(text, may_be_list, expected == Some(true)) {
+        alignment::parse(text, format, options)
     } else if !is_table && !delimited::arff::recognise(text) && svmlight::recognise(text, options) {
         svmlight::parse(text, options)
     } else {

@@ -1,17 +1,18 @@
 //! The readers of every format.
 
+mod alignment;
 mod array;
 pub(crate) mod compression;
 pub(crate) mod contents;
 pub(crate) mod delimited;
 mod dense;
-mod fasta;
 mod file;
 mod folder;
 mod idx;
 mod missing;
+mod mutants;
 mod npy;
-mod npz;
+pub(crate) mod npz;
 mod open;
 mod options;
 pub(crate) mod packed;

@@ -173,3 +173,13 @@ pub(super) fn labels(bytes: &[u8], options: &ReadOptions) -> Result<Labels, Faul
     let (only, labels) = archive.roles(Split::Train)?;
     archive.labels(&labels.unwrap_or(only), options)
 }
+
+/// Each array of an archive that has several, with its name.
+pub(crate) fn arrays(bytes: &[u8]) -> Result<Vec<(String, Table<'static>)>, Fault> {
+    let archive = bytes.starts_with(MAGIC).then(|| Archive::new(bytes)).transpose()?;
+    let Some(mut archive) = archive.filter(|archive| archive.names.len() > 1 && archive.find("indptr").is_none())
+    else {
+        return Ok(Vec::new());
+    };
+    archive.names.clone().into_iter().map(|name| Ok((name.clone(), archive.array(&name)?.to_table()?))).collect()
+}

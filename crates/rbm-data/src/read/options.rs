@@ -39,7 +39,9 @@ pub struct ReadOptions<'a> {
     pub weights: Option<String>,
     /// The sheet of a workbook, by name or by number from 1. By default it is the first that has cells.
     pub sheet: Option<String>,
-    /// Take numbers with leading zeros for numbers, and dates for any other text.
+    /// The name of an alignment's reference. By default it is the first sequence.
+    pub reference: Option<String>,
+    /// Take numbers with leading zeros for numbers, dates for any other text, and each symbol of a sequence for a letter.
     pub literal: bool,
     /// What separates cells.
     pub delimiter: Option<u8>,
@@ -82,6 +84,8 @@ impl ReadOptions<'_> {
             "--label, --ignore, --categorical and --numeric are for CSV files and other tables; labels of other data go in --labels"
         } else if self.weights.is_some() && !is_table {
             "--row-weights names no file, and this data has no columns to take the weights from"
+        } else if self.reference.is_some() && !format.is_some_and(Format::holds_sequences) {
+            "--reference is for alignments"
         } else if self.sheet.is_some() && !is_workbook {
             "--sheet is for workbooks"
         } else if (dialect || self.header.is_some() && !is_workbook) && !is_text {

@@ -26,7 +26,11 @@ pub(crate) enum Contents {
     Array(Array),
     /// The values of a sparse array by row and column. Empty if single precision holds them all.
     Sparse(BTreeMap<(u32, u32), Cell<'static>>),
-    Fasta(String),
+    Alignment {
+        text: String,
+        /// Where each missing letter is in it, row by row.
+        holes: Vec<usize>,
+    },
     Svmlight {
         text: String,
         first_index: u32,
@@ -100,7 +104,7 @@ impl Source {
                     Originals { label: label.filter(|_| self.had_label(row)).map(word), ..self.present(row, cells) }
                 }))
             }
-            Contents::Fasta(_) => Box::new(rows.map(|_| Originals::default())),
+            Contents::Alignment { .. } => Box::new(rows.map(|_| Originals::default())),
         }
     }
 

@@ -1,9 +1,9 @@
 //! Columns that samples are to hold at a value, or within a range.
 
 use super::{Column, Ordinal, Schema};
-use crate::Error;
 use crate::table::column_name;
 use crate::text::{category, plain_number, quoted};
+use crate::{Alignment, Error};
 
 /// What is asked of samples.
 #[derive(Clone, Debug)]
@@ -88,7 +88,55 @@ impl Given {
 }
 
 impl Schema {
-    /// What these (column, text) cells ask of samples. A column is a name, or a number from 1.
+    /// The columns that a (name, text) cell is about, each with its own text.
+    fn places_of(&self, name: &str, text: &str) -> Result<Vec<(usize, String)>, Error> {
+        let numbers = self.numbers();
+        let numbered = |name: &str| {
+            name.trim().parse().ok().and_then(|number: usize| numbers.iter().position(|&own| own == number))
+        };
+        let Some(Alignment { alphabet, reference }) = &self.origin.alignment else {
+            let place = self.names.iter().flatten().position(|known| known == name).or_else(|| numbered(name));
+            return Ok(vec![(
+                place.ok_or_else(|| Error(format!("the model has no column {}", quoted(name))))?,
+                text.into(),
+            )]);
+        };
+        let ends = name.split_once("..").or_else(|| name.split_once('-')).unwrap_or((name, name));
+        let places =
+            numbered(ends.0).zip(numbered(ends.1)).map(|(first, last)| first..last + 1).filter(|own| !own.is_empty());
+        let places = places.ok_or_else(|| {
+            let [first, last] = [numbers[0], numbers[numbers.len() - 1]];
+            Error(format!(
+                "the model has no position {}: its own run from {first} to {last}, less insertions",
+                quoted(name)
+            ))
+        })?;
+        let letters: Vec<u8> = match text.len() {
+            0 => reference.aligned().skip(places.start).take(places.len()).collect(),
+            count if count == places.len() => text.bytes().collect(),
+            _ => {
+                return Err(Error(format!(
+                    "{} is {} positions, which {} does not fill",
+                    quoted(name),
+                    places.len(),
+                    quoted(text)
+                )));
+            }
+        };
+        let cell = |(place, letter): (usize, u8)| match alphabet.code(letter) {
+            Some(code) => Ok((place, char::from(alphabet.letters()[code]).to_string())),
+            None => Err(Error(format!(
+                "position {} takes one of {}, not `{}`",
+                numbers[place],
+                alphabet.words().concat(),
+                letter.escape_ascii()
+            ))),
+        };
+        places.zip(letters).map(cell).collect()
+    }
+
+    /// What these (column, text) cells ask of samples. A column is a name, or a number from 1. In an alignment it is a
+    /// position or a range of them, and no text stands for the reference's letters.
     pub fn given(&self, cells: &[(&str, &str)]) -> Result<Given, Error> {
         let width = self.layer().width();
         let mut given = Given {
@@ -98,14 +146,16 @@ impl Schema {
         };
         let first_states = Vec::from_iter(self.first_states());
         let mut is_given = vec![false; self.columns.len()];
-        for &(name, text) in cells {
-            let numbered = || name.parse::<usize>().ok()?.checked_sub(1).filter(|&place| place < self.columns.len());
-            let place = self.names.iter().flatten().position(|known| known == name).or_else(numbered);
-            let place = place.ok_or_else(|| Error(format!("the model has no column {}", quoted(name))))?;
+        let cells = cells.iter().map(|&(name, text)| self.places_of(name, text)).collect::<Result<Vec<_>, _>>()?;
+        for (place, text) in cells.into_iter().flatten() {
             if std::mem::replace(&mut is_given[place], true) {
-                return Err(Error(format!("{} is given twice", column_name(self.names.as_deref(), place))));
+                let name = column_name(
+                    self.names.as_deref(),
+                    if self.names.is_some() { place } else { self.numbers()[place].saturating_sub(1) },
+                );
+                return Err(Error(format!("{name} is given twice")));
             }
-            given.hold(place, first_states[place], text)?;
+            given.hold(place, first_states[place], &text)?;
         }
         Ok(given)
     }

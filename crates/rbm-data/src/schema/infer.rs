@@ -227,6 +227,9 @@ impl Schema {
         let columns: Vec<Column> = match (white, options.unit) {
             (Some(_), None | Some(NumberUnits::Binary)) => vec![Column::Binary; table.columns],
             (Some(_), _) if !options.standardize => vec![Column::RAW; table.columns],
+            _ if let Some(alignment) = &data.origin.alignment => {
+                vec![Column::Categorical(alignment.alphabet.words()); table.columns]
+            }
             _ => table.mixed_columns(white, options)?,
         };
         let mut schema = Self::new(columns, white);

@@ -27,7 +27,7 @@ pub use infer::{NumberUnits, SchemaOptions};
 pub use ordinal::Ordinal;
 pub use pooled::Pooled;
 
-use crate::Origin;
+use crate::{Alignment, Origin};
 
 /// Full brightness, in bytes.
 const WHITE: f32 = 255.0;
@@ -81,6 +81,16 @@ impl Schema {
         (unit == Unit::Binary).then(|| Self::new(vec![Column::Binary; columns], Some(1.0)))
     }
 
+    /// Columns whose values are −1 and 1.
+    pub fn of_spins(columns: usize) -> Self {
+        Self { grey: false, ..Self::new(vec![Column::Pair([-1.0, 1.0]); columns], None) }
+    }
+
+    /// The number of each column: from 1, or in an alignment as its reference has it.
+    pub fn numbers(&self) -> Vec<usize> {
+        self.origin.alignment.as_ref().map_or_else(|| (1..=self.columns.len()).collect(), |own| own.reference.numbers())
+    }
+
     /// The visible units.
     pub fn layer(&self) -> Layer {
         self.columns.iter().map(Column::block).collect::<Vec<_>>().into()
@@ -124,8 +134,9 @@ impl Schema {
 
     /// A name for each state of the visible layer, such as `mass` or `island = Dream`.
     pub fn state_names(&self) -> Vec<String> {
+        let numbers = self.numbers();
         let names = |(place, column): (usize, &Column)| {
-            let name = self.names.as_ref().map_or_else(|| (place + 1).to_string(), |names| names[place].clone());
+            let name = self.names.as_ref().map_or_else(|| numbers[place].to_string(), |names| names[place].clone());
             let named = |word: &String| format!("{name} = {word}");
             match column {
                 Column::Categorical(words) => words.iter().map(named).collect(),
@@ -140,11 +151,19 @@ impl Schema {
         self.columns.iter().enumerate().flat_map(names).collect()
     }
 
+    fn fits(&self, Alignment { alphabet, reference }: &Alignment) -> bool {
+        let words = alphabet.words();
+        reference.sequence.is_ascii()
+            && reference.aligned().count() == self.columns.len()
+            && self.columns.iter().all(|column| matches!(column, Column::Categorical(own) if *own == words))
+    }
+
     /// Whether the columns, names, scales and image shape are consistent with each other.
     pub fn is_whole(&self) -> bool {
         let count = self.columns.len();
         let mut scales = self.columns.iter().map(|column| column.axis().1).chain(self.white);
         scales.all(|scale| scale > 0.0 && scale.is_finite())
+            && self.origin.alignment.as_ref().is_none_or(|own| self.fits(own))
             && self.columns.iter().all(Column::is_whole)
             && self.target.as_ref().is_none_or(|target| target.is_whole() && target.bins().len() == self.classes.len())
             && self.names.as_ref().is_none_or(|names| names.len() == count)
@@ -176,6 +195,10 @@ impl Schema {
     /// The columns in a line, such as "1 binary (sex), 2 ordinal (length, mass)".
     pub fn summary(&self) -> String {
         const MOST_NAMED: usize = 6;
+        if let Some(Alignment { alphabet, .. }) = &self.origin.alignment {
+            let (count, letters) = (self.columns.len(), alphabet.words().concat());
+            return format!("{count} categorical ({} letters: {letters})", alphabet.kind());
+        }
         let of_kind = |kind: &str| {
             let places: Vec<usize> =
                 (0..self.columns.len()).filter(|&place| self.columns[place].kind() == kind).collect();

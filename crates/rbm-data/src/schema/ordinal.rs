@@ -161,7 +161,7 @@ impl Ordinal {
         sum / self.bins.iter().map(|bin| bin.rows as f64).sum::<f64>()
     }
 
-    /// The mean under some `probabilities` of the bins, less their [`BACKGROUND`].
+    /// The mean under some `probabilities` of the bins, less a part of the share that each has overall.
     pub fn mean(&self, probabilities: &[f32]) -> f64 {
         let [first, last] = [self.bins[0].mean, self.bins[self.bins.len() - 1].mean];
         let total: f64 = probabilities.iter().map(|&share| f64::from(share)).sum();

@@ -46,7 +46,9 @@ impl Data<'_> {
                 };
                 to.write_all(&bytes.map_err(io::Error::other)?).and_then(|()| to.flush())
             }
-            (Contents::Fasta(text), Format::Fasta) => self.in_own_encoding(to, |to| self.patch_fasta(source, text, to)),
+            (Contents::Alignment { text, holes }, format) if Some(format) == self.origin.format => {
+                self.in_own_encoding(to, |to| self.patch_alignment(source, text, holes, to))
+            }
             (Contents::Svmlight { text, first_index }, Format::Svmlight { first_index: wanted })
                 if *first_index == wanted =>
             {
@@ -164,26 +166,15 @@ impl Data<'_> {
         to.flush()
     }
 
-    fn patch_fasta(&self, source: &Source, text: &str, to: &mut dyn Write) -> io::Result<()> {
-        let mut rows = 0..self.features.rows();
-        let mut fillings = Vec::new().into_iter().peekable();
-        let mut position = 0;
-        for line in text.split_inclusive(['\n', '\r']) {
-            let mut bytes = line.as_bytes().to_vec();
-            if line.trim_start().starts_with('>') {
-                fillings = rows.next().map_or(Vec::new(), |row| self.fillings(source, row)).into_iter().peekable();
-                position = 0;
-            } else {
-                for byte in bytes.iter_mut().filter(|byte| !byte.is_ascii_whitespace()) {
-                    if let Some((_, Cell::Word(letter))) = fillings.next_if(|&(column, _)| column == position) {
-                        *byte = letter.bytes().next().unwrap_or(*byte);
-                    }
-                    position += 1;
-                }
+    fn patch_alignment(&self, source: &Source, text: &str, holes: &[usize], to: &mut dyn Write) -> io::Result<()> {
+        let mut bytes = text.as_bytes().to_vec();
+        let fillings = (0..self.features.rows()).flat_map(|row| self.fillings(source, row));
+        for (&hole, (_, filling)) in holes.iter().zip(fillings) {
+            if let Cell::Word(letter) = filling {
+                bytes[hole] = letter.bytes().next().unwrap_or(bytes[hole]);
             }
-            to.write_all(&bytes)?;
         }
-        to.flush()
+        to.write_all(&bytes).and_then(|()| to.flush())
     }
 
     fn patch_svmlight(&self, source: &Source, text: &str, first_index: u32, to: &mut dyn Write) -> io::Result<()> {

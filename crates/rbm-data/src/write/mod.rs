@@ -7,4 +7,5 @@ mod rows;
 mod temporary;
 
 pub use file::OutputFile;
+pub(crate) use rows::write_npy_header;
 pub use rows::{Document, RowWriter};

@@ -10,7 +10,7 @@ use crate::cell::Cell;
 use crate::text::{escape, plain_number};
 #[cfg(feature = "formats")]
 use crate::typed::PackedWriter;
-use crate::{Format, Ids, Table, Value};
+use crate::{Format, Ids, Table};
 
 pub(super) const WORDS_NEED_TEXT: &str = "the results hold words, so they need a text file such as .csv";
 
@@ -83,7 +83,7 @@ pub(super) fn write_cell(
     writer.write_field(buffer)
 }
 
-pub(super) fn write_npy_header(to: &mut dyn Write, kind: &str, shape: &[usize]) -> io::Result<()> {
+pub(crate) fn write_npy_header(to: &mut dyn Write, kind: &str, shape: &[usize]) -> io::Result<()> {
     let kind = kind.parse().map_err(io::Error::other)?;
     let shape: Vec<u64> = shape.iter().map(|&side| side as u64).collect();
     npyz::WriteOptions::new_header_only()
@@ -114,7 +114,7 @@ impl<'a> RowWriter<'a> {
         self.write_cells(table, (0..table.rows()).map(|row| table.cells(row).into_iter()))
     }
 
-    /// Writes `rows` in place of the table's own. FASTA and NPY are always written from the table.
+    /// Writes `rows` in place of the table's own. Sequences and NPY are always written from the table.
     pub(super) fn write_cells<'c>(
         &mut self,
         table: &Table,
@@ -124,7 +124,7 @@ impl<'a> RowWriter<'a> {
         match self.format {
             Format::Delimited { separator, decimal } => self.push_delimited(table, rows, separator, decimal)?,
             Format::Svmlight { first_index } => self.push_svmlight(rows, first_index),
-            Format::Fasta => self.push_fasta(table),
+            Format::Fasta | Format::Stockholm | Format::Lines => self.push_sequences(table),
             Format::Npy => self.push_npy(table)?,
             Format::Json => self.push_json(table, rows)?,
             #[cfg(feature = "formats")]
@@ -141,6 +141,9 @@ impl<'a> RowWriter<'a> {
     pub fn finish(self) -> io::Result<()> {
         if self.format == Format::Json {
             self.to.write_all(b"]}\n")?;
+        }
+        if self.format == Format::Stockholm {
+            self.to.write_all(b"//\n")?;
         }
         #[cfg(feature = "formats")]
         if let Some(packed) = self.packed {
@@ -203,19 +206,27 @@ impl<'a> RowWriter<'a> {
         }
     }
 
-    fn push_fasta(&mut self, table: &Table) {
+    fn push_sequences(&mut self, table: &Table) {
+        if self.format == Format::Stockholm && !self.started {
+            self.buffer.extend(b"# STOCKHOLM 1.0\n");
+        }
+        let mut words = vec![&[][..]; table.columns()];
+        table.words().for_each(|(column, own)| words[column] = own);
+        let mut codes = vec![0.0; table.columns()];
         for (row, number) in (0..table.rows()).zip(self.written..) {
-            let name = self
-                .document
-                .ids
-                .first()
-                .map_or_else(|| format!("sample_{}", number + 1), |ids| ids.values[number].clone());
-            let letters: String = table
-                .values(row)
-                .into_iter()
-                .map(|value| if let Value::Word(letter) = value { letter } else { "?" })
-                .collect();
-            self.buffer.extend(format!(">{name}\n{letters}\n").bytes());
+            let ids = self.document.ids.first();
+            let name = || ids.map_or_else(|| format!("sample_{}", number + 1), |ids| ids.values[number].clone());
+            match self.format {
+                Format::Fasta => self.buffer.extend(format!(">{}\n", name()).bytes()),
+                Format::Stockholm => self.buffer.extend(format!("{:24} ", name()).bytes()),
+                _ => {}
+            }
+            table.read_row(row, &mut codes);
+            for (words, &code) in words.iter().zip(&codes) {
+                let letter = words.get(code as usize).filter(|_| code >= 0.0).map_or("?", String::as_str);
+                self.buffer.extend_from_slice(letter.as_bytes());
+            }
+            self.buffer.push(b'\n');
         }
     }
 

@@ -9,3 +9,4 @@ mod missing;
 pub(crate) mod scorer;
 pub(crate) mod scores;
 mod summed_cells;
+mod variances;

@@ -3,6 +3,7 @@
 pub(crate) mod base_rates;
 mod blocks;
 pub(crate) mod container;
+pub(crate) mod conventions;
 pub mod file;
 pub(crate) mod format_1;
 pub(crate) mod network;

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::choices::{Amount, Objective, Optimizer, Sampler, Schedule};
+use super::choices::{Amount, Objective, Optimizer, Reweight, Sampler, Schedule};
 use super::defaults::Shape;
 use super::fields::Settings;
 use crate::error::{Error, SettingError};
@@ -53,6 +53,7 @@ impl Settings {
             ("beta", self.beta),
             ("weight-decay", self.weight_decay),
             ("l1", self.l1),
+            ("l1-squared", self.l1_squared),
             ("sparsity", self.sparsity),
         ];
         for (name, value) in weights {
@@ -64,6 +65,9 @@ impl Settings {
         require("noise-floor", self.noise_floor, "above 0 and at most 1", |share| share > 0.0 && share <= 1.0)?;
         require("l1-ramp", self.l1_ramp, "from 0 to 1", |share| (0.0..=1.0).contains(&share))?;
         require("initial-hidden-bias", self.initial_hidden_bias, "a number", f32::is_finite)?;
+        if let Some(Reweight::Identity(identity)) = self.reweight {
+            require("reweight", Some(identity), "above 0 and at most 1, or none", |share| share > 0.0 && share <= 1.0)?;
+        }
         if let Some(Amount::Fraction(share)) = self.validation {
             require("validation", Some(share), "a whole number of rows or a fraction below 1", |share| {
                 (0.0..1.0).contains(&share)
@@ -125,6 +129,8 @@ impl Settings {
                 self.schedule == Some(Schedule::Anneal),
                 "the anneal schedule",
             ),
+            ("<reweight>", self.reweight.is_some(), shape.sequences.is_some(), "an alignment"),
+            ("<l1-squared>", self.l1_squared > Some(0.0), shape.ordinal_units == 0, "columns that are not ordinal"),
             ("<l1-ramp>", self.l1_ramp.is_some(), self.l1.is_some(), "<l1>"),
             ("<patience>", self.patience.is_some(), shape.validation_rows > 0, "validation rows"),
             ("<initial-weights>", self.initial_weights.is_some(), shape.initial.is_none(), fresh),

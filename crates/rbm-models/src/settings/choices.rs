@@ -153,3 +153,23 @@ impl FromStr for Amount {
         text.parse().map(Self::Count).or_else(|_| text.parse().map(Self::Fraction))
     }
 }
+
+/// How the sequences of an alignment are weighted.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", expecting = "an identity such as 0.8, or \"none\"")]
+pub enum Reweight {
+    /// All count alike.
+    None,
+    /// Each counts one over the number of those that have at least this share of their positions in common with it.
+    #[serde(untagged)]
+    Identity(f32),
+}
+
+impl FromStr for Reweight {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let identity = text.parse().map(Self::Identity).map_err(|_| "it must be an identity such as 0.8, or `none`");
+        if text == "none" { Ok(Self::None) } else { identity }
+    }
+}

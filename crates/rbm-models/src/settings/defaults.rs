@@ -5,6 +5,7 @@ use rbm_core::Unit;
 use super::choices::{
     Amount, HiddenUnits, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule,
 };
+use super::family;
 use super::fields::Settings;
 use super::ladder::Ladder;
 use crate::numbers::tidy;
@@ -16,6 +17,8 @@ const ROWS_OF_LARGE_TABLE: usize = 20_000;
 const FEW_UNITS: usize = 64;
 /// With fewer rows, those that a trial could hold out would show nothing.
 const FEWEST_ROWS_FOR_TRIAL: usize = 20;
+/// One of so many parts of a run is enough to show that a model of a family holds for other sequences.
+const PARTS_OF_FAMILY_RUN: usize = 4;
 /// Data with so many cells for each weight is not overfitted.
 const SAFE_CELLS_PER_WEIGHT: usize = 100;
 /// With up to so many weights, tempering costs little.
@@ -38,6 +41,8 @@ pub(crate) struct Shape {
     pub ordinal_units: usize,
     /// The weights that a hidden unit learns for them: one for each state, but for each ramp of an ordinal unit.
     pub inputs: usize,
+    /// In an alignment, the effective number of sequences.
+    pub sequences: Option<f32>,
     pub classes: usize,
     /// Whether the classes are the bins of a quantity.
     pub is_regression: bool,
@@ -75,12 +80,20 @@ impl Shape {
 }
 
 /// How many of `rows` to hold out.
-pub(crate) fn validation(settings: &Settings, rows: usize, labelled: bool, has_ordinal_units: bool) -> Amount {
+pub(crate) fn validation(
+    settings: &Settings,
+    rows: usize,
+    labelled: bool,
+    has_ordinal_units: bool,
+    is_alignment: bool,
+) -> Amount {
     let wanted = settings.patience.is_some();
     Amount::Count(match rows {
         ..ROWS_TO_SPARE_SOME if !wanted => 0,
         // A trial gives the held-out figure of such a table.
         ..ROWS_OF_LARGE_TABLE if !wanted && has_ordinal_units && settings.epochs.is_none() => 0,
+        // The family that is held out could be the very one that the user wants to mutate.
+        _ if !wanted && is_alignment && !labelled => 0,
         // They only show the gap in free energy, which needs fewer than an error rate does.
         _ if !labelled && !wanted => (rows / 20).min(2000),
         _ => (rows / 6).min(10_000),
@@ -90,7 +103,7 @@ pub(crate) fn validation(settings: &Settings, rows: usize, labelled: bool, has_o
 /// The trial that comes before a run, if any, given its settings before and after [`complete`].
 pub(crate) fn trial(given: &Settings, completed: &Settings, shape: &Shape) -> Option<Ladder> {
     let is_left_open = given.epochs.or(given.patience).or(given.average).or(given.momentum_from).is_none()
-        && given.weight_decay.or(given.l1).is_none()
+        && given.weight_decay.or(given.l1).or(given.l1_squared).is_none()
         && shape.initial.is_none()
         && shape.rows >= FEWEST_ROWS_FOR_TRIAL;
     let is_adam = completed.optimizer == Some(Optimizer::Adam);
@@ -98,6 +111,10 @@ pub(crate) fn trial(given: &Settings, completed: &Settings, shape: &Shape) -> Op
     let may_overfit = shape.rows.saturating_mul(shape.units) < weights.saturating_mul(SAFE_CELLS_PER_WEIGHT);
     match completed.objective {
         _ if !is_left_open => None,
+        _ if shape.family().is_some() => {
+            let is_wanted = shape.validation_rows == 0 && completed.sampler != Some(Sampler::Cd);
+            is_wanted.then_some(Ladder::Rehearsal { parts: PARTS_OF_FAMILY_RUN })
+        }
         Some(Objective::Generative) if completed.sampler == Some(Sampler::Tilted) && is_adam && may_overfit => {
             let pruning = Ladder::Pruning { units: shape.units, least_decay: shape.least_decay() };
             Some(if shape.ordinal_units > 0 {
@@ -111,7 +128,7 @@ pub(crate) fn trial(given: &Settings, completed: &Settings, shape: &Shape) -> Op
         }
         _ => {
             let has_no_figure = shape.classes > 0 && shape.validation_rows == 0 && shape.rows < ROWS_TO_SPARE_SOME;
-            (has_no_figure && completed.schedule == Some(Schedule::Linear)).then_some(Ladder::Rehearsal)
+            (has_no_figure && completed.schedule == Some(Schedule::Linear)).then_some(Ladder::Rehearsal { parts: 1 })
         }
     }
 }
@@ -130,6 +147,9 @@ fn complete_with(mut settings: Settings, shape: &Shape, may_tilt: bool) -> Setti
     choose_objective(&mut settings, shape);
     let inherited = shape.initial.and_then(|(_, unit)| HiddenUnits::of(unit));
     let hidden_units = *settings.hidden_units.get_or_insert(inherited.unwrap_or(HiddenUnits::Binary));
+    if let Some(sequences) = shape.family().filter(|_| may_tilt) {
+        family::choose(&mut settings, shape, sequences);
+    }
     let hidden = choose_sizes(&mut settings, shape);
     if settings.is_generative() {
         choose_sampler(&mut settings, shape, hidden.saturating_mul(shape.visible), may_tilt);
@@ -241,17 +261,23 @@ fn choose_sampler(settings: &mut Settings, shape: &Shape, weights: usize, may_ti
     }
 }
 
+impl Settings {
+    /// The one that is given, or else the one that suits these settings and data that may be `sparse`.
+    pub(super) fn usual_optimizer(&self, sparse: bool) -> Optimizer {
+        // A rate or a momentum from a paper or another tool is meant for plain gradient ascent.
+        let classic = self.learning_rate.or(self.momentum).or(self.initial_momentum).is_some();
+        self.optimizer.unwrap_or(if classic || sparse { Optimizer::Sgd } else { Optimizer::Adam })
+    }
+}
+
 fn choose_updates(settings: &mut Settings, shape: &Shape) {
-    // A rate or a momentum from a paper or another tool is meant for plain gradient ascent.
-    let classic = settings.learning_rate.or(settings.momentum).or(settings.initial_momentum).is_some();
     // Unlike Adam, plain ascent leaves alone the weights of inputs that are zero.
     let sparse = shape.is_wide_and_sparse() && !settings.is_generative();
     let persistent = settings.chains.is_some();
     let batch_share = settings.batch_size.unwrap_or(100).min(100) as f32 / 100.0;
     // Unbounded units have a variance of 1, which is several times that of binary ones.
     let share = if settings.hidden_units == Some(HiddenUnits::Binary) { 1.0 } else { 0.4 };
-    let rate = match settings.optimizer.get_or_insert(if classic || sparse { Optimizer::Sgd } else { Optimizer::Adam })
-    {
+    let rate = match settings.optimizer.insert(settings.usual_optimizer(sparse)) {
         Optimizer::Adam if shape.ordinal_units > 0 || shape.is_labelled_table() => {
             share
                 * (0.55 / ((shape.units * settings.hidden.unwrap_or(1)) as f32).sqrt()).min(0.016)

@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::choices::{
-    Amount, HiddenUnits, Holdout, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule,
-    VisibleUnits,
+    Amount, HiddenUnits, Holdout, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Reweight, Sampler,
+    Schedule, VisibleUnits,
 };
 use crate::error::{Error, SettingError};
 
@@ -65,6 +65,9 @@ settings! {
     /// Take the columns literally: measurements are Gaussian, every word is a category, and every label a class
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", help_heading = "Model")]
     literal: bool,
+    /// Sequences that are at least this identical share one weight; or `none`
+    #[arg(long, value_name = "IDENTITY", help_heading = "Model")]
+    reweight: Reweight,
     /// Whether Gaussian columns are shifted and scaled by their mean and spread
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", help_heading = "Model")]
     standardize: bool,
@@ -108,6 +111,9 @@ settings! {
     /// The share of the run over which the L1 penalty rises from zero, so that features can form first
     #[arg(long, value_name = "SHARE", help_heading = "Updates")]
     l1_ramp: f32,
+    /// The L1² penalty on each hidden unit's weights, which makes them a readable motif
+    #[arg(long, value_name = "L", help_heading = "Updates")]
+    l1_squared: f32,
     /// What each update subtracts from the hidden biases
     #[arg(long, value_name = "D", help_heading = "Updates")]
     sparsity: f32,

@@ -47,8 +47,8 @@ pub(crate) enum Ladder {
     Loosening { weights_per_unit: usize },
     /// For a table with a label. It leaves `alpha` as it is if that was given.
     Sharpening { chooses_alpha: bool },
-    /// One cycle that chooses nothing, and gives a classifier of few rows its held-out figure.
-    Rehearsal,
+    /// One cycle that chooses nothing, and only gives a held-out figure. It is one of so many parts of a usual run.
+    Rehearsal { parts: usize },
 }
 
 impl Ladder {
@@ -57,7 +57,7 @@ impl Ladder {
             Self::Pruning { .. } => 1 + PRUNING.len(),
             Self::Loosening { .. } => LOOSENING.len(),
             Self::Sharpening { .. } => SHARPENING.len(),
-            Self::Rehearsal => 1,
+            Self::Rehearsal { .. } => 1,
         }
     }
 
@@ -66,7 +66,7 @@ impl Ladder {
         match self {
             Self::Pruning { .. } | Self::Sharpening { .. } => 5,
             Self::Loosening { .. } => 8,
-            Self::Rehearsal => 1,
+            Self::Rehearsal { parts } => parts.max(1),
         }
     }
 
@@ -86,7 +86,8 @@ impl Ladder {
         let so_far = (rung + 1) as f64 / self.cycles_per_run() as f64;
         match self {
             Self::Pruning { .. } | Self::Loosening { .. } => (2.0 * so_far).clamp(0.5, 1.5),
-            Self::Sharpening { .. } | Self::Rehearsal => so_far,
+            Self::Sharpening { .. } => so_far,
+            Self::Rehearsal { .. } => 1.0,
         }
     }
 
@@ -114,7 +115,7 @@ impl Ladder {
                     alpha: chooses_alpha.then_some(alpha),
                 }
             }
-            Self::Rehearsal => Rung::default(),
+            Self::Rehearsal { .. } => Rung::default(),
         }
     }
 }

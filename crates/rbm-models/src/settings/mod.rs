@@ -3,6 +3,7 @@
 pub(crate) mod check;
 pub(crate) mod choices;
 pub(crate) mod defaults;
+mod family;
 pub(crate) mod fields;
 pub(crate) mod ladder;
 pub(crate) mod plan;

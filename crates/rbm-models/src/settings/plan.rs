@@ -16,6 +16,8 @@ pub struct Plan {
     settings: Settings,
     /// If it is the plan of a trial: its ladder, and its number of rows.
     trial: Option<(Ladder, usize)>,
+    /// Whether the data is a family of sequences.
+    is_family: bool,
     pub(crate) hidden: Layer,
     /// Whether the objective has the term log p(y | x).
     pub(crate) is_discriminative: bool,
@@ -37,6 +39,7 @@ pub struct Plan {
     penalties: Penalties,
     /// The share of the run over which the L1 penalty rises to its strength.
     l1_ramp: f32,
+    pub(crate) l1_squared: f32,
     pub(crate) sparsity: f32,
     /// The last epochs, whose parameters are averaged.
     pub(crate) averaged_epochs: usize,
@@ -185,6 +188,7 @@ impl Plan {
             batch_size,
             unlabelled_batch_size: if settings.beta > Some(0.0) { most_rows.min(shape.unlabelled_rows) } else { 0 },
             trial: None,
+            is_family: shape.family().is_some(),
             updates_per_epoch: shape.rows.div_ceil(batch_size),
             rate: required("learning-rate", settings.learning_rate)?,
             decline: match required("schedule", settings.schedule)? {
@@ -195,6 +199,7 @@ impl Plan {
             optimizer: OptimizerPlan::new(&settings)?,
             penalties: Penalties { l1: settings.l1.unwrap_or(0.0), l2: settings.weight_decay.unwrap_or(0.0) },
             l1_ramp: settings.l1_ramp.unwrap_or(0.0),
+            l1_squared: settings.l1_squared.unwrap_or(0.0),
             sparsity: settings.sparsity.unwrap_or(0.0),
             averaged_epochs: settings.average.unwrap_or(0),
             patience: settings.patience,
@@ -276,6 +281,11 @@ impl Plan {
     /// Whether the model is tilted to give each cluster its share.
     pub(crate) fn is_tilted(&self) -> bool {
         self.negative.is_some_and(|negative| matches!(negative.sampler, SamplerPlan::RestartedChains { .. }))
+    }
+
+    /// The many clusters of a family drift back at once, so that each tilt before the last would only blur them.
+    pub(crate) fn is_tilted_on_the_way(&self) -> bool {
+        self.is_tilted() && !self.is_family
     }
 
     /// Whether the result of any of the first so many updates joins the average.

@@ -19,11 +19,13 @@ use crate::modes::points::Points;
 /// Keeps clustering to a small part of the time of a short run.
 const ROWS_SEEN_PER_CLUSTERED_ROW: u64 = 100;
 const MOST_CLUSTERED_ROWS: usize = 6000;
-/// A run is tilted on its way after every so many updates, but at most so many times.
+/// A run is tilted on its way after every so many updates and so many steps of its chains, but at most so many times.
 const UPDATES_PER_TILT: u64 = 250;
+const STEPS_PER_TILT: u64 = 150_000;
 const MOST_TILTS: u64 = 8;
 /// A survey of the last tilt may take this share of the Gibbs steps that training took.
 const SHARE_OF_SURVEY: f64 = 0.06;
+const ROUNDS_OF_TRIAL: u64 = 5;
 const ON_THE_WAY: Effort = Effort { runs: 50, steps: 100, most_work: 0, rounds: 2, is_last: false };
 const AT_THE_END: Effort = Effort { runs: 100, steps: 200, most_work: 0, rounds: 24, is_last: true };
 
@@ -68,11 +70,17 @@ impl<B: Backend> Trainer<'_, B> {
         if self.team.any(outcome.is_err()) { outcome.and(Err(Error::Interrupted)) } else { outcome }
     }
 
+    /// The steps that all the chains of the run take together.
+    fn gibbs_steps(&self) -> u64 {
+        let per_update = self.plan.negative.map_or(0, |negative| negative.chains(0).saturating_mul(negative.steps));
+        self.plan.updates().saturating_mul(per_update as u64)
+    }
+
     /// The tilt that is due at the end of an epoch, if any.
     pub(super) fn tilt_after(&self, epoch: usize) -> Result<Option<Tilt>, Error> {
-        let count = (self.plan.updates() / UPDATES_PER_TILT).min(MOST_TILTS);
+        let count = (self.plan.updates() / UPDATES_PER_TILT).min(self.gibbs_steps() / STEPS_PER_TILT).min(MOST_TILTS);
         let tilts_by = |epoch: usize| count * epoch as u64 / self.plan.epochs as u64;
-        if !self.plan.is_tilted() || epoch == self.plan.epochs || tilts_by(epoch) == tilts_by(epoch - 1) {
+        if !self.plan.is_tilted_on_the_way() || epoch == self.plan.epochs || tilts_by(epoch) == tilts_by(epoch - 1) {
             return Ok(None);
         }
         let summary = self.summary(&self.network)?;
@@ -85,10 +93,11 @@ impl<B: Backend> Trainer<'_, B> {
         let mut network = Network::new(Arc::clone(&self.network.backend), &rbm);
         let summary = self.summary(&network)?;
         if let Some(summary) = summary.as_ref().filter(|_| self.plan.is_tilted()) {
-            let steps = self.plan.updates() as f64 * (negative.chains(0) * negative.steps) as f64;
             // A trial's model only gives a figure, which the last few percent of the shares do not change.
-            let share = if self.plan.ladder().is_some() { 0.0 } else { SHARE_OF_SURVEY };
-            let effort = Effort { most_work: (share * steps) as usize, ..AT_THE_END };
+            let effort = match self.plan.ladder() {
+                Some(_) => Effort { rounds: ROUNDS_OF_TRIAL, ..AT_THE_END },
+                None => Effort { most_work: (SHARE_OF_SURVEY * self.gibbs_steps() as f64) as usize, ..AT_THE_END },
+            };
             self.tilt(&network, summary, effort, 0)?.apply(&mut network);
         }
         let clusters = summary.map(|(_, clusters)| clusters);

@@ -1,16 +1,15 @@
-//! Holds the variance of each unbounded hidden unit near 1 over the data.
+//! Holds the variance of each unbounded hidden unit near 1 over the data, and the sums of categorical weights at zero.
 //!
 //! Dividing such a unit by s, and multiplying its weights by s, leaves p(x) as it is. Unless that freedom is fixed,
 //! training can escape any penalty on the weights, and the effect of a step depends on how far it has drifted.
 
-use rbm_core::kernels::{Conversion, LANES};
 use rbm_core::unit::Distribution;
-use rbm_core::{Backend, BackendExt, Combine, Dataset, Form, Key, Units, by_unit};
+use rbm_core::{Backend, BackendExt, Combine, Dataset, Form, Key, by_unit};
 
 use crate::error::Error;
+use crate::model::conventions::{change_potential, make_zero_sum};
 use crate::model::network::{Network, Stored};
-use crate::model::parameters::Name;
-use crate::sampling::gibbs::Chains;
+use crate::model::parameters::{Name, Role};
 
 /// The rows on which the variances are measured.
 pub(super) const MEASURED_ROWS: usize = 256;
@@ -31,22 +30,8 @@ pub(super) fn log_scales<B: Backend>(
     rows: &[usize],
     key: Key,
 ) -> Result<Vec<f32>, Error> {
-    let backend = &*network.backend;
-    let mut chains = Chains::new(network, rows.len());
-    chains.load(network, data, rows, key.child(0).rows_from(0))?;
-    chains.visible.draw_label(network, key.child(1).rows_from(0));
-    let inputs = backend.download(chains.visible.sum_inputs(network).plain());
-
-    let Units { layer, potential } = network.hidden_units();
-    let potential = potential.map(|potential| backend.download(potential));
-    let units = Units { layer, potential: potential.as_deref() };
-    let [means, variances] = [Conversion::Means, Conversion::Variances].map(|conversion| {
-        let mut values = inputs.clone();
-        for group in Vec::from_iter(values.chunks_mut(layer.width())).chunks_mut(LANES) {
-            network.cpu().kernels().convert(group, units, 0..layer.width(), conversion);
-        }
-        values
-    });
+    let [means, variances] = network.hidden_moments(data, rows, key)?;
+    let layer = &network.architecture.hidden;
     // The variance over the data is the variance of the means plus the mean of the variances.
     let mut sums = vec![0.0; layer.width()];
     let mut squares = vec![0.0; layer.width()];
@@ -77,11 +62,8 @@ pub(super) fn rescale<'a, B: Backend + 'a>(
     amplitudes.for_each(|own| backend.combine(own.parts_mut().value.matrix_mut(), Combine::DivideByExp, &inverses));
     let unit = network.architecture.hidden.blocks()[0].unit;
     let rescale_potential = |values: &mut [f32]| {
-        for (column, &log_scale) in log_scales.iter().enumerate() {
-            let old = std::array::from_fn(|row| values.get(row * log_scales.len() + column).copied().unwrap_or(0.0));
-            let new = by_unit!(unit, D => D::rescaled(old, log_scale), Categorical => old);
-            values[column..].iter_mut().step_by(log_scales.len()).zip(new).for_each(|(value, new)| *value = new);
-        }
+        let change = |column: usize, old| by_unit!(unit, D => D::rescaled(old, log_scales[column]), Categorical => old);
+        change_potential(values, log_scales.len(), change);
     };
     for (name, parameter) in network.parameters.iter_mut() {
         let parts = parameter.parts_mut();
@@ -97,4 +79,15 @@ pub(super) fn rescale<'a, B: Backend + 'a>(
             }
         }
     }
+}
+
+/// Puts the features' weights into the zero-sum gauge, which a penalty on their magnitudes would otherwise leave.
+pub(super) fn keep_zero_sums<B: Backend>(network: &mut Network<B>) {
+    let backend = &*network.backend;
+    let layer = &network.architecture.visible.features;
+    let mut change = vec![0.0; network.hidden()];
+    let weights = network.parameters[Name::Weights(Role::Features)].parts_mut().value.matrix_mut();
+    backend.write(weights, |view| make_zero_sum(layer, view.rows_mut(), &mut change));
+    let bias = network.parameters[Name::HiddenBias].parts_mut().value.matrix_mut();
+    backend.combine(bias, Combine::Add(1.0), &backend.upload_row(&change));
 }

@@ -44,6 +44,12 @@ pub struct History {
     /// How the labels of rows that were not trained on are predicted: by the model, or if it took every row, by its trial.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held_out_prediction: Option<Prediction>,
+    /// If it was trained on an alignment: the effective number of sequences.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effective_sequences: Option<f64>,
+    /// The same: the variance of each hidden unit given a sequence, as a mean over those of training.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden_variances: Vec<f32>,
 }
 
 /// How well some labels are predicted, beside a trivial model that knows only the training labels' shares or mean.

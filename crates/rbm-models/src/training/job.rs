@@ -19,12 +19,14 @@ pub struct Examples<'a> {
     pub targets: &'a [f64],
     /// How much each row counts, which is above 0. Empty if all count alike.
     pub weights: &'a [f32],
+    /// For each row, a number that its near copies share. Empty if none are known.
+    pub families: &'a [u32],
 }
 
 impl<'a> Examples<'a> {
     /// Rows that all count alike, whose labels are plain classes.
     pub fn new(features: Dataset<'a>, labels: &'a [Option<u32>]) -> Self {
-        Self { features, labels, targets: &[], weights: &[] }
+        Self { features, labels, targets: &[], weights: &[], families: &[] }
     }
 }
 
@@ -46,6 +48,8 @@ pub struct Job<'a> {
     pub classes: usize,
     /// The units, of the features and of the label, that are ordinal, in order.
     pub ordinal: &'a [Bins],
+    /// If the rows are aligned sequences, their effective number.
+    pub sequences: Option<f32>,
     /// How to train.
     pub settings: &'a Settings,
     /// A model to start from. It gains or loses its label part to fit the job.
@@ -70,6 +74,7 @@ impl<'a> Job<'a> {
             classes,
             settings,
             ordinal: &[],
+            sequences: None,
             shuffled: false,
             validation: None,
             initial: None,

@@ -16,6 +16,7 @@ mod gradient;
 pub(crate) mod history;
 pub(crate) mod incremental;
 pub(crate) mod job;
+mod l1_squared;
 mod memory;
 mod monitor;
 mod negative;

@@ -5,6 +5,7 @@ use rbm_core::{Backend, BackendExt, Form, Method, Parameter, Rule};
 use super::centering::Centering;
 use super::gradient::Factors;
 use super::job::Job;
+use super::l1_squared::L1Squared;
 use super::smoothing::Smoothing;
 use super::team::Team;
 use crate::model::network::{Network, Stored};
@@ -44,6 +45,8 @@ pub(super) struct Optimizer<B: Backend> {
     pub vectors: ByName<B::States>,
     /// For each part that has ordinal units.
     smoothing: Visible<Option<Smoothing<B>>>,
+    /// For the features' weights.
+    l1_squared: Option<L1Squared<B>>,
     scratch: Visible<Option<B::Matrix>>,
 }
 
@@ -71,7 +74,9 @@ impl<B: Backend> Optimizer<B> {
             let vector = network.vector(name).filter(|_| is_learned(name, plan))?;
             Some(backend.states(1, backend.shape(vector).1))
         };
-        Self { vectors: ByName::from_fn(room), smoothing, scratch: layers.map(|_, _| None) }
+        let shape = [layers.features.width(), network.hidden()];
+        let l1_squared = (plan.l1_squared > 0.0).then(|| L1Squared::new(backend, plan.l1_squared, shape));
+        Self { vectors: ByName::from_fn(room), smoothing, l1_squared, scratch: layers.map(|_, _| None) }
     }
 
     /// The amplitudes of each part that has ordinal units.
@@ -104,6 +109,9 @@ impl<B: Backend> Optimizer<B> {
             let rule = rule_for(name, rule, plan);
             match &mut self.smoothing[role] {
                 Some(smoothing) => smoothing.update(&network.backend, weights, &factors, &rule, workers),
+                None if let (Role::Features, Some(penalty)) = (role, &mut self.l1_squared) => {
+                    penalty.update(&network.backend, weights, &factors, &rule, workers)
+                }
                 None => network.backend.update(weights, &factors, &rule, &mut self.scratch[role], workers),
             }
         }

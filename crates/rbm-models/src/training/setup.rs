@@ -8,7 +8,6 @@ use crate::error::Error;
 use crate::model::base_rates::{BaseRates, spread, visit_rows};
 use crate::model::parameters::Visible;
 use crate::model::rbm::Rbm;
-use crate::numbers::shuffled;
 use crate::settings::defaults::{self, Shape};
 use crate::settings::fields::Settings;
 use crate::settings::ladder::Ladder;
@@ -60,8 +59,7 @@ impl<'a> Setup<'a> {
     pub(super) fn trial(mut self, ladder: Ladder) -> Self {
         let Split { training, validation, .. } = &mut self.split;
         if validation.rows.is_empty() {
-            training.rows = shuffled(&training.rows, Stream::Trial.of(self.key));
-            let rows = training.rows.split_off(training.rows.len() - training.rows.len() / TRIAL_PARTS);
+            let rows = training.hold_out(training.rows.len() / TRIAL_PARTS, Stream::Trial.of(self.key));
             *validation = Subset { examples: training.examples, rows }.unweighted(Stream::Weighting.of(self.key));
         }
         validation.rows = spread(&validation.rows, TRIAL_ROWS, 1);
@@ -98,6 +96,7 @@ impl<'a> Setup<'a> {
             inputs: job.layer.width() + ordinal.clone().map(|bins| bins.basis().len()).sum::<usize>()
                 - ordinal.map(|bins| bins.means.len()).sum::<usize>(),
             is_regression: job.ordinal.iter().any(|bins| bins.first >= job.layer.width()),
+            sequences: job.sequences,
             classes: job.classes,
             gaussian: !job.layer.is_discrete(),
             initial: job.initial.map(|initial| (initial.hidden(), initial.hidden_unit)),

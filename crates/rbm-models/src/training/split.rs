@@ -72,6 +72,25 @@ impl<'a> Subset<'a> {
         Self { rows: self.typical(key), examples: Examples { weights: &[], ..self.examples } }
     }
 
+    /// Takes out a random `count` of its rows. Where they have families it takes whole ones, so that no row that is held out
+    /// has a near copy that stays, and then may take as few as a quarter.
+    pub(super) fn hold_out(&mut self, count: usize, key: Key) -> Vec<usize> {
+        self.rows = shuffled(&self.rows, key);
+        let families = self.examples.families;
+        let mut sizes = vec![0; families.len()];
+        self.rows.iter().filter_map(|&row| families.get(row)).for_each(|&family| sizes[family as usize] += 1);
+        let mut room = count;
+        let mut is_held = vec![false; families.len()];
+        for family in shuffled(&Vec::from_iter(0..families.len()), key.child(2)) {
+            is_held[family] = sizes[family] <= room;
+            room -= if is_held[family] { sizes[family] } else { 0 };
+        }
+        match 4 * (count - room) >= count && !families.is_empty() {
+            true => self.rows.extract_if(.., |&mut row| is_held[families[row] as usize]).collect(),
+            false => self.rows.split_off(self.rows.len() - count),
+        }
+    }
+
     pub(super) fn labels(&self) -> impl Iterator<Item = Option<u32>> {
         self.rows.iter().map(|&row| self.examples.labels.get(row).copied().flatten())
     }
@@ -107,7 +126,13 @@ impl<'a> Split<'a> {
                 validation => Ok(Self { training, unlabelled, validation: validation.unweighted(key.child(1)) }),
             };
         }
-        let usual = defaults::validation(settings, available, job.classes > 0, !job.ordinal.is_empty());
+        let usual = defaults::validation(
+            settings,
+            available,
+            job.classes > 0,
+            !job.ordinal.is_empty(),
+            job.sequences.is_some(),
+        );
         let count = match *settings.validation.get_or_insert(usual) {
             Amount::Count(count) => count,
             Amount::Fraction(share) => ((share * available as f64).round() as usize).max(usize::from(share > 0.0)),
@@ -118,24 +143,26 @@ impl<'a> Split<'a> {
             ))
             .into());
         }
-        if count > 0
-            && *settings.holdout.get_or_insert(if job.shuffled { Holdout::Last } else { Holdout::Random })
-                == Holdout::Random
-        {
-            training.rows = shuffled(&training.rows, key);
-        }
-        let validation = Subset { examples: job.examples, rows: training.rows.split_off(available - count) };
+        let usual = if job.shuffled { Holdout::Last } else { Holdout::Random };
+        let rows = match count > 0 && *settings.holdout.get_or_insert(usual) == Holdout::Random {
+            true => training.hold_out(count, key),
+            false => training.rows.split_off(available - count),
+        };
+        let validation = Subset { examples: job.examples, rows };
         Ok(Self { training, unlabelled, validation: validation.unweighted(key.child(1)) })
     }
 }
 
-fn check(job: &Job, Examples { features, labels, targets, weights }: &Examples) -> Result<(), Error> {
+fn check(job: &Job, Examples { features, labels, targets, weights, families }: &Examples) -> Result<(), Error> {
     let fault = if features.columns != job.layer.width() || features.columns == 0 {
         format!("the data has {} columns, and the model {} visible units", features.columns, job.layer.width())
     } else if labels.len() != if job.classes > 0 { features.rows } else { 0 } {
         format!("there are {} labels for {} rows and {} classes", labels.len(), features.rows, job.classes)
     } else if [targets.len(), weights.len()].iter().any(|count| ![0, features.rows].contains(count)) {
         format!("there are {} targets and {} weights for {} rows", targets.len(), weights.len(), features.rows)
+    } else if ![0, features.rows].contains(&families.len()) || families.iter().any(|&own| own as usize >= features.rows)
+    {
+        "each row's family must be the number of a row".into()
     } else if let Some(label) = labels.iter().flatten().find(|&&label| label as usize >= job.classes) {
         format!("there is no class {label} among {}", job.classes)
     } else {

@@ -221,6 +221,9 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
             self.negative = Some(negative);
             outcome?;
         }
+        if self.plan.l1_squared > 0.0 && data.coded.is_some() && gauge::is_due(self.updates, self.plan.batch_size) {
+            gauge::keep_zero_sums(&mut self.network);
+        }
         if !self.plan.hidden.is_discrete() && gauge::is_due(self.updates, self.plan.batch_size) {
             let rows = &order[..order.len().min(gauge::MEASURED_ROWS)];
             let log_scales =

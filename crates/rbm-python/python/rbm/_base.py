@@ -33,6 +33,7 @@ from rbm._tables import (
     float_type,
     read_table,
     to_frame,
+    to_sequences,
     without_layout,
 )
 
@@ -100,6 +101,7 @@ class BaseRBM(BaseEstimator):
     hidden_units: Literal["binary", "gaussian", "relu", "drelu"] | None = None
     units: Literal["binary", "gaussian", "ordinal"] | None = None
     literal: bool | None = None
+    reweight: float | Literal["none"] | None = None
     standardize: bool | None = None
     noise_floor: float | None = None
     optimizer: Literal["sgd", "adam"] | None = None
@@ -111,6 +113,7 @@ class BaseRBM(BaseEstimator):
     weight_decay: float | None = None
     l1: float | None = None
     l1_ramp: float | None = None
+    l1_squared: float | None = None
     sparsity: float | None = None
     average: int | None = None
     sampler: Literal["cd", "pcd", "pt", "tilted"] | None = None
@@ -239,7 +242,11 @@ class BaseRBM(BaseEstimator):
 
     def _read(self, X: Table) -> tuple[Cells, Layout | None]:
         cells, layout = read_table(self._needed_columns(X), self, self._worded)
-        if cells.width != self.n_features_in_ and (cells.names is None or self._names is None):
+        if (
+            not cells.are_sequences
+            and cells.width != self.n_features_in_
+            and (cells.names is None or self._names is None)
+        ):
             raise ValueError(
                 f"X has {cells.width} features, but {type(self).__name__} is expecting {self.n_features_in_} "
                 "features as input."
@@ -253,6 +260,8 @@ class BaseRBM(BaseEstimator):
         return int(self._generator.integers(2**63)) if random_state is None else seed_of(random_state)
 
     def _given_cell(self, column: Any, value: Any) -> tuple[str, str]:
+        if self._trained().alignment:
+            return given_text(column), word(value)
         place = self._names.index(column) if self._names and column in self._names else column
         if not isinstance(place, numbers.Integral) or not 0 <= int(place) < self.n_features_in_:
             raise ValueError(f"the model has no column `{column}`")
@@ -262,15 +271,27 @@ class BaseRBM(BaseEstimator):
         return self._names[int(place)] if self._names else str(int(place) + 1), given_text(value)
 
     def _sample(
-        self, n_samples: int, label: str | None, given: Mapping[Any, Any] | None, n_steps: int | None, seed: RandomState
+        self,
+        n_samples: int,
+        label: str | None,
+        given: Mapping[Any, Any] | None,
+        n_steps: int | None,
+        seed: RandomState,
+        temperature: float | None = None,
     ) -> tuple[Table, Answer | None]:
         model = self._trained()
         if not isinstance(given, Mapping | None):
             raise ValueError(f"given must map columns to values, not {given!r}")
         cells = [self._given_cell(column, value) for column, value in (given or {}).items()]
         features, labels = model.sample(
-            count("n_samples", n_samples), label, cells, optional_count("n_steps", n_steps), self._next_seed(seed)
+            count("n_samples", n_samples),
+            label,
+            cells,
+            (optional_count("n_steps", n_steps), temperature),
+            self._next_seed(seed),
         )
+        if model.alignment:
+            return to_sequences(features), labels
         layout = self.__dict__.get("_layout")
         if layout is None or not (self._names or features[1]):
             return without_layout(features, self._names), labels
@@ -323,6 +344,10 @@ class BaseRBM(BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a model file, which `load`, the `rbm` command and every later release can read."""
         self._trained().save(path)
+
+    def export(self, path: str | os.PathLike[str], *, spins: bool = False) -> None:
+        """Writes the weights and fields as an NPZ file. With `spins`, they are for binary units of -1 and 1."""
+        self._trained().export(path, bool(spins))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

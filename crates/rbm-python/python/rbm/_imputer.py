@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from rbm._base import BaseRBM
 from rbm._columns import is_missing, widened
 from rbm._libraries import Array
-from rbm._tables import Answer, Cells, Layout, Table, as_array, columns_of, read_table
+from rbm._tables import Answer, Cells, Layout, Table, as_array, columns_of, read_table, to_sequences
 
 
 def _empty_columns(cells: Cells) -> list[int]:
@@ -63,7 +63,7 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, BaseRBM):
     def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Trains a new model, on complete and incomplete rows. `y` is ignored."""
         table = read_table(X, self)
-        self._fit(table, sample_weight, empty_columns=_empty_columns(table[0]))
+        self._fit(table, sample_weight, empty_columns=[] if table[0].are_sequences else _empty_columns(table[0]))
         return self
 
     def transform(self, X: Table) -> Table:
@@ -75,6 +75,8 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, BaseRBM):
         seed = self._next_seed(None) if self.sample_posterior else self.settings_.get("seed", 0)
         (cells, layout), empty = self._read(X), model.empty_columns
         answer = model.impute(cells, bool(self.sample_posterior), seed)
+        if cells.are_sequences:
+            return to_sequences(answer)
         if empty:
             names = ", ".join(map(cells.column_name, empty))
             warnings.warn(f"training saw no value in {names}, so nothing is filled there", stacklevel=3)

@@ -1,6 +1,7 @@
 """Turns what users pass into the cells that Rust reads, and its answers back."""
 
 import sys
+from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ from rbm import _native
 from rbm._columns import Doubles, Kind, read
 from rbm._libraries import Array, Library, Pandas, library_of
 
-# An array, a list of rows, a SciPy sparse matrix, or a frame of pandas, polars or pyarrow.
+# An array, a list of rows, a SciPy sparse matrix, a frame of pandas, polars or pyarrow, or aligned sequences.
 Table: TypeAlias = Any
 Floats: TypeAlias = NDArray[np.float32]
 AnyFloats: TypeAlias = NDArray[np.floating[Any]]
@@ -31,11 +32,15 @@ class Layout(NamedTuple):
 class Cells(NamedTuple):
     """A table as Rust reads it."""
 
-    # Floats, doubles or bytes in C order; or the width and the three arrays of a CSR matrix.
+    # Floats, doubles or bytes in C order; the width and the three arrays of a CSR matrix; or a list of named sequences.
     values: Any
     names: list[str] | None
     # A column, the words that its numbers stand for, and whether it is declared categorical.
     words: list[tuple[int, list[str], bool]]
+
+    @property
+    def are_sequences(self) -> bool:
+        return isinstance(self.values, list)
 
     @property
     def width(self) -> int:
@@ -143,8 +148,32 @@ def _is_plain_frame(frame: Any) -> bool:
     return all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in frame.dtypes)
 
 
+def sequences_of(table: Table) -> list[tuple[str, str]] | None:
+    """Each name and sequence, if it is an alignment: a list or a column of strings, or a mapping from names to them."""
+    if isinstance(table, Mapping):
+        pairs = [(str(name), sequence) for name, sequence in table.items()]
+    elif isinstance(table, list | tuple) or len(getattr(table, "shape", ())) == 1:
+        if not isinstance(next(iter(table), None), str):
+            return None
+        pairs = [("", sequence) for sequence in table]
+    else:
+        return None
+    for number, (_, sequence) in enumerate(pairs, 1):
+        if not isinstance(sequence, str):
+            raise ValueError(f"X: sequence {number} is {sequence!r}, which is no string")
+    return pairs
+
+
+def to_sequences(answer: Answer) -> list[str]:
+    """The rows of an answer whose columns all have the same letters."""
+    letters = np.frombuffer("".join(answer[1][0][1]).encode(), np.uint8)
+    return [bytes(row).decode() for row in letters[answer[0].astype(np.intp)]]
+
+
 def read_table(table: Table, estimator: object, worded: list[bool] | None = None) -> tuple[Cells, Layout | None]:
     """The cells of any table, and its layout if it is a frame."""
+    if (sequences := sequences_of(table)) is not None:
+        return Cells(sequences, None, []), None
     library, names = library_of(table), names_of(table)
     if library is None or not all(table.shape):
         return Cells(_of_array(as_array(table, estimator)), names, []), None

@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -7,17 +7,19 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from rbm import _native
-from rbm._base import BaseRBM, RandomState, count, optional_count, seed_of
+from rbm._base import RandomState, count, optional_count, seed_of
 from rbm._libraries import Pandas
+from rbm._sequences import SequenceMethods
 from rbm._stream import check_first_batch, without_wild_cells
-from rbm._tables import AnyFloats, Table, read_table, to_frame, without_layout
+from rbm._tables import AnyFloats, Table, read_table, to_frame, to_sequences, without_layout
 
 
-class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
+class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SequenceMethods):
     """A Restricted Boltzmann Machine, as a transformer and a density model.
 
-    It can stand in for scikit-learn's `BernoulliRBM`. `X` may be an array, a sparse matrix, or a frame of
-    numbers, words and dates, with missing cells. A parameter that is left at `None` follows from the data.
+    It can stand in for scikit-learn's `BernoulliRBM`. `X` may be an array, a sparse matrix, a frame of
+    numbers, words and dates, with missing cells, or a list of aligned sequences.
+    A parameter that is left at `None` follows from the data.
 
     Parameters
     ----------
@@ -72,6 +74,8 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
             if initial is not None and initial.classes:
                 raise ValueError("the model is a classifier, and an update without labels would drop its classes")
             cells, layout = read_table(X, self) if initial is None else self._read(X)
+            if cells.are_sequences:
+                raise ValueError("a stream cannot weigh its sequences: give `fit` the whole alignment")
             cells = without_wild_cells(cells, initial)
             seed = seed_of(self.random_state) if initial is None else self.settings_.get("seed", 0)
             engine = self._engine()
@@ -95,6 +99,8 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
             return self.gibbs(np.asarray(v)[np.newaxis], n_steps, random_state=random_state)[0]
         cells, layout = self._read(v)
         answer = model.gibbs(cells, count("n_steps", n_steps), self._next_seed(random_state))
+        if cells.are_sequences:
+            return to_sequences(answer)
         states = to_frame(answer, layout, v) if layout else without_layout(answer, self._names, v)
         return states.astype(bool) if model.is_binary and (not layout or isinstance(layout.library, Pandas)) else states
 
@@ -103,6 +109,8 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
         model = self._trained()
         cells, layout = self._read(X)
         answer = model.reconstruct(cells, count("n_steps", n_steps), self._next_seed(random_state))
+        if cells.are_sequences:
+            return to_sequences(answer)
         return to_frame(answer, layout, X, exact=False) if layout else without_layout(answer, self._names, X)
 
     def sample(
@@ -110,14 +118,20 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseRBM):
         n_samples: int = 1,
         *,
         given: Mapping[Any, Any] | None = None,
+        keep: Iterable[int] = (),
+        temperature: float | None = None,
         n_steps: int | None = None,
         random_state: RandomState = None,
     ) -> Table:
         """New rows: a frame like the one that it was trained on, or else an array.
 
         `given` holds columns, by name or index, at values. A pair such as `(30, 40)` or `(30, None)` is a range.
+        A model of an alignment gives strings. Its columns go by their `positions_`, and `keep` holds some at the
+        reference's letters. Below a `temperature` of 1, samples are likelier and less varied.
         """
-        return self._sample(n_samples, None, given, n_steps, random_state)[0]
+        if kept := dict.fromkeys(keep, ""):
+            given = {**kept, **(given or {})}
+        return self._sample(n_samples, None, given, n_steps, random_state, temperature)[0]
 
     def score_samples(self, X: Table) -> NDArray[np.float64]:
         """The pseudo-log-likelihood of each row: exactly, where `BernoulliRBM` estimates it from one unit.

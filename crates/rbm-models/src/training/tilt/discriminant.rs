@@ -15,6 +15,8 @@ const RIDGE: f64 = 10.0;
 const DIAGONAL_SHARE: f64 = 0.2;
 /// Added to each variance. The bias of a unit that never changes within a basin is the cheapest to move, but not free.
 const LEAST_VARIANCE: f64 = 0.001;
+/// Most categories are rare in any basin, so that their biases would seem cheap to move, and would take most of each tilt.
+const LEAST_VARIANCE_OF_CATEGORY: f64 = 0.02;
 /// The most steps of conjugate gradients.
 const MOST_STEPS: usize = 150;
 
@@ -33,6 +35,7 @@ pub(super) struct Spread {
     /// Each row less the mean of its basin.
     deviations: Points,
     variances: Vec<f64>,
+    floors: Vec<f64>,
 }
 
 fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -44,8 +47,13 @@ fn add_scaled(sum: &mut [f64], scale: f64, values: &[f64]) {
 }
 
 impl Spread {
-    /// From rows, each of which is in one of `count` `basins`.
-    pub(super) fn new(mut rows: Points, basins: &[usize], count: usize) -> Self {
+    /// From rows, each of which is in one of `count` `basins`. Some columns are the states of `categories`.
+    pub(super) fn new(
+        mut rows: Points,
+        basins: &[usize],
+        count: usize,
+        categories: impl Iterator<Item = usize>,
+    ) -> Self {
         let (means, _) = rows.group_means(basins, count);
         let mut variances = vec![0.0; rows.width];
         for (row, &basin) in rows.rows_mut().zip(basins) {
@@ -55,7 +63,9 @@ impl Spread {
                 .zip(&*row)
                 .for_each(|(sum, &value)| *sum += f64::from(value * value) / basins.len() as f64);
         }
-        Self { means, deviations: rows, variances }
+        let mut floors = vec![LEAST_VARIANCE; rows.width];
+        categories.for_each(|column| floors[column] = LEAST_VARIANCE_OF_CATEGORY);
+        Self { means, deviations: rows, variances, floors }
     }
 
     pub(super) fn deviations(&self) -> &Points {
@@ -71,10 +81,10 @@ impl Spread {
             .rows()
             .for_each(|row| kernels.add_scaled(&mut product, Write::Add, kernels.dot(row, &narrow), row));
         let share = (1.0 - DIAGONAL_SHARE) / self.deviations.len() as f64;
-        let terms = product.into_iter().zip(&self.variances).zip(vector);
+        let terms = product.into_iter().zip(self.variances.iter().zip(&self.floors)).zip(vector);
         terms
-            .map(|((sum, variance), value)| {
-                share * f64::from(sum) + (DIAGONAL_SHARE * variance + LEAST_VARIANCE) * value
+            .map(|((sum, (variance, floor)), value)| {
+                share * f64::from(sum) + (DIAGONAL_SHARE * variance + floor) * value
             })
             .collect()
     }
@@ -110,7 +120,11 @@ impl Spread {
         };
         let precondition = |vector: &[f64]| {
             Vec::from_iter(
-                vector.iter().zip(&self.variances).map(|(value, variance)| value / (variance + LEAST_VARIANCE)),
+                vector
+                    .iter()
+                    .zip(&self.variances)
+                    .zip(&self.floors)
+                    .map(|((value, variance), floor)| value / (variance + floor)),
             )
         };
 

@@ -25,7 +25,7 @@ use crate::sampling::weighing::Annealing;
 const MOST_TOLERATED_LOSS: f64 = 0.3;
 
 /// Below this loss, a round that does not halve it has stalled.
-const SMALL_LOSS: f64 = 1.0;
+const SMALL_LOSS: f64 = 2.0;
 
 /// Two rounds' log-likelihoods may differ by this much through the error of log Z alone.
 const LIKELIHOOD_ERROR: f64 = 0.5;
@@ -143,7 +143,8 @@ impl Tilt {
             let is_near = survey.loss < MOST_TOLERATED_LOSS;
             let is_mended = is_harmless && is_near && survey.is_within_chance;
             let finer = effort.finer(survey.log_weight_variance, most_runs);
-            if is_mended && finer.is_none() {
+            let is_done = is_harmless && survey.is_within_chance && survey.loss < SMALL_LOSS;
+            if is_done && finer.is_none() {
                 return Ok(tilt);
             }
             // A small loss may grow just because a further mode has come to light.

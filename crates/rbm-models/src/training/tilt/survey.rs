@@ -1,13 +1,14 @@
 //! Measures how a model's weight is divided among its basins and within them, beside that of the data.
 
 use rbm_core::kernels::Kernels;
-use rbm_core::{Backend, Output, Write};
+use rbm_core::{Backend, Output, Unit, Write};
 
 use super::couplings::{Coupling, with_couplings};
 use super::discriminant::{Shift, Spread};
 use crate::error::Error;
 use crate::inference::scorer::Scorer;
 use crate::model::network::Network;
+use crate::model::parameters::Role;
 use crate::model::rbm::Clusters;
 use crate::modes::basins::Basins;
 use crate::modes::k_means::principal_axes;
@@ -95,6 +96,12 @@ fn spurious_basins(weighing: &Weighing, [of_ends, of_rows]: [&[usize]; 2], count
     shares.into_iter().map(|[of_model, of_data]| of_data < STRAY_SHARE && of_model > STRAY_EXCESS * of_data).collect()
 }
 
+/// The states of the features' categorical units that are not ordinal.
+fn unordered_categories<B: Backend>(network: &Network<B>) -> impl Iterator<Item = usize> {
+    let blocks = network.layer(Role::Features).blocks().iter().filter(|block| block.unit == Unit::Categorical);
+    blocks.map(|block| block.columns.clone()).filter(|states| !network.architecture.ordinal.contains(states)).flatten()
+}
+
 impl Survey {
     pub(super) fn new<B: Backend>(
         network: &Network<B>,
@@ -119,8 +126,8 @@ impl Survey {
         let (data_means, sizes) = data.group_means(&of_rows, count);
         // With both in the covariance, the tilt relies on no direction in which they differ.
         let both = Points::from_rows(ends.rows().chain(data.rows().take(SPREAD_ROWS)), data.width);
-        let spread =
-            Spread::new(both, &Vec::from_iter(of_ends.iter().chain(of_rows.iter().take(SPREAD_ROWS)).copied()), count);
+        let basins = Vec::from_iter(of_ends.iter().chain(of_rows.iter().take(SPREAD_ROWS)).copied());
+        let spread = Spread::new(both, &basins, count, unordered_categories(network));
 
         let mut survey = Self {
             shifts: Vec::new(),

@@ -1,0 +1,4 @@
+//! What models of aligned sequences need besides: weights for their rows, and the couplings between their positions.
+
+pub(crate) mod contacts;
+pub(crate) mod weights;
