@@ -84,14 +84,24 @@ fn what_is_wrong_is_named() {
 }
 
 #[test]
-fn a_named_reference_numbers_the_positions_unless_it_has_a_gap() {
+fn a_named_reference_numbers_the_positions() {
     let numbers = |name: &str| {
         let options = ReadOptions { reference: Some(name.into()), ..ReadOptions::default() };
         let data = Data::parse(">a/5-6\nA-C\n>b/30-27\nAaGC\n>c/1-90\nATC\n".into(), &options);
         data.map(|data| data.origin.alignment.unwrap().reference.numbers())
     };
-    assert_eq!(["a", "b", "c/1-90"].map(|name| numbers(name).unwrap()), [[1, 2, 3], [30, 28, 27], [1, 2, 3]]);
+    assert_eq!(["a", "b", "c/1-90"].map(|name| numbers(name).unwrap()), [[5, 7, 6], [30, 28, 27], [1, 2, 3]]);
     assert_fails(numbers("d"), "there is no sequence `d`");
+    let notes = |text: &str| Data::parse(text.into(), &ReadOptions::default()).unwrap().notes;
+    assert_eq!(notes(">a/5-6\nA-C\n"), ["the reference's gaps are numbered from 7"]);
+    assert!(notes(">a\nA-C\n")[0].contains("mutants count its residues") && notes(">a\nAC-\n").is_empty());
+}
+
+#[test]
+fn a_closing_stop_or_nul_is_no_position() {
+    for text in [">a\nMKC*\n>b\nMRC\n*\n", ">a\nMKC\n>b\nMRC\n\0"] {
+        assert_eq!(Data::parse(text.into(), &ReadOptions::default()).unwrap().features.columns(), 3, "{text}");
+    }
 }
 
 #[test]
@@ -101,6 +111,8 @@ fn mutants_are_read_from_lists_and_tables() {
         std::fs::write(&file, text).unwrap();
         Mutant::open_all(&file).map(|mutants| Vec::from_iter(mutants.iter().map(Mutant::to_string)).join(" "))
     };
+    assert_eq!(read("well,mutant\nA1C,H24A\n").unwrap(), "H24A");
+    assert_fails(read("p.Val29Ala\nK32A\n"), "`p.Val29Ala` is no mutant");
     for text in [
         "H24A\nH24A:K30R\n",
         "\u{feff}h24a\r\n\r\nH24A,K30R",

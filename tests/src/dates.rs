@@ -117,3 +117,19 @@ fn words_with_digits_are_no_dates() {
         );
     }
 }
+
+#[test]
+fn dates_that_are_whole_months_apart_stay_so() {
+    for ends in [&["-01-01", "-04-01", "-07-01", "-10-01"][..], &["-01-31", "-04-30", "-05-31", "-06-30"]] {
+        let text = table_of("number,day", 400, 1, |[a, b, _]| {
+            format!("{a},{}{}", 1950 + (70.0 * a) as usize, ends[(4.0 * b) as usize])
+        });
+        let model = fit(&parse(&text).unwrap(), "epochs = 2; sampler = 'cd'").unwrap();
+        let samples = text_of(&model.sample(100, SampleOptions::default()).unwrap().features);
+        let is_right = |line: &str| match ends[0] {
+            "-01-01" => ends.iter().any(|end| line.ends_with(end)),
+            _ => ["-31", "-30", "-02-28", "-02-29"].iter().any(|end| line.ends_with(end)),
+        };
+        assert!(samples.lines().skip(1).all(is_right), "{samples}");
+    }
+}

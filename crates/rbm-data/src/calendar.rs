@@ -1,9 +1,9 @@
 //! Dates and times as text: finds a column's spelling, reads it as seconds since 1970, and writes it again.
 
-use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, date};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
+use jiff::{SignedDuration, Span};
 use serde::{Deserialize, Serialize};
 
 /// A year of two digits comes first, since `%Y` would take it too.
@@ -24,9 +24,9 @@ const DAYS: [&str; 30] = [
     "%d-%m-%y",
     "%m-%d-%y",
     "%d-%b-%Y",
+    "%d%b%Y",
     "%d %b %Y",
     "%d %B %Y",
-    "%d%b%Y",
     "%b %d, %Y",
     "%B %d, %Y",
     "%b %d %Y",
@@ -42,10 +42,16 @@ const DAYS: [&str; 30] = [
 const TIMES: [&str; 4] = ["%H:%M", "%H:%M:%S%.f", "%I:%M %p", "%I:%M:%S %p"];
 const ZONES: [&str; 7] = ["", "Z", "%:z", "%z", " %z", " UTC", " GMT"];
 /// What any column may also hold, since frames and typed files give it.
-const STANDARD: [&str; 5] =
-    ["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.fZ", "%Y-%m-%dT%H:%M:%S%.f%:z"];
+const STANDARD: [&str; 6] = [
+    "%Y-%m-%d",
+    "%Y-%m-%d %H:%M:%S%.f%:z",
+    "%Y-%m-%dT%H:%M:%S%.f",
+    "%Y-%m-%d %H:%M:%S%.f",
+    "%Y-%m-%dT%H:%M:%S%.fZ",
+    "%Y-%m-%dT%H:%M:%S%.f%:z",
+];
 /// Ways to write what a pattern reads. Each is taken if more of the words then come back as they were.
-const RESPELLINGS: [[&str; 2]; 8] = [
+const RESPELLINGS: [[&str; 2]; 9] = [
     ["%d", "%-d"],
     ["%m", "%-m"],
     ["%H", "%-H"],
@@ -54,11 +60,14 @@ const RESPELLINGS: [[&str; 2]; 8] = [
     ["%b", "%^b"],
     ["%.f", "%.3f"],
     ["%.f", "%.6f"],
+    ["%.3f", "%.6f"],
 ];
 /// The words from which a spelling is guessed.
 const SAMPLE: usize = 200;
 /// With so large a share of dates among its words, the rest of a column are mistakes.
 const MOSTLY: f64 = 0.8;
+const DAY: SignedDuration = SignedDuration::from_hours(24);
+const SECONDS_PER_MONTH: f64 = 365.2425 * 86_400.0 / 12.0;
 const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
 
 /// How a column spells its dates or times.
@@ -68,6 +77,44 @@ pub struct Calendar {
     pattern: String,
     /// The offset from UTC that they are written with, in seconds.
     offset: i32,
+    /// If they are whole months apart, which no step in seconds can say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    months: Option<Months>,
+}
+
+/// Dates that are all the first, or all the last, day of a month.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Months {
+    are_ends: bool,
+    /// One of the months that they start or come just before, counted from 1970, and their common step.
+    origin: i32,
+    step: u16,
+}
+
+impl Months {
+    fn of(moments: &[DateTime]) -> Option<Self> {
+        [false, true].into_iter().find_map(|are_ends| {
+            let number = |moment: &DateTime| {
+                let start = moment
+                    .checked_add(DAY * i32::from(are_ends))
+                    .ok()
+                    .filter(|start| *start == start.first_of_month().start_of_day())?;
+                Some(12 * i32::from(start.year() - EPOCH.year()) + i32::from(start.month() - 1))
+            };
+            let numbers: Vec<i32> = moments.iter().map(number).collect::<Option<_>>()?;
+            let origin = *numbers.first()?;
+            let step =
+                (1..=12).rev().find(|&step| numbers.iter().all(|number| (number - origin) % i32::from(step) == 0))?;
+            Some(Self { are_ends, origin, step })
+        })
+    }
+
+    fn nearest(self, moment: DateTime) -> DateTime {
+        let step = f64::from(self.step.max(1));
+        let steps = (moment.duration_since(EPOCH).as_secs_f64() / SECONDS_PER_MONTH - f64::from(self.origin)) / step;
+        let months = Span::new().try_months((f64::from(self.origin) + steps.round() * step) as i64).unwrap_or_default();
+        EPOCH.saturating_add(months).saturating_sub(DAY * i32::from(self.are_ends))
+    }
 }
 
 /// The seconds since 1970, and the offset from UTC.
@@ -117,7 +164,7 @@ impl Calendar {
         let fitting = patterns().filter(|pattern| probes.iter().any(|word| read(pattern, word).is_some()));
         let judged = fitting.filter_map(|pattern| {
             let offset = probes.iter().find_map(|word| read(&pattern, word))?.1;
-            let calendar = Self { pattern, offset };
+            let calendar = Self { pattern, offset, months: None };
             let fits = sample.iter().filter(|word| calendar.seconds(word).is_some()).count() >= enough;
             let moments = fits.then(|| Vec::from_iter(words.iter().filter_map(|word| calendar.seconds(word))))?;
             Some((words.len() - moments.len(), unevenness(moments), calendar))
@@ -126,7 +173,9 @@ impl Calendar {
             return Ok(None);
         };
         let stray = (strays > 0).then(|| words.iter().find(|word| calendar.seconds(word).is_none())).flatten();
-        stray.map_or_else(|| Ok(Some(calendar.respelled(&sample))), |word| Err(*word))
+        stray.map_or(Ok(()), |word| Err(*word))?;
+        let moments = Vec::from_iter(words.iter().filter_map(|word| Some(calendar.moment(calendar.seconds(word)?))));
+        Ok(Some(Self { months: Months::of(&moments), ..calendar.respelled(&sample) }))
     }
 
     /// Which of the day and the month it takes first, if all the `words` could be read the other way round too.
@@ -160,10 +209,15 @@ impl Calendar {
         [&*self.pattern].into_iter().chain(STANDARD).find_map(|pattern| Some(read(pattern, word)?.0))
     }
 
+    /// The date and time on its own clock.
+    fn moment(&self, seconds: f64) -> DateTime {
+        EPOCH.saturating_add(SignedDuration::from_micros(((seconds + f64::from(self.offset)) * 1e6).round() as i64))
+    }
+
     /// The text of a moment.
     pub(crate) fn spell(&self, seconds: f64) -> String {
-        let since = SignedDuration::from_micros(((seconds + f64::from(self.offset)) * 1e6).round() as i64);
-        let mut parts = BrokenDownTime::from(EPOCH.saturating_add(since));
+        let moment = self.moment(seconds);
+        let mut parts = BrokenDownTime::from(self.months.map_or(moment, |months| months.nearest(moment)));
         parts.set_offset(Offset::from_seconds(self.offset).ok());
         parts.to_string(&self.pattern).unwrap_or_default()
     }

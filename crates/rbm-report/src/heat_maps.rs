@@ -88,7 +88,8 @@ impl HeatMap {
             area.draw(&Rectangle::new([(right + 12, height(step)), (right + 24, height(step + 1))], colour.filled()))?;
         }
         [(high, 0), (low, KEY_STEPS)].into_iter().try_for_each(|(value, step)| {
-            let text = if high - low < 5.0 { format!("{value:.3}") } else { format!("{value:.1}") };
+            let decimals = (2.0 - (high - low).log10().floor()).clamp(1.0, 6.0) as usize;
+            let text = format!("{value:.decimals$}");
             area.draw_text(&text, &text_style(14, HPos::Left, VPos::Center), (right + 29, height(step)))
         })
     }

@@ -22,7 +22,11 @@ fn parse(text: &str) -> Result<Vec<Mutant>, Fault> {
     let mut mutants = Vec::new();
     for record in reader.from_reader(text.as_bytes()).into_records() {
         let record = record?;
-        column = column.or_else(|| record.iter().position(is_mutant));
+        let is_named = |place: usize| {
+            above.last().and_then(|header: &csv::StringRecord| header.get(place)).is_some_and(is_heading)
+        };
+        let mut places = (0..record.len()).filter(|&place| is_mutant(&record[place]));
+        column = column.or_else(|| places.clone().find(|&place| is_named(place)).or(places.next()));
         match column.map(|column| record.get(column).unwrap_or_default()) {
             None => above.push(record),
             Some(_) if record.iter().all(str::is_empty) => {}
@@ -33,12 +37,20 @@ fn parse(text: &str) -> Result<Vec<Mutant>, Fault> {
         }
     }
     let column = column.ok_or("it has no mutants such as H24A or H24A:K30R")?;
-    // A header does not begin with a letter and a digit, as a mistyped mutant does.
-    let is_slip = |cell: &&str| matches!(cell.as_bytes(), [b'A'..=b'Z', b'0'..=b'9', ..]);
+    // A header has no letter straight before a digit, as a mistyped mutant has.
+    let is_slip = |cell: &&str| {
+        !is_heading(cell)
+            && !cell.contains(' ')
+            && cell.as_bytes().array_windows().any(|[a, b]| a.is_ascii_alphabetic() && b.is_ascii_digit())
+    };
     match above.iter().filter_map(|record| record.get(column)).find(is_slip) {
         Some(slip) => Err(format!("{} is no mutant such as H24A or H24A:K30R", quoted(slip)).into()),
         None => Ok(mutants),
     }
+}
+
+fn is_heading(text: &str) -> bool {
+    ["mut", "variant"].iter().any(|start| text.to_lowercase().starts_with(start))
 }
 
 fn is_mutant(text: &str) -> bool {

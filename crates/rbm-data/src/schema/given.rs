@@ -95,6 +95,12 @@ impl Schema {
             name.trim().parse().ok().and_then(|number: usize| numbers.iter().position(|&own| own == number))
         };
         let Some(Alignment { alphabet, reference }) = &self.origin.alignment else {
+            if text.is_empty() {
+                return Err(Error(format!(
+                    "{} is given no value, and the model has no reference sequence to take one from",
+                    quoted(name)
+                )));
+            }
             let place = self.names.iter().flatten().position(|known| known == name).or_else(|| numbered(name));
             return Ok(vec![(
                 place.ok_or_else(|| Error(format!("the model has no column {}", quoted(name))))?,
@@ -102,15 +108,17 @@ impl Schema {
             )]);
         };
         let ends = name.split_once("..").or_else(|| name.split_once('-')).unwrap_or((name, name));
-        let places =
-            numbered(ends.0).zip(numbered(ends.1)).map(|(first, last)| first..last + 1).filter(|own| !own.is_empty());
+        let places = numbered(ends.0).zip(numbered(ends.1)).map(|(first, last)| first..last + 1);
         let places = places.ok_or_else(|| {
-            let [first, last] = [numbers[0], numbers[numbers.len() - 1]];
+            let [first, last] = [numbers.iter().min(), numbers.iter().max()].map(|end| end.copied().unwrap_or(0));
             Error(format!(
                 "the model has no position {}: its own run from {first} to {last}, less insertions",
                 quoted(name)
             ))
         })?;
+        if places.is_empty() {
+            return Err(Error(format!("the range {} runs backwards", quoted(name))));
+        }
         let letters: Vec<u8> = match text.len() {
             0 => reference.aligned().skip(places.start).take(places.len()).collect(),
             count if count == places.len() => text.bytes().collect(),
@@ -132,7 +140,12 @@ impl Schema {
                 letter.escape_ascii()
             ))),
         };
-        places.zip(letters).map(cell).collect()
+        // A letter that the reference itself does not know stays free.
+        places
+            .zip(letters)
+            .filter(|&(_, letter)| !text.is_empty() || alphabet.code(letter).is_some())
+            .map(cell)
+            .collect()
     }
 
     /// What these (column, text) cells ask of samples. A column is a name, or a number from 1. In an alignment it is a

@@ -51,10 +51,12 @@ fn batches(buffer: &Arc<Buffer>) -> Result<(SchemaRef, Box<dyn RecordBatchReader
     Ok((reader.schema(), reader))
 }
 
-/// The type that text is made from, and read as. Moments are in UTC there, so that no zone's rules are needed.
+/// The type that text is made from, and read as. Moments are in UTC there, so that no zone's rules are needed, and
+/// durations are counts of their unit.
 fn plain(kind: &DataType) -> DataType {
     match kind {
         DataType::Timestamp(unit, Some(_)) => DataType::Timestamp(*unit, Some("+00:00".into())),
+        DataType::Duration(_) => DataType::Int64,
         DataType::Dictionary(_, values) => plain(values),
         other => other.clone(),
     }
@@ -93,9 +95,7 @@ fn for_each_row(batch: &RecordBatch, mut visit: impl FnMut(&[String]) -> Result<
 pub(crate) fn unpack(buffer: &Arc<Buffer>) -> Result<Unpacked, Fault> {
     let (schema, mut batches) = guarded(|| batches(buffer))?;
     let mut writer = csv::Writer::from_writer(Vec::new());
-    // pandas saves an index that has no name under this one.
-    let names = schema.fields().iter().map(|field| if field.name() == "__index_level_0__" { "" } else { field.name() });
-    writer.write_record(names.map(|name| escape(name).into_owned()))?;
+    writer.write_record(schema.fields().iter().map(|field| escape(field.name()).into_owned()))?;
     while let Some(batch) = guarded(|| Ok(batches.next().transpose()?))? {
         let write = |texts: &[String]| {
             texts.iter().try_for_each(|text| writer.write_field(&*escape(text)))?;

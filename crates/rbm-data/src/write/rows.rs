@@ -61,6 +61,10 @@ fn push_cell(to: &mut Vec<u8>, cell: &Cell, decimal: char) {
         // An empty cell would vanish between spaces, or alone on its line.
         Cell::Missing => to.extend(b"NA"),
         Cell::Single(number) => push_number(to, number, decimal),
+        // An exponent would turn a column of large integers into one of fractions.
+        Cell::Double(number) if (1e15..u64::MAX as f64).contains(&number.abs()) && number.fract() == 0.0 => {
+            to.extend(format!("{number:.0}").bytes())
+        }
         Cell::Double(number) => push_number(to, number, decimal),
         Cell::Integer(number) => to.extend(number.to_string().bytes()),
         Cell::Word(ref word) => to.extend(escape(word).bytes()),

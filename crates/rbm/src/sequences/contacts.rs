@@ -27,15 +27,15 @@ pub struct Contacts {
 }
 
 impl Contacts {
-    /// The pairs whose numbers are at least so far `apart`, best first.
+    /// The pairs that are at least so many positions `apart`, best first.
     pub fn ranked(&self, apart: usize) -> Vec<Contact> {
         let count = self.numbers.len();
         let contact = |(i, j): (usize, usize)| Contact {
             positions: [i, j].map(|at| self.numbers[at]),
             score: self.scores[i * count + j],
         };
-        let pairs = (0..count).flat_map(|i| (i + 1..count).map(move |j| (i, j))).map(contact);
-        let mut pairs = Vec::from_iter(pairs.filter(|Contact { positions: [i, j], .. }| i.abs_diff(*j) >= apart));
+        let pairs = (0..count).flat_map(|i| (i.saturating_add(apart.max(1))..count).map(move |j| (i, j)));
+        let mut pairs = Vec::from_iter(pairs.map(contact));
         pairs.sort_by(|a, b| b.score.total_cmp(&a.score));
         pairs
     }

@@ -79,10 +79,11 @@ impl Model {
     pub fn plot_logos(&self, units: &[usize]) -> Result<Logos, Error> {
         let letters = self.require_alignment("logos")?.alphabet.letters();
         let (hidden, numbers) = (self.parameters().hidden(), self.schema().numbers());
-        if units.len() > MOST_LOGOS || units.iter().any(|&unit| unit >= hidden) {
-            return Err(Error::Unsupported(format!(
-                "a picture holds up to {MOST_LOGOS} logos, of the model's {hidden} hidden units"
-            )));
+        if units.len() > MOST_LOGOS {
+            return Err(Error::Unsupported(format!("a picture holds up to {MOST_LOGOS} logos")));
+        }
+        if units.iter().any(|&unit| unit >= hidden) {
+            return Err(Error::Unsupported(format!("a logo must be of one of the model's {hidden} hidden units")));
         }
         let logo = |&unit: &usize| {
             let weights = Vec::from_iter(self.filter(unit));

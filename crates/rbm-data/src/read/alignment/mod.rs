@@ -180,7 +180,11 @@ pub(super) fn parse(text: &str, format: Format, options: &ReadOptions) -> Result
     let names = Ids { name: "sequence".into(), values: sequences.iter().map(|record| record.name.into()).collect() };
     let data = Data {
         ids: Vec::from_iter((format != Format::Lines).then_some(names)),
-        notes: notes.into_iter().flatten().collect(),
+        notes: notes
+            .into_iter()
+            .flatten()
+            .chain(alignment.iter().filter(|_| known.is_none()).filter_map(|own| own.reference.note()))
+            .collect(),
         origin: Origin { format: Some(format), alignment, ..Origin::default() },
         ..table.into()
     };

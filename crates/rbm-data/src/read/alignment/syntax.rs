@@ -28,7 +28,8 @@ pub(super) fn is_symbol(byte: u8) -> bool {
 }
 
 fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
-    text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty())
+    // MMseqs2 ends each alignment with a NUL.
+    text.split(['\n', '\r', '\0']).map(str::trim).filter(|line| !line.is_empty())
 }
 
 fn without_comments(text: &str) -> impl Iterator<Item = &str> + Clone {
@@ -102,10 +103,17 @@ fn stockholm(text: &str) -> Result<Records<'_>, Fault> {
 }
 
 pub(super) fn records(text: &str, format: Format) -> Result<Records<'_>, Fault> {
-    let sequences = match format {
+    let mut sequences: Vec<Record> = match format {
         Format::Stockholm => return stockholm(text),
         Format::Fasta => fasta(text),
         _ => listed(text).map(|line| Record { name: "", parts: vec![line] }).collect(),
     };
+    // A stop that ends every sequence is no position.
+    if sequences.iter().all(|record| record.parts.last().is_some_and(|part| part.ends_with('*'))) {
+        sequences
+            .iter_mut()
+            .filter_map(|record| record.parts.last_mut())
+            .for_each(|part| *part = &part[..part.len() - 1]);
+    }
     Ok(Records { sequences, positions: Vec::new() })
 }

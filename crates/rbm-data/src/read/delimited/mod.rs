@@ -50,7 +50,7 @@ pub(crate) fn parse(text: &str, options: &ReadOptions) -> Result<Data<'static>, 
     let kept = of_role(&[Role::Numeric, Role::Categorical, Role::Dates]);
     let label = of_role(&[Role::Label]).pop();
     if kept.is_empty() && options.schema.is_none_or(|schema| schema.names.is_none()) {
-        return Err("no column is left to be a feature".into());
+        return Err("no column is left to be a feature, but only IDs, free text or labels; if they are aligned sequences, save them as FASTA".into());
     }
     let weights = of_role(&[Role::Weight]).pop().map(|column| scan.numbers.numbers(column));
     let mut features = select_columns(scan.numbers, &kept, &mut words);

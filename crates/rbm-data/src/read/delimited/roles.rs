@@ -224,12 +224,18 @@ fn usual_label(sheet: &Sheet, scan: &Scan, roles: &[Role]) -> Option<usize> {
 pub(super) fn is_row_number(sheet: &Sheet, scan: &Scan, column: usize) -> bool {
     let profile = &scan.profiles[column];
     let rows = scan.numbers.rows();
-    let named = sheet.names.as_ref().is_some_and(|names| {
-        let name = names[column].to_lowercase();
-        ROW_NAMES.contains(&&*name)
-            || column == 0 && FIRST_ROW_NAMES.contains(&&*name)
-            || column == 0 && (names[0].ends_with("Id") || names[0].ends_with("ID") || name.ends_with("_id"))
-    });
+    // pandas saves an index that has no name with none, or in a typed file under this one.
+    let is_index = sheet
+        .names
+        .as_ref()
+        .is_some_and(|names| column == 0 && names[0].is_empty() || names[column].starts_with("__index_level_"));
+    let named = is_index
+        || sheet.names.as_ref().is_some_and(|names| {
+            let name = names[column].to_lowercase();
+            ROW_NAMES.contains(&&*name)
+                || column == 0 && FIRST_ROW_NAMES.contains(&&*name)
+                || column == 0 && (names[0].ends_with("Id") || names[0].ends_with("ID") || name.ends_with("_id"))
+        });
     // A row's number may happen to be a declared mark, such as 99.
     let gaps = profile.missing - if 2 * profile.declared < rows { profile.declared } else { 0 };
     if gaps + profile.words + profile.undecided > 0 || !named && (column > 0 || rows < 5) {
@@ -242,7 +248,5 @@ pub(super) fn is_row_number(sheet: &Sheet, scan: &Scan, column: usize) -> bool {
     // Past 2²⁴, different numbers may be the same in single precision.
     let distinct =
         |value: f32| value.is_nan() || value.fract() == 0.0 && (seen.insert(value.to_bits()) || value > 16_777_216.0);
-    counts_from(0)
-        || counts_from(1)
-        || named && (sheet.names.as_ref().is_some_and(|names| names[column].is_empty()) || values().all(distinct))
+    counts_from(0) || counts_from(1) || is_index || named && values().all(distinct)
 }
