@@ -3,10 +3,10 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from . import __doc__, clusters, published, real_tables, sequences, tables
+from . import __doc__, clusters, published, real_tables, sequences, stacks, tables
 from .bench import REPOSITORY, Bench
 
-CASES = published.CASES | clusters.CASES | tables.CASES | real_tables.CASES | sequences.CASES
+CASES = published.CASES | clusters.CASES | tables.CASES | real_tables.CASES | sequences.CASES | stacks.CASES
 
 
 def main() -> None:

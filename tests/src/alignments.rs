@@ -98,10 +98,9 @@ fn a_named_reference_numbers_the_positions() {
 }
 
 #[test]
-fn a_closing_stop_or_nul_is_no_position() {
-    for text in [">a\nMKC*\n>b\nMRC\n*\n", ">a\nMKC\n>b\nMRC\n\0"] {
-        assert_eq!(Data::parse(text.into(), &ReadOptions::default()).unwrap().features.columns(), 3, "{text}");
-    }
+fn a_closing_stop_is_no_position() {
+    let data = Data::parse(">a\nMKC*\n>b\nMRC\n*\n".into(), &ReadOptions::default()).unwrap();
+    assert_eq!(data.features.columns(), 3);
 }
 
 #[test]

@@ -25,6 +25,7 @@ mod conventions;
 mod dates;
 #[cfg(feature = "candle")]
 mod device;
+mod dropout;
 mod exact;
 mod filled;
 mod fixtures;
@@ -45,6 +46,7 @@ mod readers;
 mod samplers;
 mod sequences;
 mod sparse;
+mod stacks;
 mod stopping;
 mod streams;
 mod tables;

@@ -288,7 +288,9 @@ fn learned_noise_goes_with_early_stopping_averaging_and_a_restart() {
             .zip(plain.parameters().sigma().unwrap())
             .any(|(mean, last)| *mean > 1.05 * last)
     );
-    assert!(likelihood(&train("sampler = 'cd'")) > likelihood(&train("sampler = 'cd'; noise-floor = 1.0")));
+    // Contrastive divergence does not weigh the modes, so it gains in its reconstructions and not always in likelihood.
+    let error = |settings| train(settings).evaluate(&data).unwrap().reconstruction_error.unwrap();
+    assert!(error("sampler = 'cd'") < 0.9 * error("sampler = 'cd'; noise-floor = 1.0"));
 
     let options = rbm::FitOptions { initial: Some(&plain), ..rbm::FitOptions::default() };
     let restarted =

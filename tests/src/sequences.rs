@@ -25,7 +25,7 @@ static MODEL: LazyLock<Model> = LazyLock::new(|| {
     };
     let others = String::from_iter(random(1500 * (LENGTH + 3), 10.0, 1).chunks(LENGTH + 3).map(sequence));
     let model =
-        fit(&parse(format!(">wild/21-38\n{REFERENCE}\n{others}")).unwrap(), "epochs = 40; hidden = 24").unwrap();
+        fit(&parse(format!(">wild/21-38\n{REFERENCE}\n{others}")).unwrap(), "epochs = 120; hidden = 24").unwrap();
     Model::from_bytes(&model.to_bytes()).unwrap()
 });
 

@@ -8,6 +8,7 @@ use rbm::{Checkpoint, Data, Engine, FitOptions, Model, Name, Observer, Workers};
 
 use crate::fixtures::{assert_close, assert_fails, digits, fit_on, penguins, recipe};
 use crate::modes::clustered;
+use crate::stacks::parameters;
 
 struct Worker<'a> {
     rank: usize,
@@ -125,6 +126,19 @@ fn a_team_takes_the_steps_that_one_worker_takes() {
             let error = |model: &Model| [model.history().epochs[0].reconstruction_error.unwrap_or(0.0)];
             assert_close(&error(&together), &error(&alone), 1e-3);
         }
+    }
+}
+
+#[test]
+fn a_team_trains_the_stack_that_one_worker_does() {
+    let data = digits(0..47);
+    for kind in ["classifier", "autoencoder", "none"] {
+        let settings = &format!(
+            "layers = [20, 9]; fine-tune = '{kind}'; dropout = 0.2; pretrain-epochs = 2; epochs = 2; batch-size = 12; learning-rate = 0.05"
+        );
+        let alone = fit_on(&Engine::new(None, 1).unwrap(), &data, settings).unwrap();
+        let together = Run::new(settings).by(&[&data; 3]).unwrap();
+        assert_close(&parameters(together.parameters()), &parameters(alone.parameters()), 1e-4);
     }
 }
 

@@ -52,6 +52,15 @@ pub struct Pass {
 }
 
 #[derive(Args)]
+pub struct Transform {
+    #[command(flatten)]
+    pass: Pass,
+    /// The hidden layer of a stack to give, from 1 [default: the top one]
+    #[arg(long, value_name = "N", conflicts_with = "steps")]
+    layer: Option<usize>,
+}
+
+#[derive(Args)]
 pub struct Sample {
     #[command(flatten)]
     pub drawing: Drawing,
@@ -65,6 +74,10 @@ fn picture_path(destination: &Destination) -> Option<&PathBuf> {
 
 pub fn predict(Predict { rows, probabilities, quantiles }: &Predict) -> Result<()> {
     answer_with(rows, if *probabilities { Question::Probabilities } else { Question::Class }, quantiles)
+}
+
+pub fn transform(Transform { pass, layer }: &Transform) -> Result<()> {
+    answer(&pass.rows, layer.map_or(Question::Transform(pass.cleaning.gibbs()), Question::Layer))
 }
 
 pub fn answer(rows: &Rows, question: Question) -> Result<()> {

@@ -3,7 +3,7 @@
 use clap::Parser;
 use rbm::Question;
 
-use crate::apply::{self, Impute, Pass, Predict, Rows, Sample};
+use crate::apply::{self, Impute, Pass, Predict, Rows, Sample, Transform};
 use crate::arguments::Format;
 use crate::check::{self, Check};
 use crate::describe::{self, Evaluate, Info};
@@ -28,7 +28,7 @@ pub enum Command {
     Evaluate(Evaluate),
     /// Give the means of each row's hidden units, as features
     #[command(after_help = "Example: rbm transform mnist.safetensors datasets/mnist -o features.npy")]
-    Transform(Pass),
+    Transform(Transform),
     /// Pass each row up to the hidden layer and down again
     #[command(after_help = "Example: rbm reconstruct mnist.safetensors datasets/mnist --steps 5 -o cleaned.npy")]
     Reconstruct(Pass),
@@ -79,9 +79,7 @@ pub fn run(command: Command, ranks: &Ranks) -> anyhow::Result<()> {
         _ if !ranks.is_first() => Ok(()),
         Command::Predict(arguments) => apply::predict(&arguments),
         Command::Evaluate(arguments) => describe::evaluate(&arguments),
-        Command::Transform(arguments) => {
-            apply::answer(&arguments.rows, Question::Transform(arguments.cleaning.gibbs()))
-        }
+        Command::Transform(arguments) => apply::transform(&arguments),
         Command::Reconstruct(arguments) => {
             apply::answer(&arguments.rows, Question::Reconstruct(arguments.cleaning.gibbs()))
         }

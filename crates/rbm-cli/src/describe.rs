@@ -101,7 +101,10 @@ pub fn evaluate(Evaluate { inputs, labels, format, likelihood }: &Evaluate) -> R
     if format.json {
         return print_json(&Figures { evaluation, likelihood });
     }
-    print(format_args!("rows: {}\nfree energy: {:.2}", evaluation.rows, evaluation.free_energy))?;
+    print(format_args!("rows: {}", evaluation.rows))?;
+    if !evaluation.free_energy.is_nan() {
+        print(format_args!("free energy: {:.2}", evaluation.free_energy))?;
+    }
     if let Some(error) = evaluation.reconstruction_error {
         print(format_args!("reconstruction error: {error:.2}"))?;
     }
@@ -174,6 +177,7 @@ pub fn info(Info { model, format }: &Info) -> Result<()> {
             "visible": rbm.visible(),
             "hidden": rbm.hidden(),
             "hidden_units": rbm.hidden_unit,
+            "layers": Vec::from_iter(rbm.layers().map(|layer| layer.hidden())),
             "schema": schema,
             "settings": settings,
             "history": history,

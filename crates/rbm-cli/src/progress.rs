@@ -51,12 +51,14 @@ pub struct Progress {
     /// The handle through which a signal stops the run.
     stop: Stop,
     epochs: usize,
+    /// What the figure of the training rows is called.
+    figure: &'static str,
     last_line: Option<Instant>,
 }
 
 impl Progress {
     pub fn new(quiet: bool, stop: Stop) -> Self {
-        Self { quiet, stop, bar: ProgressBar::hidden(), epochs: 0, last_line: None }
+        Self { quiet, stop, bar: ProgressBar::hidden(), epochs: 0, figure: "", last_line: None }
     }
 
     /// Starts a bar of so many updates. From here on, a signal stops the run at a checkpoint.
@@ -78,7 +80,7 @@ impl Progress {
 impl Observer for Progress {
     fn note(&mut self, line: &str) {
         if !self.quiet {
-            note(line);
+            self.bar.suspend(|| note(line));
         }
     }
 
@@ -90,6 +92,7 @@ impl Observer for Progress {
     fn start(&mut self, plan: &Plan) {
         self.begin(plan.updates());
         self.epochs = plan.settings().epochs.unwrap_or(0);
+        self.figure = if plan.settings().is_fine_tuning() { "loss" } else { "free energy" };
         let recipe = plan.settings().to_toml().replace(" = ", " ").replace('"', "");
         self.note(&format!("settings: {}", recipe.lines().collect::<Vec<_>>().join(", ")));
     }
@@ -107,7 +110,7 @@ impl Observer for Progress {
                 Some(format!("epoch {:>width$}/{}", epoch.epoch, self.epochs, width = self.epochs.to_string().len())),
                 epoch.seconds.map(|seconds| format!("{seconds:.2} s")),
                 epoch.reconstruction_error.map(|error| format!("reconstruction {error:.2}")),
-                Some(format!("free energy {:.2}", epoch.free_energy)),
+                Some(format!("{} {:.2}", self.figure, epoch.free_energy)),
                 epoch.free_energy_gap.map(|gap| format!("gap {gap:+.2}")),
                 epoch.validation_error.map(|error| format!("validation error {}", percent(error))),
                 epoch.averaged_validation_error.map(|error| format!("averaged {}", percent(error))),

@@ -32,6 +32,20 @@ pub enum Cells<'a> {
         /// The stored values.
         values: &'a [f32],
     },
+    /// Unit states that are never stored, but computed as they are needed. No backend is given these: see [`Dataset::stored`].
+    Computed(&'a dyn ComputedRows),
+}
+
+/// Rows of unit states that follow from other data, as those of a stack's layer do.
+pub trait ComputedRows: Sync {
+    /// The rows with these numbers, one after another.
+    fn compute(&self, numbers: &[usize]) -> Vec<f32>;
+}
+
+impl std::fmt::Debug for dyn ComputedRows + '_ {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("ComputedRows")
+    }
 }
 
 /// Turns values into unit states: (value − offset) · factor, by column.
@@ -72,6 +86,12 @@ impl<'a> Dataset<'a> {
         Self::new(Cells::Floats(values), values.len().checked_div(columns).unwrap_or(0), columns)
     }
 
+    /// Runs `job` on a data set that stores some of these rows, and on their numbers in it.
+    pub fn stored<R>(&self, numbers: &[usize], job: impl FnOnce(&Dataset, &[usize]) -> R) -> R {
+        let Cells::Computed(rows) = self.cells else { return job(self, numbers) };
+        job(&Dataset::floats(&rows.compute(numbers), self.columns), &Vec::from_iter(0..numbers.len()))
+    }
+
     /// Whether a cell of this row is missing.
     pub fn is_incomplete(&self, row: usize) -> bool {
         self.incomplete.get(row) == Some(&true)
@@ -92,6 +112,7 @@ impl<'a> Dataset<'a> {
         let all = match self.cells {
             Cells::Bytes(bytes) | Cells::Packed { bytes, .. } => bytes,
             Cells::Floats(floats) => bytemuck::cast_slice(floats),
+            Cells::Computed(_) => return &[],
             Cells::Sparse { starts, values, .. } => return bytemuck::cast_slice(&values[starts[row]..starts[row + 1]]),
         };
         let length = all.len() / self.rows;
@@ -110,6 +131,7 @@ impl<'a> Dataset<'a> {
             // Unlike `memcpy`'s string instruction, this lets the loads of successive rows overlap.
             Cells::Floats(floats) => kernels.add_scaled(stored, Write::Replace, 1.0, &floats[dense]),
             Cells::Packed { bytes, size, decode } => decode(&bytes[dense.start * size..dense.end * size], stored),
+            Cells::Computed(rows) => stored.copy_from_slice(&rows.compute(&[row])[first..][..count]),
             Cells::Sparse { starts, columns, values } => {
                 stored.fill(0.0);
                 for entry in starts[row]..starts[row + 1] {

@@ -29,7 +29,7 @@ pub mod unit;
 mod view;
 
 pub use backend::{Backend, BackendExt, Factor, Propagation, Source, SumOverWorkers, steps};
-pub use dataset::{Cells, Dataset, Decoder, Rows, Scaling};
+pub use dataset::{Cells, ComputedRows, Dataset, Decoder, Rows, Scaling};
 pub use form::Form;
 pub use layer::{Block, Layer, Units};
 pub use operands::{

@@ -85,6 +85,10 @@ pub enum Combine {
     DivideByExp,
     /// The source times the sign of the destination, which is 0 at 0.
     TimesSign,
+    /// The destination times this multiple of the source.
+    Times(f32),
+    /// The destination times s (1 − k s), for the source s and this k: the slope of a logistic unit whose mean, divided by k, is s.
+    TimesSlope(f32),
 }
 
 /// What [`column_sums`](crate::Backend::column_sums) sums over the rows.

@@ -30,7 +30,7 @@ impl Survey {
                 cpu.for_each(&mut pieces, |(values, found)| *found = cpu.kernels().survey(values));
                 pieces.into_iter().map(|(_, found)| found).fold((Some(0.0), true), combine)
             }
-            Cells::Packed { .. } => {
+            Cells::Packed { .. } | Cells::Computed(_) => {
                 let mut values = vec![0.0; columns];
                 let of_row = |row| {
                     dataset.expand(cpu.kernels(), row, &mut values);

@@ -37,14 +37,15 @@ pub use model::network::Network;
 pub use model::ordinal::Bins;
 pub use model::parameters::{Name, Role};
 pub use model::rbm::{Clusters, Part, Rbm};
+pub use model::stack::Stack;
 pub use modes::starts::Condition;
 pub use sampling::samples::{SampleRequest, Sampling};
 pub use sampling::weighing::Annealing;
 pub use sequences::weights::Kinship;
 pub use settings::check::MAX_VALUES;
 pub use settings::choices::{
-    Amount, HiddenUnits, Holdout, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Reweight, Sampler,
-    Schedule, VisibleUnits,
+    Amount, FineTune, HiddenUnits, Holdout, InitialBiases, InitialWeights, Layers, Negative, Objective, Optimizer,
+    Reweight, Sampler, Schedule, VisibleUnits,
 };
 pub use settings::fields::Settings;
 pub use settings::plan::Plan;

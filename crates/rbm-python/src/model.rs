@@ -36,8 +36,8 @@ impl Model {
             Question::Transform(gibbs) | Question::Reconstruct(gibbs) | Question::Chains(gibbs) => gibbs.steps,
             _ => 0,
         };
-        let terms =
-            table.rows().saturating_mul(self.0.parameters().features.weights.len()).saturating_mul(steps.max(1));
+        let weights = self.0.parameters().layers().map(|layer| layer.features.weights.len()).sum();
+        let terms = table.rows().saturating_mul(weights).saturating_mul(steps.max(1));
         let job = || {
             let query = self.0.query(&table, question)?.with_quantiles(quantiles)?;
             Ok((query.answer(0..table.rows())?, query.notes().to_vec()))
@@ -141,7 +141,18 @@ impl Model {
     /// The numbers of columns and of hidden units.
     #[getter]
     fn shape(&self) -> (usize, usize) {
-        (self.0.schema().columns.len(), self.0.parameters().hidden())
+        (self.0.schema().columns.len(), self.0.parameters().top().hidden())
+    }
+
+    /// The number of hidden units in each layer.
+    #[getter]
+    fn layers(&self) -> Vec<usize> {
+        self.0.parameters().layers().map(rbm::Rbm::hidden).collect()
+    }
+
+    #[getter]
+    fn is_stack(&self) -> bool {
+        !self.0.parameters().stack.is_empty()
     }
 
     /// Whether every sample is 0 or 1.
@@ -195,8 +206,8 @@ impl Model {
         self.ask(python, &cells, Question::FreeEnergy)
     }
 
-    fn transform<'py>(&self, python: Python<'py>, cells: Cells) -> PyResult<Answer<'py>> {
-        self.ask(python, &cells, Question::Transform(Gibbs::default()))
+    fn transform<'py>(&self, python: Python<'py>, cells: Cells, layer: Option<usize>) -> PyResult<Answer<'py>> {
+        self.ask(python, &cells, layer.map_or(Question::Transform(Gibbs::default()), Question::Layer))
     }
 
     fn reconstruct<'py>(&self, python: Python<'py>, cells: Cells, steps: usize, seed: u64) -> PyResult<Answer<'py>> {

@@ -108,7 +108,7 @@ def test_integer_categories_stay_integers_and_free_text_is_left_out_with_a_warni
 
 @pytest.mark.parametrize("ending", ["parquet", "arrow", "xlsx"])
 def test_the_command_fills_and_samples_files_in_their_own_types(holed, ending, command, tmp_path):
-    table = holed.drop(columns=["wait", "town", *(["placed", "zone"] if ending == "xlsx" else [])])
+    table = holed.drop(columns=["town", *(["wait", "placed", "zone"] if ending == "xlsx" else [])])
     table = table.assign(name=[f"=row {row}" for row in range(len(table))])
     write, read = {
         "parquet": (lambda path: table.to_parquet(path, compression="zstd"), pd.read_parquet),
@@ -131,7 +131,15 @@ def test_the_command_fills_and_samples_files_in_their_own_types(holed, ending, c
     if ending != "xlsx":
         assert after.dtypes.drop("size").equals(before.dtypes.drop("size"))
         assert after["size"].dtype == before["size"].dtype if ending == "arrow" else not after["size"].cat.ordered
-        assert pq.read_schema(tmp_path / "new.parquet").types == as_arrow(table).schema.types[:-1]
+        # Parquet keeps neither the order of categories nor the width of their strings.
+        found, wanted = pq.read_schema(tmp_path / "new.parquet").types, as_arrow(table).schema.types[:-1]
+        assert [str(kind).partition("<")[0] for kind in found] == [str(kind).partition("<")[0] for kind in wanted]
+
+
+def test_the_index_of_a_filtered_frame_is_no_feature(penguins, command, tmp_path):
+    penguins.dropna().sample(100, random_state=0).to_parquet(tmp_path / "in.parquet")
+    assert command("train", "in.parquet", "--epochs", 1, "-o", "m").returncode == 0
+    assert list(RBM.load(tmp_path / "m").feature_names_in_) == list(penguins)
 
 
 def test_the_regressor_gives_means_quantiles_and_samples_and_survives_a_file(tmp_path):

@@ -16,12 +16,21 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import rbm
-from rbm import RBM, RBMClassifier, RBMImputer, RBMRegressor
+from rbm import DBN, RBM, DBNClassifier, RBMClassifier, RBMImputer, RBMRegressor
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
-    "estimator", [RBM(8, n_iter=5), RBMClassifier(n_iter=100), RBMImputer(n_iter=5), RBMRegressor(n_iter=30)], ids=repr
+    "estimator",
+    [
+        RBM(8, n_iter=5),
+        RBMClassifier(n_iter=100),
+        RBMImputer(n_iter=5),
+        RBMRegressor(n_iter=30),
+        DBN((8, 4), n_iter=5, pretrain_epochs=2, sampler="cd"),
+        DBNClassifier((32, 32), n_iter=100, pretrain_epochs=20),
+    ],
+    ids=repr,
 )
 def test_the_estimator_checks_pass(estimator):
     reason = "weighted rows and repeated ones get other random numbers, and so agree only in distribution"

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rbm_core::{Draw, Key};
 use rbm_data::{Decoding, Document, Encoded, Format, Ids, Labels, Ordinal, Table};
-use rbm_models::Scores;
+use rbm_models::{Rbm, Scores};
 
 use crate::pieces::stream;
 use crate::{Error, Model};
@@ -30,6 +30,8 @@ pub enum Question {
     FreeEnergy,
     /// See [`Model::transform`].
     Transform(Gibbs),
+    /// See [`Model::transform_to`].
+    Layer(usize),
     /// See [`Model::reconstruct`].
     Reconstruct(Gibbs),
     /// See [`Model::gibbs`].
@@ -65,12 +67,12 @@ impl Query<'_> {
 
     /// F(x) of some rows, from their `scores`, with numbers in their own units.
     pub(crate) fn free_energies(&self, rows: Range<usize>, scores: &Scores) -> Vec<f64> {
-        scores
-            .free_energies()
-            .into_iter()
-            .zip(&self.log_densities[rows])
-            .map(|(energy, within)| energy - within)
-            .collect()
+        let mut energies = scores.free_energies();
+        energies
+            .iter_mut()
+            .zip(self.log_densities.get(rows).unwrap_or_default())
+            .for_each(|(energy, within)| *energy -= within);
+        energies
     }
 
     /// The mean of each row's label, and then its quantiles.
@@ -104,12 +106,23 @@ impl Query<'_> {
         }
     }
 
+    /// The number and the width of the hidden layer that is asked for, and the steps before that.
+    fn hidden_layer(&self) -> (usize, usize, Gibbs) {
+        let widths = Vec::from_iter(self.model.parameters().layers().map(Rbm::hidden));
+        let (layer, gibbs) = match self.question {
+            Question::Layer(layer) => (layer, Gibbs::default()),
+            Question::Transform(gibbs) => (widths.len(), gibbs),
+            _ => (widths.len(), Gibbs::default()),
+        };
+        (layer, widths[layer - 1], gibbs)
+    }
+
     /// The answers for some of the rows. Their columns have names if the table's have.
     pub fn answer(&self, rows: Range<usize>) -> Result<Table<'static>, Error> {
         let model = self.model;
         let data = &self.encoded.dataset();
         let schema = model.schema();
-        let (visible, hidden) = (model.parameters().visible(), model.parameters().hidden());
+        let visible = model.parameters().visible();
         let named = |mut table: Table<'static>, name: &dyn Fn(usize) -> String| {
             table.names = (self.table.names.is_some()).then(|| (0..table.columns()).map(name).collect());
             table
@@ -132,8 +145,10 @@ impl Query<'_> {
                 let energies = Vec::from_iter(energies.into_iter().map(|energy| energy as f32));
                 named(Table::from_floats(energies, 1)?, &|_| "free_energy".into())
             }
-            Question::Transform(Gibbs { steps, seed }) => {
-                let means = model.network()?.transform(data, &Vec::from_iter(rows.clone()), steps, Key::new(seed))?;
+            Question::Transform(_) | Question::Layer(_) => {
+                let (layer, hidden, Gibbs { steps, seed }) = self.hidden_layer();
+                let means =
+                    model.network()?.transform_to(layer, data, &Vec::from_iter(rows.clone()), steps, Key::new(seed))?;
                 named(Table::from_floats(self.finite(means, &rows, hidden)?, hidden)?, &|unit| {
                     format!("hidden_{}", unit + 1)
                 })
@@ -157,7 +172,7 @@ impl Query<'_> {
             Question::Class => ("predictions", (!self.quantiles.is_empty()).then(|| rbm.classes())),
             Question::FreeEnergy => ("free_energy", None),
             Question::Probabilities => ("probabilities", Some(rbm.classes())),
-            Question::Transform(_) => ("hidden", Some(rbm.hidden())),
+            Question::Transform(_) | Question::Layer(_) => ("hidden", Some(self.hidden_layer().1)),
             Question::Reconstruct(_) => ("reconstructions", Some(rbm.visible())),
             Question::Chains(_) => ("samples", Some(rbm.visible())),
         };
@@ -188,12 +203,27 @@ impl Model {
             Question::Transform(gibbs) | Question::Reconstruct(gibbs) | Question::Chains(gibbs) if gibbs.steps > 0 => {
                 self.require_generative("run Gibbs steps")?
             }
+            Question::Chains(_) => self.require_single_rbm("run Gibbs steps")?,
+            // An autoencoder's squared error takes the place of a free energy.
+            Question::FreeEnergy if self.parameters().stack.decoder.is_empty() => {
+                self.require_single_rbm("give a free energy")?
+            }
+            Question::Layer(layer)
+                if let count = self.parameters().layers().count()
+                    && !(1..=count).contains(&layer) =>
+            {
+                return Err(Error::Unsupported(format!("the layer must be from 1 to {count}, not {layer}")));
+            }
             _ => {}
         }
+        self.any_query(table, question)
+    }
+
+    pub(crate) fn any_query<'a>(&'a self, table: &'a Table, question: Question) -> Result<Query<'a>, Error> {
         table.prepare(self.network()?.cpu());
         let encoded = self.schema().encode(table)?;
-        let log_densities = matches!(question, Question::FreeEnergy).then(|| self.schema().log_densities(table));
-        let log_densities = log_densities.transpose()?.unwrap_or_default();
+        let has_densities = matches!(question, Question::FreeEnergy) && self.parameters().stack.is_empty();
+        let log_densities = has_densities.then(|| self.schema().log_densities(table)).transpose()?.unwrap_or_default();
         Ok(Query { model: self, table, encoded, question, log_densities, quantiles: Vec::new() })
     }
 
@@ -219,15 +249,20 @@ impl Model {
         self.query(table, Question::Probabilities)?.answer(0..table.rows())
     }
 
-    /// The free energy F(x) of each row. The higher it is, the more unusual the row.
+    /// The free energy F(x) of each row. The higher it is, the more unusual the row. An autoencoder gives its squared error.
     pub fn free_energies(&self, table: &Table) -> Result<Vec<f64>, Error> {
         let query = self.query(table, Question::FreeEnergy)?;
         Ok(query.free_energies(0..table.rows(), &query.scores(0..table.rows())?))
     }
 
-    /// The mean of h given x: a column for each hidden unit.
+    /// The mean of h given x: a column for each hidden unit, in a stack of the top layer.
     pub fn transform(&self, table: &Table, gibbs: Gibbs) -> Result<Table<'static>, Error> {
         self.query(table, Question::Transform(gibbs))?.answer(0..table.rows())
+    }
+
+    /// The means of one hidden layer of a stack, counted from 1.
+    pub fn transform_to(&self, table: &Table, layer: usize) -> Result<Table<'static>, Error> {
+        self.query(table, Question::Layer(layer))?.answer(0..table.rows())
     }
 
     /// Where a Gibbs chain from each row is after some steps.

@@ -57,6 +57,14 @@ impl Model {
         let weighted = rows.filter(|rows| rows.len() >= FEWEST_COMPARED).map(|rows| table.select(&rows));
         let encoded = self.schema().encode_states(weighted.as_ref().unwrap_or(table))?;
         let states = stop::part(0.9, || samples.states(0..options.samples))?;
+        let rbm = self.parameters();
+        // In a stack the label belongs to the top layer, and the first compares the features.
+        let states = match rbm.stack.is_empty() {
+            true => states,
+            false => {
+                states.chunks(rbm.visible() + rbm.classes()).flat_map(|row| &row[..rbm.visible()]).copied().collect()
+            }
+        };
         let key = Key::new(options.seed).child(u64::MAX);
         let comparison =
             stop::part(0.1, || self.network()?.compare(&encoded.dataset(), states, key).map_err(Error::from))?;

@@ -196,7 +196,7 @@ loaded! {
     fn rows_per_block() -> usize;
     fn samples_per_block() -> usize;
     fn scores(data: &Dataset, rows: &[usize]) -> Answer<Scores>;
-    fn transform(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Answer<Vec<f32>>;
+    fn transform_to(layer: usize, data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Answer<Vec<f32>>;
     fn reconstruct(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Answer<Vec<f32>>;
     fn gibbs(data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Answer<Vec<f32>>;
     fn reconstruction_errors(data: &Dataset, rows: &[usize]) -> Answer<Vec<f32>>;

@@ -24,7 +24,8 @@ pub struct Evaluation {
     /// For a regressor, on data with labels.
     #[serde(flatten)]
     pub regression: Option<Regression>,
-    /// The mean of F(x).
+    /// The mean of F(x). A stack has none, and gives NaN.
+    #[serde(skip_serializing_if = "is_nan")]
     pub free_energy: f64,
     /// The squared error of a row's reconstruction, summed over the units and averaged over the rows.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,6 +33,10 @@ pub struct Evaluation {
     /// What the user should know of how the data was fitted to the model.
     #[serde(skip)]
     pub notes: Vec<String>,
+}
+
+fn is_nan(figure: &f64) -> bool {
+    figure.is_nan()
 }
 
 /// How well the rows that have a numeric label are predicted.
@@ -148,7 +153,7 @@ impl Model {
             return Err(fault("there are no rows").into());
         }
         data.check_labels()?;
-        let query = self.query(table, Question::FreeEnergy)?;
+        let query = self.any_query(table, Question::FreeEnergy)?;
         let rows = table.rows();
         let mut predictions = Vec::with_capacity(rows);
         let mut free_energies = Vec::with_capacity(rows);
@@ -185,8 +190,11 @@ impl Model {
                 .schema()
                 .targets(data)?
                 .and_then(|targets| Regression::new(&targets, &means, data.weights())),
-            free_energy: mean(free_energies),
-            reconstruction_error: self.is_generative().then(|| stop::part(0.5, reconstruct)).transpose()?,
+            free_energy: if self.parameters().stack.is_empty() { mean(free_energies) } else { f64::NAN },
+            reconstruction_error: self
+                .has_learned_to_reconstruct()
+                .then(|| stop::part(0.5, reconstruct))
+                .transpose()?,
         })
     }
 }

@@ -14,6 +14,7 @@ pub(crate) const SPINS: &str = "spins";
 impl Model {
     /// The arrays that [`Self::export`] writes.
     fn arrays(&self, spins: bool) -> Result<Vec<NamedArray>, Error> {
+        self.require_single_rbm("be exported")?;
         let layer = &self.parameters().features.layer;
         if spins && !layer.is_binary() {
             return Err(Error::Unsupported("spins need columns that are all binary".into()));

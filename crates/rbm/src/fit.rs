@@ -4,7 +4,9 @@ use rbm_core::{Cpu, Unit};
 use rbm_data::{
     Column, Data, Encoded, Labels, MAX_CATEGORIES, NumberUnits, Ordinal, OutputFile, Schema, SchemaOptions,
 };
-use rbm_models::{Bins, Examples, Job, Kinship, Memory, Observer, Reweight, Settings, Trained, VisibleUnits, Workers};
+use rbm_models::{
+    Bins, Examples, FineTune, Job, Kinship, Memory, Observer, Reweight, Settings, Trained, VisibleUnits, Workers,
+};
 
 use crate::model::About;
 use crate::sequences::weights::{USUAL_REWEIGHT, kinship};
@@ -83,6 +85,8 @@ impl Model {
         let resumed = options.checkpoint.map(Checkpoint::read).transpose()?.flatten();
         let stored = resumed.as_ref().map(|bytes| rbm_models::resumed_settings(bytes, settings)).transpose()?;
         let settings = stored.as_ref().unwrap_or(settings);
+        let is_autoencoder = settings.fine_tune == Some(FineTune::Autoencoder);
+        let settings = &Settings { labels: settings.labels.or(is_autoencoder.then_some(false)), ..settings.clone() };
         let engine = options.engine.cloned().map_or_else(|| Engine::new(None, 0), Ok)?;
         data.features.prepare(engine.runner().cpu());
         if settings.units.is_some() && data.features.words().count() == data.features.columns() {
@@ -120,6 +124,7 @@ impl Model {
         let job = Job {
             examples: training.examples(),
             validation: validation.as_ref().map(Prepared::examples),
+            held_out: None,
             layer: &schema.layer(),
             classes: schema.classes.len(),
             ordinal: &Vec::from_iter(schema.ordinals().map(bins)),
@@ -136,7 +141,7 @@ impl Model {
             Some(memory) => engine.runner().update_once(&job, memory)?,
             None => engine.runner().train(&job, observer)?,
         };
-        let rbm = if training.sequences.is_some() { rbm.with_zero_sums() } else { rbm };
+        let rbm = if training.sequences.is_some() && rbm.stack.is_empty() { rbm.with_zero_sums() } else { rbm };
         let model = Self::new(rbm, About { schema: schema.clone(), settings, history }).on(&engine);
         model.with_fits_in_own_units(data, training.features.white)?.with_sequences(
             data,

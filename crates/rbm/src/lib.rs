@@ -52,9 +52,10 @@ pub use rbm_data::{
     Origin, OutputFile, Place, ReadOptions, Reference, Residue, Schema, Split, Substitution, Table, Value,
 };
 pub use rbm_models::{
-    Agreement, Amount, ClusterShares, Comparison, Embedding, Epoch, Fit, HiddenUnits, History, Holdout, InitialBiases,
-    InitialWeights, Memory, Name, Negative, Neighbours, Objective, Observer, Optimizer, Part, Plan, Prediction, Rbm,
-    Reweight, Role, Sampler, Schedule, SettingError, Settings, StreamSummary, VisibleUnits, Workers,
+    Agreement, Amount, ClusterShares, Comparison, Embedding, Epoch, FineTune, Fit, HiddenUnits, History, Holdout,
+    InitialBiases, InitialWeights, Layers, Memory, Name, Negative, Neighbours, Objective, Observer, Optimizer, Part,
+    Plan, Prediction, Rbm, Reweight, Role, Sampler, Schedule, SettingError, Settings, Stack, StreamSummary,
+    VisibleUnits, Workers,
 };
 pub use rbm_report::{Curves, Grid, HeatMaps, Logos, Scatter};
 pub use report::significant;

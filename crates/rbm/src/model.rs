@@ -54,7 +54,7 @@ impl fmt::Debug for Model {
 
 impl Model {
     pub(crate) fn new(mut rbm: Rbm, mut about: About) -> Self {
-        rbm.ordinal = about.schema.ordinals().map(|(first, own)| first..first + own.bins().len()).collect();
+        rbm.set_ordinal(about.schema.ordinals().map(|(first, own)| first..first + own.bins().len()).collect());
         if let Some(sigma) = rbm.sigma() {
             about.schema.set_noise(&sigma);
         }
@@ -161,12 +161,13 @@ impl Model {
         rbm
     }
 
-    /// The number of hidden units, and their type unless they are binary, such as "100 (drelu)".
+    /// The number of hidden units in each layer, and their type unless they are binary, such as "100 (drelu)".
     pub fn hidden_summary(&self) -> String {
-        match self.rbm.hidden_unit {
-            Unit::Binary => self.rbm.hidden().to_string(),
-            unit => format!("{} ({})", self.rbm.hidden(), format!("{unit:?}").to_lowercase()),
-        }
+        let of_layer = |layer: &Rbm| match layer.hidden_unit {
+            Unit::Binary => layer.hidden().to_string(),
+            unit => format!("{} ({})", layer.hidden(), format!("{unit:?}").to_lowercase()),
+        };
+        Vec::from_iter(self.rbm.layers().map(of_layer)).join(", ")
     }
 
     /// The meaning of the columns and classes.
@@ -192,18 +193,43 @@ impl Model {
         Ok(&**self.loaded.get_or_init(|| loaded))
     }
 
-    /// Whether it has learned p(x), as all but a purely discriminative model have.
+    /// Whether it is a single RBM that has learned p(x), as all but a purely discriminative one have.
     pub fn is_generative(&self) -> bool {
-        self.rbm.labels.is_none() || self.settings().is_generative()
+        self.rbm.stack.is_empty() && self.can_sample()
+    }
+
+    /// Whether it is a generative RBM, or a stack that has one on top.
+    pub fn can_sample(&self) -> bool {
+        !self.rbm.stack.is_fine_tuned() && (self.rbm.classes() == 0 || self.settings().is_generative())
+    }
+
+    /// Whether it was trained to give a row back from its hidden units.
+    pub(crate) fn has_learned_to_reconstruct(&self) -> bool {
+        self.can_sample() || !self.rbm.stack.decoder.is_empty()
+    }
+
+    pub(crate) fn require_single_rbm(&self, task: &str) -> Result<(), Error> {
+        let refusal = || format!("a stack cannot {task}: train a single RBM, without layers, for that");
+        self.rbm.stack.is_empty().then_some(()).ok_or_else(|| Error::Unsupported(refusal()))
     }
 
     pub(crate) fn require_generative(&self, task: &str) -> Result<(), Error> {
+        self.require_single_rbm(task)?;
+        self.require_sampling(task)
+    }
+
+    pub(crate) fn require_sampling(&self, task: &str) -> Result<(), Error> {
+        if self.rbm.stack.is_fine_tuned() {
+            return Err(Error::of_settings(&format!(
+                "a fine-tuned stack is no longer a model of the data, so it cannot {task}: train it with <fine-tune> none"
+            )));
+        }
         let refusal = || {
             format!(
                 "a discriminative model has learned nothing of p(x), so it cannot {task}: train with the hybrid objective"
             )
         };
-        self.is_generative().then_some(()).ok_or_else(|| Error::Unsupported(refusal()))
+        self.can_sample().then_some(()).ok_or_else(|| Error::Unsupported(refusal()))
     }
 
     pub(crate) fn require_classifier(&self) -> Result<&[String], Error> {

@@ -82,6 +82,10 @@ impl Model {
             (!points.is_empty()).then_some(Curve { name, points })
         };
         let chart = |title, curves: [Option<Curve>; 2]| Chart { title, curves: curves.into_iter().flatten().collect() };
+        let [figure, gap] = match self.parameters().stack.is_fine_tuned() {
+            true => ["Loss", "Loss: validation − training"],
+            false => ["Free energy", "Free energy: validation − training"],
+        };
         let mut charts = vec![
             chart(
                 "Validation error (%)",
@@ -91,8 +95,8 @@ impl Model {
                 ],
             ),
             chart("Reconstruction error", [curve("training", |epoch| epoch.reconstruction_error), None]),
-            chart("Free energy", [curve("training", |epoch| Some(epoch.free_energy)), None]),
-            chart("Free energy: validation − training", [curve("gap", |epoch| epoch.free_energy_gap), None]),
+            chart(figure, [curve("training", |epoch| Some(epoch.free_energy)), None]),
+            chart(gap, [curve("gap", |epoch| epoch.free_energy_gap), None]),
         ];
         charts.retain(|chart| !chart.curves.is_empty());
         match charts.is_empty() {

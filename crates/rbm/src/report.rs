@@ -125,7 +125,7 @@ impl Model {
                 );
             }
         }
-        match schema.origin.alignment {
+        match schema.origin.alignment.as_ref().filter(|_| self.parameters().stack.is_empty()) {
             Some(_) => self.sequence_sections()?.into_iter().for_each(|own| add(own.title, &own.caption, own.figure)),
             None => add(
                 "Filters",
@@ -133,15 +133,17 @@ impl Model {
                 self.filters_figure(),
             ),
         }
-        if self.is_generative() {
+        if self.has_learned_to_reconstruct() {
             add(
                 "Reconstructions",
                 &format!("The first of the {data_name}, each followed by its reconstruction."),
                 self.reconstructions_figure(data)?,
             );
+        }
+        if self.can_sample() {
             add("Samples", "New rows, drawn from the model.", self.samples_figure()?);
         }
-        if self.is_generative() && data.features.rows() >= FEWEST_COMPARED {
+        if self.can_sample() && data.features.rows() >= FEWEST_COMPARED {
             let check = self.check(&data.features, CheckOptions { samples: CHECKED_SAMPLES, seed: 0 })?;
             check.sections().into_iter().for_each(|section| add(section.title, &section.caption, section.figure));
         }

@@ -125,7 +125,8 @@ impl Model {
 
     /// Checks that the model can draw such samples.
     pub fn samples(&self, options: SampleOptions) -> Result<Samples<'_>, Error> {
-        self.require_generative("sample")?;
+        self.require_sampling("sample")?;
+        options.temperature.map_or(Ok(()), |_| self.require_single_rbm("be cooled"))?;
         let label_name = self.schema().origin.label.as_ref().and_then(|place| place.name.as_deref());
         let (label, given): (Vec<_>, Vec<_>) =
             options.given.iter().copied().partition(|&(name, _)| Some(name) == label_name);
@@ -149,6 +150,7 @@ impl Model {
             .transpose()?
             .map_or(Cow::Borrowed(self), Cow::Owned);
         if !given.is_empty() || value.is_some() {
+            self.require_single_rbm("hold columns or a numeric label fixed")?;
             let mut given = self.schema().given(&given)?;
             value.map_or(Ok(()), |value| given.hold_target(value))?;
             model = Cow::Owned(self.changed(model.parameters().narrowed(&given.shares), given.schema));

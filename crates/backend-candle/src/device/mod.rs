@@ -304,6 +304,8 @@ impl Backend for Tensors {
                 Combine::Maximum => old.broadcast_maximum(source),
                 Combine::Minimum => old.broadcast_minimum(source),
                 Combine::TimesSign => old.sign()?.broadcast_mul(source),
+                Combine::Times(scale) => old.broadcast_mul(&scaled(source.clone(), scale)?),
+                Combine::TimesSlope(kept) => old.broadcast_mul(&(source * source.affine(-f64::from(kept), 1.0)?)?),
                 Combine::DivideByExp => old.broadcast_div(&source.exp()?),
             }
         });

@@ -32,6 +32,8 @@ impl Kernels {
             Combine::Maximum => ("max(destination[at], other)", 1.0),
             Combine::Minimum => ("min(destination[at], other)", 1.0),
             Combine::TimesSign => ("sign(destination[at]) * other", 1.0),
+            Combine::Times(scale) => ("destination[at] * other * arguments.scale", scale),
+            Combine::TimesSlope(kept) => ("destination[at] * other * (1.0 - arguments.scale * other)", kept),
             Combine::DivideByExp => ("destination[at] * exp(-other)", 1.0),
         };
         let shape = destination.shape();

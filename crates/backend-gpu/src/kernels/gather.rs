@@ -48,7 +48,7 @@ impl Kernels {
         match data.cells {
             Cells::Bytes(all) => self.device.write(&held, start, &all[..bytes]),
             Cells::Floats(all) => self.device.write(&held, start, &bytemuck::cast_slice(all)[..bytes]),
-            Cells::Packed { .. } | Cells::Sparse { .. } => {
+            Cells::Packed { .. } | Cells::Sparse { .. } | Cells::Computed(_) => {
                 let stored = Dataset { columns: cells, coded: None, scaling: None, ..*data };
                 let most_rows = PIECE_VALUES.div_ceil(cells);
                 for top in (0..data.rows).step_by(most_rows) {

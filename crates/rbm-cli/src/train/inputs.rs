@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use rbm::{Checkpoint, Data, LabelColumn, Model, ReadOptions, Settings, Split};
+use rbm::{Checkpoint, Data, FineTune, LabelColumn, Model, ReadOptions, Settings, Split};
 
 use super::{Train, checkpoint};
 
@@ -33,7 +33,7 @@ impl Train {
     pub(super) fn read_inputs(&self) -> Result<Inputs> {
         let settings = self.settings()?;
         let validation = self.validation_file();
-        let unlabelled = settings.labels == Some(false);
+        let unlabelled = settings.labels == Some(false) || settings.fine_tune == Some(FineTune::Autoencoder);
         if self.validation_labels.is_some() && (validation.is_none() || unlabelled) {
             bail!("--validation-labels needs --validation to name a file, and training with labels");
         }

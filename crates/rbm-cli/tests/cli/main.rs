@@ -16,5 +16,6 @@ mod released;
 mod running;
 mod sequences;
 mod shell;
+mod stacks;
 mod tables;
 mod untidy;

@@ -76,6 +76,8 @@ pub fn combine<B: Backend>(backend: &B) {
         check(Combine::Maximum, &start, &source, 0.0, f64::max);
         let signs = Table::from_fn(shape, |row, column| ((row + column) % 3) as f64 * 0.5 - 0.5);
         check(Combine::TimesSign, &signs, &source, 0.0, |old, size| 2.0 * old * size);
+        check(Combine::Times(1.5), &start, &source, 1e-5, |old, factor| 1.5 * old * factor);
+        check(Combine::TimesSlope(0.5), &start, &source, 1e-5, |old, state| old * state * (1.0 - 0.5 * state));
         check(Combine::Minimum, &start, &source, 0.0, f64::min);
         let clamp =
             Table::from_fn((source_rows, columns), |row, column| if (row + column) % 3 == 0 { 7.0 } else { f64::NAN });

@@ -37,6 +37,14 @@ impl Kernels {
                     old.simd_gt(zero).select(size, old.simd_lt(zero).select(-size, zero))
                 });
             },
+            Combine::Times(scale) => for (destination, source) in rows {
+                map_with(simd, destination, [source], #[inline(always)] |_, old, [factor]| old * factor * scale);
+            },
+            Combine::TimesSlope(kept) => for (destination, source) in rows {
+                map_with(simd, destination, [source], #[inline(always)] |_, old, [state]| {
+                    old * state * (splat(simd, 1.0) - state * kept)
+                });
+            },
             Combine::DivideByExp => {
                 let mut factors = source.row(0).to_vec();
                 map(simd, &mut factors, #[inline(always)] |_, logarithm| exp(-logarithm));

@@ -51,6 +51,9 @@ impl<B: Backend> Network<B> {
 
     /// The mean of the features given [`Self::transform`], row after row.
     pub fn reconstruct(&self, data: &Dataset, rows: &[usize], steps: usize, key: Key) -> Result<Vec<f32>, Error> {
+        if !self.stack.is_empty() {
+            return self.reconstruct_by_stack(data, rows);
+        }
         let write_means = |hidden: &B::States, means: &mut B::States, results: &mut [f32]| {
             self.down(Role::Features, hidden, 1.0, None, Output::Means(means));
             self.copy_out(B::States::plain(means), results, data.columns, 0);
@@ -84,6 +87,9 @@ impl<B: Backend> Network<B> {
     ///
     /// A Gaussian column counts in units of its spread, whatever σ was learned for it.
     pub fn reconstruction_errors(&self, data: &Dataset, rows: &[usize]) -> Result<Vec<f32>, Error> {
+        if !self.stack.is_empty() {
+            return self.errors_of_stack(data, rows);
+        }
         let backend = &*self.backend;
         let sigma = self.sigma();
         let workspace = |rows| (Encoder::new(self, rows), backend.states(rows, data.columns));

@@ -1,7 +1,7 @@
 //! How well a model fills cells that are hidden from it.
 
 use rbm_core::unit::Support;
-use rbm_core::{Backend, BackendExt, Block, Combine, Dataset, Draw, Form, Key, Layer, Rows};
+use rbm_core::{Backend, BackendExt, Block, Combine, Dataset, Draw, Form, Key, Layer};
 
 use crate::error::Error;
 use crate::model::network::Network;
@@ -25,7 +25,7 @@ impl<B: Backend> Network<B> {
         let workspace = |rows| (Clamp::new(self, rows), Chains::new(self, rows));
         self.map_rows(rows.len(), 1, workspace, |(clamp, chains), block, errors| {
             let draw = Key::new(0).rows_from(block.start);
-            backend.gather(&mut clamp.cells, Rows::new(data, &rows[block]));
+            self.gather(&mut clamp.cells, data, &rows[block]);
             let truth = backend.download(clamp.cells.plain());
             backend.write(clamp.cells.plain_mut(), |cells| {
                 cells

@@ -24,6 +24,9 @@ fn key_of(states: &[f32], key: Key) -> Key {
 impl<B: Backend> Network<B> {
     /// The free energies of the given rows.
     pub fn scores(&self, data: &Dataset, rows: &[usize]) -> Result<Scores, Error> {
+        if !self.stack.is_empty() {
+            return self.scores_of_stack(data, rows);
+        }
         let quick = || Ok(self.quick_scores(data, rows)?.values);
         let values = self.refined(data, rows, quick, |completion, row| {
             row[0] = completion.free_energy;

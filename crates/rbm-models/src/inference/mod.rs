@@ -6,6 +6,7 @@ mod encoder;
 mod features;
 mod filling_errors;
 mod missing;
+pub(crate) mod passes;
 pub(crate) mod scorer;
 pub(crate) mod scores;
 mod summed_cells;

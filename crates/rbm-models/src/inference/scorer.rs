@@ -66,6 +66,9 @@ impl<B: Backend> Network<B> {
 
     /// The free energies of the given rows, from a single completion of each that has missing cells.
     pub(crate) fn quick_scores(&self, data: &Dataset, rows: &[usize]) -> Result<Scores, Error> {
+        if !self.stack.is_empty() {
+            return self.scores_of_stack(data, rows);
+        }
         let classes = self.classes().max(1);
         let bias_column = self.bias_column();
         let workspace = |rows| (Scorer::new(self, &bias_column, rows), Chains::new(self, rows));

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use rbm_core::unit::Support;
-use rbm_core::{Backend, BackendExt, Classes, Dataset, Form, Rows, View};
+use rbm_core::{Backend, BackendExt, Classes, Dataset, Form, View};
 
 use crate::error::Error;
 use crate::model::network::Network;
@@ -135,7 +135,7 @@ impl<B: Backend> Network<B> {
         let neighbourhood = Neighbourhood::new(self);
         let workspace = |rows| VisibleStates::new(self, rows);
         let totals = self.map_rows(rows.len(), 1, workspace, |visible, numbers, totals: &mut [f64]| {
-            backend.gather(visible.part_mut(Role::Features), Rows::new(data, &rows[numbers]));
+            self.gather(visible.part_mut(Role::Features), data, &rows[numbers]);
             let inputs = backend.download(visible.sum_feature_inputs(self).plain());
             let block = Block { states: backend.download(visible.states().features.plain()), inputs };
             let own = neighbourhood.scores(&block.inputs, &backend.zeros(1, self.hidden()))?;

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 const ROWS_FOR_MEANS: usize = 10_000;
 /// Fewer are not worth a thread.
 const VALUES_PER_PIECE: usize = 1 << 19;
+/// Rows that are not stored are computed so many at a time.
+const COMPUTED_AT_ONCE: usize = 256;
 
 /// The means of a layer's columns in some data.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,9 +26,13 @@ pub(crate) fn spread(rows: &[usize], most: usize, run: usize) -> Vec<usize> {
 /// Runs `visit` on the states of each row.
 pub(crate) fn visit_rows(data: &Dataset, rows: &[usize], mut visit: impl FnMut(usize, &mut [f32])) {
     let mut states = vec![0.0; data.columns];
-    for &row in rows {
-        data.expand(Kernels::widest(), row, &mut states);
-        visit(row, &mut states);
+    for rows in rows.chunks(COMPUTED_AT_ONCE) {
+        data.stored(rows, |data, numbers| {
+            for (&row, &number) in rows.iter().zip(numbers) {
+                data.expand(Kernels::widest(), number, &mut states);
+                visit(row, &mut states);
+            }
+        });
     }
 }
 

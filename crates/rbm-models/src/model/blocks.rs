@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rbm_core::{Backend, pages, stop};
+use rbm_core::{Backend, Dataset, Rows, pages, stop};
 
 use super::network::Network;
 use super::parameters::Role;
@@ -24,6 +24,8 @@ impl<B: Backend> Network<B> {
 
     fn most_rows(&self) -> usize {
         let widest = self.layer(Role::Features).width().max(self.classes()).max(self.hidden());
+        let widest =
+            self.stack.iter().fold(widest, |widest, member| widest.max(member.hidden()).max(member.visible_width()));
         self.backend.blocking().values.div_ceil(widest.max(1))
     }
 
@@ -81,6 +83,11 @@ impl<B: Backend> Network<B> {
         shards.into_iter().try_for_each(|(_, outcome)| outcome)?;
         self.backend.status()?;
         Ok(results)
+    }
+
+    /// Copies some rows of any data set into `states`.
+    pub(crate) fn gather(&self, states: &mut B::States, data: &Dataset, rows: &[usize]) {
+        data.stored(rows, |data, rows| self.backend.gather(states, Rows::new(data, rows)));
     }
 
     /// Copies a matrix into the given columns of rows that are `width` wide.

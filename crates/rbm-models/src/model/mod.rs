@@ -11,3 +11,4 @@ pub(crate) mod one_hot;
 pub(crate) mod ordinal;
 pub(crate) mod parameters;
 pub(crate) mod rbm;
+pub(crate) mod stack;

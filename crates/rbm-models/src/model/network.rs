@@ -8,6 +8,7 @@ use rbm_core::{
 
 use super::parameters::{Architecture, ByName, Name, Role, Visible};
 use super::rbm::{Clusters, Rbm};
+use super::stack::Stack;
 use crate::error::Error;
 
 /// A matrix `M` in any [`Form`].
@@ -92,6 +93,7 @@ pub struct Network<B: Backend> {
     pub(crate) parameters: ByName<Stored<B>>,
     base_biases: Visible<Option<B::Matrix>>,
     pub(crate) clusters: Option<Clusters>,
+    pub(crate) stack: Stack<Self>,
 }
 
 impl<B: Backend> Network<B> {
@@ -114,6 +116,7 @@ impl<B: Backend> Network<B> {
             parameters: ByName::from_fn(upload),
             base_biases: rbm.by_role().map(|_, part| part.base_bias.as_ref().map(|bias| backend.upload_row(bias))),
             clusters: rbm.clusters.clone(),
+            stack: rbm.stack.map(|member| Self::new(Arc::clone(&backend), member)),
             backend,
         }
     }
@@ -140,6 +143,7 @@ impl<B: Backend> Network<B> {
             let part = rbm.part_mut(role).expect("the model has the same parts");
             part.base_bias = base_bias.as_ref().map(|bias| self.backend.download(bias));
         }
+        rbm.stack = self.stack.map(|member| member.download(averaged));
         rbm
     }
 
@@ -189,7 +193,7 @@ impl<B: Backend> Network<B> {
         self.architecture.hidden.width()
     }
 
-    /// The number of classes: 0 without labels.
+    /// The number of classes in its own visible layer: 0 without labels, and in the first layer of a stack.
     pub(crate) fn classes(&self) -> usize {
         self.architecture.visible.label.as_ref().map_or(0, Layer::width)
     }

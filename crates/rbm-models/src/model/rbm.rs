@@ -4,6 +4,7 @@ use rbm_core::unit::Support;
 use rbm_core::{Layer, Unit};
 
 use super::parameters::{Architecture, Name, Role, Visible};
+use super::stack::Stack;
 
 /// A part of the visible layer, the features or the label, with its parameters.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,6 +49,8 @@ pub struct Rbm {
     /// The states of each categorical unit that are ordered bins, counted through the features and then the label. They
     /// follow from the schema, and only distances between rows depend on them.
     pub ordinal: Vec<Range<usize>>,
+    /// In a deep belief network, all that stands on this first layer.
+    pub stack: Stack<Self>,
 }
 
 impl Rbm {
@@ -64,6 +67,7 @@ impl Rbm {
             log_sigma: None,
             clusters: None,
             ordinal: Vec::new(),
+            stack: Stack::default(),
         }
     }
 
@@ -106,7 +110,8 @@ impl Rbm {
 
     /// The number of classes: 0 without labels.
     pub fn classes(&self) -> usize {
-        self.labels.as_ref().map_or(0, |labels| labels.bias.len())
+        let output = self.stack.output.as_ref().map(|output| &output.features);
+        output.or(self.top().labels.as_ref()).map_or(0, |labels| labels.bias.len())
     }
 
     /// The features, then the label.
@@ -197,6 +202,6 @@ impl Rbm {
                 return Err(format!("a value of `{}` is not a finite number", name.tensor()));
             }
         }
-        Ok(())
+        self.check_stack()
     }
 }

@@ -1,8 +1,8 @@
 //! A missing cell is a latent unit: Gibbs sweeps run over it while the observed cells are clamped.
 
-use rbm_core::{Backend, BackendExt, Dataset, Draw, Form, Output, Propagation, Rows};
+use rbm_core::{Backend, BackendExt, Dataset, Draw, Form, Key, Output, Propagation, Rows};
 
-use super::gibbs::{Chains, First, LabelUpdate, Sweep};
+use super::gibbs::{Chains, First, LabelUpdate, Sweep, Update};
 use crate::error::Error;
 use crate::model::network::Network;
 use crate::model::parameters::{Role, Visible};
@@ -39,6 +39,13 @@ impl<B: Backend> Clamp<B> {
         network.backend.propagate(&propagation, Output::Means(chains.visible.part_mut(Role::Features)));
     }
 
+    /// Gives each row's free cells their mean-field values, which take no random numbers.
+    pub(crate) fn fill_with_means(&self, network: &Network<B>, chains: &mut Chains<B>) -> Result<(), Error> {
+        self.start(network, chains);
+        let sweep = Sweep { hidden: Update::Mean, features: Update::Mean, ..self.sweep(LabelUpdate::Clamped) };
+        (0..SWEEPS).try_for_each(|_| chains.sweep(network, &sweep, Key::new(0).rows_from(0)))
+    }
+
     /// Draws one completion of each row.
     pub(crate) fn complete(
         &self,
@@ -62,7 +69,7 @@ impl<B: Backend> Chains<B> {
         draw: Draw,
     ) -> Result<(), Error> {
         if !rows.iter().any(|&row| data.is_incomplete(row)) {
-            network.backend.gather(self.visible.part_mut(Role::Features), Rows::new(data, rows));
+            network.gather(self.visible.part_mut(Role::Features), data, rows);
             return Ok(());
         }
         let mut clamp = Clamp::new(network, rows.len());

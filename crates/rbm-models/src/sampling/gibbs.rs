@@ -2,6 +2,7 @@
 
 use rbm_core::{Backend, Direction, Draw, Form, Output, Propagation, Source};
 
+use super::dropout::Masks;
 use super::visible::VisibleStates;
 use crate::error::Error;
 use crate::model::network::Network;
@@ -82,6 +83,8 @@ impl<B: Backend> Sweep<'_, B> {
 pub(crate) struct Chains<B: Backend> {
     pub visible: VisibleStates<B>,
     pub hidden: B::States,
+    /// The units that a sweep leaves out, under dropout.
+    pub masks: Masks<B>,
     /// Made by the first sweep that keeps them.
     visible_means: Option<Visible<B::States>>,
     hidden_means: Option<B::States>,
@@ -100,6 +103,7 @@ impl<B: Backend> Chains<B> {
         Self {
             visible: VisibleStates::new(network, count),
             hidden: network.hidden_states(count),
+            masks: Masks::NONE,
             visible_means: None,
             hidden_means: None,
         }
@@ -139,6 +143,7 @@ impl<B: Backend> Chains<B> {
             Update::Sample => self.visible.pass_up(network, sweep.beta, output),
             Update::Mean | Update::SampleAndMean => self.visible.pass_up_for_gradient(network, sweep.beta, output),
         }
+        self.masks.hidden.iter().for_each(|mask| mask.apply(&network.backend, &mut self.hidden));
     }
 
     /// The half of a sweep that updates the visible units.
@@ -161,6 +166,11 @@ impl<B: Backend> Chains<B> {
         update_part(Role::Features, sweep.features, sweep.clamp);
         if let (LabelUpdate::GivenHidden(update), 1..) = (sweep.label, network.classes()) {
             update_part(Role::Label, update, None);
+        }
+        if let Some(mask) = &self.masks.features {
+            let means = self.visible_means.as_mut().filter(|_| sweep.features == Update::SampleAndMean);
+            means.into_iter().for_each(|means| mask.apply(&network.backend, &mut means.features));
+            mask.apply(&network.backend, self.visible.part_mut(Role::Features));
         }
     }
 

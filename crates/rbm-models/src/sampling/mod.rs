@@ -1,6 +1,7 @@
 //! Gibbs chains, and the samples that they give.
 
 pub(crate) mod clamped;
+pub(crate) mod dropout;
 pub(crate) mod gibbs;
 pub(crate) mod mixture;
 pub(crate) mod population;

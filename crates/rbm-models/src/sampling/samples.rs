@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use rbm_core::{Backend, Draw, Key, stop};
+use rbm_core::{Backend, Dataset, Draw, Key, stop};
 
 use super::gibbs::Update;
 use super::mixture::{Mixture, Runs};
 use super::population::parents;
 use super::weighing::Annealing;
 use crate::error::Error;
+use crate::inference::passes::Yield;
 use crate::model::network::Network;
 use crate::model::rbm::Clusters;
 use crate::modes::starts::{Condition, Starts};
@@ -67,6 +68,9 @@ impl<B: Backend> Network<B> {
 
     /// Finds the modes, their shares, and the number of steps.
     pub fn plan_samples(&self, request: SampleRequest) -> Result<Sampling, Error> {
+        if let Some(top) = self.stack.above.last() {
+            return top.plan_samples(request);
+        }
         let clusters = self.clusters.as_ref();
         let SampleRequest { condition, steps: given_steps, means, key, .. } = request;
         // Short chains stay where they start, so they cannot serve a class that has no cluster.
@@ -98,6 +102,9 @@ impl<B: Backend> Network<B> {
 
     /// The samples with these `numbers`: the features, then in a classifier the one-hot label.
     pub fn sample(&self, sampling: &Sampling, numbers: Range<usize>) -> Result<Vec<f32>, Error> {
+        if let Some(top) = self.stack.above.last() {
+            return self.sample_stack(top, sampling, numbers);
+        }
         let width = self.visible_width();
         // Blocks and populations have fixed places, so that a sample does not depend on where the range starts.
         let block = self.samples_per_block();
@@ -114,6 +121,21 @@ impl<B: Backend> Network<B> {
         rows.drain(..skipped * width);
         rows.truncate(numbers.len() * width);
         Ok(rows)
+    }
+
+    /// Samples of the `top` RBM, with one pass down from each.
+    fn sample_stack(&self, top: &Self, sampling: &Sampling, numbers: Range<usize>) -> Result<Vec<f32>, Error> {
+        let draw = sampling.key.child(u64::MAX).rows_from(numbers.start);
+        let all = Vec::from_iter(0..numbers.len());
+        let states = top.sample(&Sampling { means: false, ..sampling.clone() }, numbers)?;
+        let codes = top.visible_width() - top.classes();
+        let rows = states.chunks(top.visible_width()).map(|row| row.split_at(codes));
+        let starts = Vec::from_iter(rows.clone().flat_map(|(codes, _)| codes).copied());
+        let wanted = Yield::Draws { draw, ends_with_means: sampling.means };
+        let passes = self.passes_down(self.stack.above.len());
+        let features = stop::part(0.0, || self.run_passes(&passes, &Dataset::floats(&starts, codes), &all, wanted))?;
+        let joined = features.chunks(self.visible_width()).zip(rows);
+        Ok(joined.flat_map(|(features, (_, label))| features.iter().chain(label)).copied().collect())
     }
 
     fn run_chains<'a>(

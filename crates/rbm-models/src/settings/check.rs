@@ -2,13 +2,14 @@
 
 use std::fmt::Display;
 
-use super::choices::{Amount, Objective, Optimizer, Reweight, Sampler, Schedule};
+use super::choices::{Amount, HiddenUnits, Layers, Objective, Optimizer, Reweight, Sampler, Schedule};
 use super::defaults::Shape;
 use super::fields::Settings;
 use crate::error::{Error, SettingError};
 
 /// The most values that are held whole, as in a weight matrix or a batch of states: 4 GB.
 pub const MAX_VALUES: usize = 1_000_000_000;
+const MOST_LAYERS: usize = 32;
 
 fn require<T: Copy + Display>(
     name: &str,
@@ -59,7 +60,23 @@ impl Settings {
         for (name, value) in weights {
             require(name, value, "0 or a number above it", |value| value >= 0.0 && value.is_finite())?;
         }
-        for (name, value) in [("momentum", self.momentum), ("initial-momentum", self.initial_momentum)] {
+        if let Some(Layers(sizes)) = &self.layers {
+            require("layers", Some(sizes.len()), &format!("from 1 to {MOST_LAYERS} sizes"), |count| {
+                (1..=MOST_LAYERS).contains(&count)
+            })?;
+            for &size in sizes {
+                require("layers", Some(size), &format!("from 1 to {MAX_VALUES} units each"), |size| {
+                    (1..=MAX_VALUES).contains(&size)
+                })?;
+            }
+        }
+        let shares = [
+            ("momentum", self.momentum),
+            ("initial-momentum", self.initial_momentum),
+            ("dropout", self.dropout),
+            ("input-dropout", self.input_dropout),
+        ];
+        for (name, value) in shares {
             require(name, value, "at least 0 and below 1", |value| (0.0..1.0).contains(&value))?;
         }
         require("noise-floor", self.noise_floor, "above 0 and at most 1", |share| share > 0.0 && share <= 1.0)?;
@@ -84,7 +101,23 @@ impl Settings {
         let sgd = self.optimizer == Some(Optimizer::Sgd);
         let fresh = "a fresh start, without an initial model";
         let needs = [
-            ("this objective", self.objective != Some(Objective::Generative), shape.classes > 0, "labels"),
+            ("<layers>", self.layers.is_some(), false, "the whole data set, and not a stream of batches"),
+            ("<fine-tune>", self.fine_tune.is_some(), shape.is_stack, "<layers>"),
+            ("<pretrain-epochs>", self.pretrain_epochs.is_some(), false, "<layers>"),
+            (
+                "this objective",
+                self.objective.is_some_and(|own| own != Objective::Generative),
+                shape.classes > 0,
+                "labels",
+            ),
+            ("<dropout>", self.dropout > Some(0.0), !persistent, "the cd sampler"),
+            ("<input-dropout>", self.input_dropout > Some(0.0), !persistent, "the cd sampler"),
+            (
+                "<dropout>",
+                self.dropout > Some(0.0),
+                self.hidden_units == Some(HiddenUnits::Binary),
+                "binary hidden units",
+            ),
             (
                 "<alpha>",
                 self.alpha.is_some(),

@@ -26,6 +26,15 @@ choices! {
         /// log p(y | x) + alpha · log p(x, y)
         Hybrid,
     }
+    /// What a stack is trained to be, once each layer has been trained on the one below.
+    FineTune {
+        /// A network that predicts the label
+        Classifier,
+        /// An encoder and a decoder that reconstruct the features
+        Autoencoder,
+        /// Nothing more: it stays a model of the data, which can sample
+        None,
+    }
     /// Where the negative states come from.
     Sampler {
         /// Contrastive divergence: short chains from the batch
@@ -171,5 +180,19 @@ impl FromStr for Reweight {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let identity = text.parse().map(Self::Identity).map_err(|_| "it must be an identity such as 0.8, or `none`");
         if text == "none" { Ok(Self::None) } else { identity }
+    }
+}
+
+/// The number of hidden units in each layer of a stack, from the lowest.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Layers(pub Vec<usize>);
+
+impl FromStr for Layers {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let sizes = text.split([',', '-']).map(|size| size.trim().parse());
+        sizes.collect::<Result<_, _>>().map(Self).map_err(|_| "it must be numbers of units, such as 500,500,2000")
     }
 }

@@ -5,9 +5,9 @@ use rbm_core::Unit;
 use super::choices::{
     Amount, HiddenUnits, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule,
 };
-use super::family;
 use super::fields::Settings;
 use super::ladder::Ladder;
+use super::{family, stack};
 use crate::numbers::tidy;
 
 /// Fewer rows than this are all needed for training.
@@ -55,6 +55,10 @@ pub(crate) struct Shape {
     pub square_norm: f32,
     /// The number and type of the hidden units of the model to start from.
     pub initial: Option<(usize, Unit)>,
+    /// Whether that model is a stack to fine-tune.
+    pub is_stack: bool,
+    /// The number of units in its widest hidden layer.
+    pub widest: usize,
 }
 
 impl Shape {
@@ -63,7 +67,7 @@ impl Shape {
     }
 
     /// Whether it has a label, the columns of a table and not pixels or counts, and rows enough to choose a decay on.
-    fn is_labelled_table(&self) -> bool {
+    pub(super) fn is_labelled_table(&self) -> bool {
         let is_table = self.ordinal_units > 0 || self.is_regression || self.units < FEW_UNITS && !self.gaussian;
         is_table && self.classes > 0 && self.rows >= FEWEST_ROWS_FOR_TRIAL
     }
@@ -104,14 +108,15 @@ pub(crate) fn validation(
 pub(crate) fn trial(given: &Settings, completed: &Settings, shape: &Shape) -> Option<Ladder> {
     let is_left_open = given.epochs.or(given.patience).or(given.average).or(given.momentum_from).is_none()
         && given.weight_decay.or(given.l1).or(given.l1_squared).is_none()
-        && shape.initial.is_none()
+        && (shape.initial.is_none() || shape.is_stack)
         && shape.rows >= FEWEST_ROWS_FOR_TRIAL;
     let is_adam = completed.optimizer == Some(Optimizer::Adam);
     let weights = completed.hidden.unwrap_or(0).saturating_mul(shape.inputs);
     let may_overfit = shape.rows.saturating_mul(shape.units) < weights.saturating_mul(SAFE_CELLS_PER_WEIGHT);
     match completed.objective {
         _ if !is_left_open => None,
-        _ if shape.family().is_some() => {
+        None if shape.is_labelled_table() && is_adam => Some(Ladder::Sharpening { chooses_alpha: false }),
+        Some(_) if shape.family().is_some() => {
             let is_wanted = shape.validation_rows == 0 && completed.sampler != Some(Sampler::Cd);
             is_wanted.then_some(Ladder::Rehearsal { parts: PARTS_OF_FAMILY_RUN })
         }
@@ -144,10 +149,13 @@ pub(crate) fn complete(settings: Settings, shape: &Shape) -> Settings {
 }
 
 fn complete_with(mut settings: Settings, shape: &Shape, may_tilt: bool) -> Settings {
-    choose_objective(&mut settings, shape);
+    match shape.is_stack {
+        true => stack::choose_fine_tuning(&mut settings, shape),
+        false => choose_objective(&mut settings, shape),
+    }
     let inherited = shape.initial.and_then(|(_, unit)| HiddenUnits::of(unit));
     let hidden_units = *settings.hidden_units.get_or_insert(inherited.unwrap_or(HiddenUnits::Binary));
-    if let Some(sequences) = shape.family().filter(|_| may_tilt) {
+    if let Some(sequences) = shape.family().filter(|_| may_tilt && !shape.is_stack) {
         family::choose(&mut settings, shape, sequences);
     }
     let hidden = choose_sizes(&mut settings, shape);
@@ -233,6 +241,7 @@ fn choose_sampler(settings: &mut Settings, shape: &Shape, weights: usize, may_ti
         (Some(_), ..) => Sampler::Pt,
         (_, Some(_), _) => Sampler::Cd,
         _ if settings.lifetime.is_some() => Sampler::Tilted,
+        (.., None) if settings.has_dropout() => Sampler::Cd,
         (.., None) if !models_the_data => Sampler::Cd,
         // Gaussian units form many narrow modes, which tempering weighs better than a tilt does.
         _ if weights <= WEIGHTS_TO_TEMPER && (shape.gaussian || !may_tilt) => Sampler::Pt,
@@ -262,6 +271,10 @@ fn choose_sampler(settings: &mut Settings, shape: &Shape, weights: usize, may_ti
 }
 
 impl Settings {
+    pub(super) fn has_dropout(&self) -> bool {
+        self.dropout > Some(0.0) || self.input_dropout > Some(0.0)
+    }
+
     /// The one that is given, or else the one that suits these settings and data that may be `sparse`.
     pub(super) fn usual_optimizer(&self, sparse: bool) -> Optimizer {
         // A rate or a momentum from a paper or another tool is meant for plain gradient ascent.

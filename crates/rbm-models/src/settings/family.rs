@@ -27,7 +27,7 @@ pub(super) fn choose(settings: &mut Settings, shape: &Shape, sequences: f32) {
     let rows_seen = ((100.0 * sequences) as usize).clamp(250_000, 1_500_000);
     settings.epochs.get_or_insert(rows_seen.div_ceil(shape.rows.max(32)).max(3));
 
-    let names_another = settings.temperatures.is_some() || settings.negative.is_some();
+    let names_another = settings.temperatures.is_some() || settings.negative.is_some() || settings.has_dropout();
     if settings.sampler.unwrap_or(Sampler::Tilted) == Sampler::Tilted && !names_another {
         let steps = *settings.steps.get_or_insert((USUAL_WORK / hidden.saturating_mul(shape.visible)).clamp(1, 5));
         settings.lifetime.get_or_insert(UPDATES_PER_LIFE.saturating_mul(steps));

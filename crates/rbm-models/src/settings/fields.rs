@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::choices::{
-    Amount, HiddenUnits, Holdout, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Reweight, Sampler,
-    Schedule, VisibleUnits,
+    Amount, FineTune, HiddenUnits, Holdout, InitialBiases, InitialWeights, Layers, Negative, Objective, Optimizer,
+    Reweight, Sampler, Schedule, VisibleUnits,
 };
 use crate::error::{Error, SettingError};
 
@@ -25,7 +25,7 @@ macro_rules! settings {
         impl Settings {
             /// These settings, with those of `fallback` where they have none.
             pub fn or(self, fallback: &Self) -> Self {
-                Self { $($field: self.$field.or(fallback.$field),)* }
+                Self { $($field: self.$field.or_else(|| Clone::clone(&fallback.$field)),)* }
             }
 
             /// The key of the first setting that these have, and `other` has not or has otherwise.
@@ -75,6 +75,16 @@ settings! {
     #[arg(long, value_name = "SHARE", help_heading = "Model")]
     noise_floor: f32,
 
+    /// Train a stack of RBMs with so many hidden units each, such as 500,500,2000
+    #[arg(long, value_name = "N,N…", help_heading = "Stack")]
+    layers: Layers,
+    /// What the stack is then trained to be
+    #[arg(long, help_heading = "Stack")]
+    fine_tune: FineTune,
+    /// The epochs of each layer that comes before the last phase; 0 leaves its weights random
+    #[arg(long, value_name = "N", help_heading = "Stack")]
+    pretrain_epochs: usize,
+
     /// The number of passes over the data
     #[arg(long, value_name = "N", help_heading = "Updates")]
     epochs: usize,
@@ -114,6 +124,12 @@ settings! {
     /// The L1² penalty on each hidden unit's weights, which makes them a readable motif
     #[arg(long, value_name = "L", help_heading = "Updates")]
     l1_squared: f32,
+    /// The share of the hidden units that each row leaves out in training
+    #[arg(long, value_name = "P", help_heading = "Updates")]
+    dropout: f32,
+    /// The share of the features that each row leaves out in training
+    #[arg(long, value_name = "P", help_heading = "Updates")]
+    input_dropout: f32,
     /// What each update subtracts from the hidden biases
     #[arg(long, value_name = "D", help_heading = "Updates")]
     sparsity: f32,
@@ -200,6 +216,11 @@ impl Settings {
     /// Whether the objective has a generative term, and so runs Gibbs chains.
     pub fn is_generative(&self) -> bool {
         self.objective == Some(Objective::Generative) || self.alpha > Some(0.0) || self.beta > Some(0.0)
+    }
+
+    /// Whether they ask for a stack to be trained further as one network.
+    pub fn is_fine_tuning(&self) -> bool {
+        matches!(self.fine_tune, Some(FineTune::Classifier | FineTune::Autoencoder))
     }
 
     /// Writes a recipe.

@@ -7,3 +7,4 @@ mod family;
 pub(crate) mod fields;
 pub(crate) mod ladder;
 pub(crate) mod plan;
+pub(crate) mod stack;

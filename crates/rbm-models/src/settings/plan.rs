@@ -8,6 +8,7 @@ use super::defaults::Shape;
 use super::fields::Settings;
 use super::ladder::{Ladder, Penalties, Rung};
 use crate::error::{Error, SettingError};
+use crate::sampling::dropout::Dropout;
 
 /// Complete and valid settings, for one data set.
 #[derive(Clone, Debug)]
@@ -19,6 +20,9 @@ pub struct Plan {
     /// Whether the data is a family of sequences.
     is_family: bool,
     pub(crate) hidden: Layer,
+    /// Whether the objective is that of a stack's output, and none of an RBM's.
+    pub(crate) is_fine_tuning: bool,
+    pub(crate) dropout: Dropout,
     /// Whether the objective has the term log p(y | x).
     pub(crate) is_discriminative: bool,
     /// The weight of log p(x, y), or of log p(x) in a model without labels.
@@ -174,13 +178,19 @@ impl Plan {
     pub(crate) fn new(settings: Settings, shape: &Shape, one_batch: bool) -> Result<Self, Error> {
         settings.check()?;
         settings.check_relevance(shape)?;
-        let objective = required("objective", settings.objective)?;
+        let objective = (!shape.is_stack).then(|| required("objective", settings.objective)).transpose()?;
         let most_rows = if one_batch { usize::MAX } else { required("batch-size", settings.batch_size)? };
         let batch_size = most_rows.min(shape.rows);
         let plan = Self {
             hidden: hidden_layer(&settings, shape)?,
-            is_discriminative: objective != Objective::Generative,
-            generative_weight: if objective == Objective::Generative { 1.0 } else { settings.alpha.unwrap_or(0.0) },
+            is_fine_tuning: shape.is_stack,
+            dropout: Dropout { input: settings.input_dropout.unwrap_or(0.0), hidden: settings.dropout.unwrap_or(0.0) },
+            is_discriminative: objective.is_some_and(|objective| objective != Objective::Generative),
+            generative_weight: if objective == Some(Objective::Generative) {
+                1.0
+            } else {
+                settings.alpha.unwrap_or(0.0)
+            },
             unlabelled_weight: settings.beta.unwrap_or(0.0),
             negative: settings.is_generative().then(|| NegativePlan::new(&settings)).transpose()?,
             sigma_floor: settings.noise_floor.filter(|&floor| floor < 1.0),
@@ -276,6 +286,12 @@ impl Plan {
     /// The number of updates, unless training stops early.
     pub fn updates(&self) -> u64 {
         self.epochs as u64 * self.updates_per_epoch as u64
+    }
+
+    /// Whether the rows that have missing cells are put together. The checkpoints of format 1 are literal, and go on in the
+    /// order that they began.
+    pub(crate) fn groups_incomplete_rows(&self) -> bool {
+        self.settings.literal != Some(true)
     }
 
     /// Whether the model is tilted to give each cluster its share.

@@ -41,7 +41,7 @@ impl<'a, B: Backend> Batches<'a, B> {
             (BatchKind::Unlabelled, plan.unlabelled_batch_size, plan.unlabelled_weight),
         ];
         let workspace = |(kind, rows, generative_weight)| {
-            let shape = BatchShape { kind, share: team.share(rows), generative_weight };
+            let shape = BatchShape { kind, share: team.share(rows), generative_weight, dropout: plan.dropout };
             Batch::new(network, shape, plan.is_discriminative && kind != BatchKind::Unlabelled)
         };
         let workspaces = kinds.into_iter().filter(|&(_, rows, _)| rows > 0).map(workspace).collect();
@@ -64,8 +64,7 @@ impl<'a, B: Backend> Batches<'a, B> {
         update: u64,
         mut sampler: Option<&mut (dyn NegativePhase<B> + 'a)>,
     ) -> Result<(), Error> {
-        // The checkpoints of format 1 are literal, and go on in the order that they began.
-        let grouped = |size: usize| (plan.settings().literal != Some(true)).then_some(size);
+        let grouped = |size: usize| plan.groups_incomplete_rows().then_some(size);
         let per_epoch = plan.updates_per_epoch as u64;
         let order = self.order.of_round(
             &split.training,

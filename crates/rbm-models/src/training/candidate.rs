@@ -46,7 +46,7 @@ impl<B: Backend> Candidate<'_, B> {
             .into_iter()
             .zip(subset.labels())
             .filter(|&(predicted, label)| Some(predicted) != label);
-        let has_classes = self.network.classes() > 0 && subset.examples.targets.is_empty();
+        let has_classes = self.network.predicted_classes() > 0 && subset.examples.targets.is_empty();
         let error = has_classes.then(|| wrong.count() as f64 / subset.rows.len() as f64);
         Ok(Figures { free_energy, error, loss: free_energy - mean(scores.free_energies()) })
     }
@@ -57,7 +57,11 @@ impl<B: Backend> Candidate<'_, B> {
 
     /// What early stopping minimises: with a label, any error and then the loss; otherwise the mean of [`Self::losses`].
     pub(super) fn rank(&self, fit: Figures, subset: &Subset) -> Result<(f64, f64), Error> {
-        let first = if self.network.classes() > 0 { fit.error.unwrap_or(0.0) } else { mean(self.losses(subset)?) };
+        let first = match self.network.predicted_classes() {
+            0 if self.network.stack.is_fine_tuned() => fit.free_energy,
+            0 => mean(self.losses(subset)?),
+            _ => fit.error.unwrap_or(0.0),
+        };
         Ok((first, fit.loss))
     }
 

@@ -21,7 +21,7 @@ use crate::settings::choices::HiddenUnits;
 use crate::settings::fields::Settings;
 use crate::settings::ladder::Ladder;
 
-static FORMAT: Format = Format { name: "checkpoint", key: "rbm-checkpoint", version: 2 };
+pub(super) static FORMAT: Format = Format { name: "checkpoint", key: "rbm-checkpoint", version: 2 };
 /// The tensor that holds the best model so far, as the bytes of a model file.
 const BEST: &str = "best";
 /// Checkpoints are at least this far apart, and this many times as far as one takes to write.
@@ -33,7 +33,10 @@ struct Header {
     /// A hash of the data and of the initial model.
     inputs: u64,
     settings: Settings,
+    /// The checkpoint of a stack has these two in that of its phase.
+    #[serde(default)]
     updates: u64,
+    #[serde(default)]
     history: History,
     /// If the run is in its trial.
     #[serde(default)]
@@ -41,11 +44,13 @@ struct Header {
 }
 
 /// [`Header::inputs`], as a checkpoint of this version has it.
-fn fingerprint(job: &Job, version: u64) -> u64 {
+pub(super) fn fingerprint(job: &Job, version: u64) -> u64 {
     let mut hash = Xxh3::new();
     for Examples { features, labels, weights, .. } in [job.examples].into_iter().chain(job.validation) {
         match features.cells {
             Cells::Bytes(bytes) | Cells::Packed { bytes, .. } => hash.update(bytes),
+            // The checkpoint of the whole stack knows the data that they follow from.
+            Cells::Computed(_) => {}
             Cells::Floats(values) => hash.update(bytemuck::cast_slice(values)),
             Cells::Sparse { starts, columns, values } => {
                 hash.update(bytemuck::cast_slice(starts));
@@ -64,10 +69,16 @@ fn fingerprint(job: &Job, version: u64) -> u64 {
         let tensors = file::tensors(initial);
         match version {
             1 => hash.update(&format_1::initial_model_bytes(initial, tensors)),
-            _ => tensors.into_iter().for_each(|(.., values)| hash.update(bytemuck::cast_slice(values))),
+            _ => (tensors.into_iter().chain(initial.stack.iter().flat_map(file::tensors)))
+                .for_each(|(.., values)| hash.update(bytemuck::cast_slice(values))),
         }
     }
     hash.digest()
+}
+
+pub(super) fn check_inputs(stored: u64, own: u64) -> Result<(), Error> {
+    let cause = "the checkpoint was made with other data, or another initial model";
+    if stored == own { Ok(()) } else { Err(Error::Checkpoint(cause.into())) }
 }
 
 fn open(checkpoint: &[u8]) -> Result<(Container<'_>, Header), Error> {
@@ -158,9 +169,7 @@ impl<'a> Checkpoints<'a> {
         let Some((file, header)) = self.job.resume.map(open).transpose()? else { return Ok(()) };
         let inputs =
             if file.version == FORMAT.version { self.fingerprint() } else { fingerprint(self.job, file.version) };
-        if header.inputs != inputs {
-            return Err(Error::Checkpoint("the checkpoint was made with other data, or another initial model".into()));
-        }
+        check_inputs(header.inputs, inputs)?;
         let epochs = header.history.epochs.len() as u64;
         let per_epoch = trainer.plan.updates_per_epoch as u64;
         if !(epochs * per_epoch..=(epochs + 1) * per_epoch).contains(&header.updates) {

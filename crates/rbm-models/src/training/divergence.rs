@@ -60,6 +60,7 @@ impl<'a> Baseline<'a> {
     pub(super) fn new<B: Backend>(start: &Candidate<B>, plan: &Plan, rows: &Subset<'a>) -> Result<Self, Error> {
         let rows = Subset { examples: rows.examples, rows: rows.rows.iter().copied().take(ROWS_FOR_LOSS).collect() };
         let trivial = match plan.is_discriminative {
+            _ if plan.is_fine_tuning => (start.network.predicted_classes() as f64).ln(),
             true => (start.network.classes() as f64).ln(),
             false => start.with_states(&rows, |data| start.network.reconstruction_loss(data, &rows.rows, 0.0))?,
         };
@@ -112,6 +113,7 @@ fn stuck_units<B: Backend>(model: &Candidate<B>, plan: &Plan, rows: &Subset) -> 
 
 fn loss<B: Backend>(model: &Candidate<B>, plan: &Plan, rows: &Subset) -> Result<f64, Error> {
     match plan.is_discriminative {
+        _ if plan.is_fine_tuning => Ok(model.fit(rows)?.free_energy),
         true => Ok(model.fit(rows)?.loss),
         false => model.with_states(rows, |data| model.network.reconstruction_loss(data, &rows.rows, 1.0)),
     }

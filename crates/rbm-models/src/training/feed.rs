@@ -1,6 +1,6 @@
 //! Where the rows of a batch come from.
 
-use rbm_core::{Backend, Dataset, Rows, Scaling};
+use rbm_core::{Backend, Cells, Dataset, Rows, Scaling};
 
 use super::job::Job;
 use crate::model::one_hot::OneHot;
@@ -30,7 +30,10 @@ impl<'a, B: Backend> Feed<'a, B> {
     /// Readies it for many batches, with the features under another scaling if one is given.
     pub(super) fn open(mut self, backend: &B, scaling: Option<Scaling>) -> Self {
         self.scaling = scaling;
-        self.held = Some(self.parts().map(|_, data| backend.hold(data)));
+        self.held = Some(
+            self.parts()
+                .map(|_, data| if matches!(data.cells, Cells::Computed(_)) { None } else { backend.hold(data) }),
+        );
         self
     }
 
@@ -41,6 +44,8 @@ impl<'a, B: Backend> Feed<'a, B> {
     /// Writes one part of some rows, given the rows that come next.
     pub(super) fn load(&self, backend: &B, role: Role, states: &mut B::States, [numbers, next]: [&[usize]; 2]) {
         let held = self.held.as_ref().and_then(|held| held[role].as_ref());
-        backend.gather(states, Rows { data: &self.parts()[role], numbers, next, held });
+        let all = &self.parts()[role];
+        let next = if matches!(all.cells, Cells::Computed(_)) { &[] } else { next };
+        all.stored(numbers, |data, numbers| backend.gather(states, Rows { data, numbers, next, held }));
     }
 }

@@ -14,6 +14,7 @@ pub struct Epoch {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reconstruction_error: Option<f64>,
     /// The mean free energy of a fixed sample of the training rows: F(x, y) where there are labels.
+    /// In fine-tuning it is their loss: −log p(y | x), or an autoencoder's squared error.
     pub free_energy: f64,
     /// How much higher it is on the validation rows. A growing gap is the sign of overfitting.
     #[serde(skip_serializing_if = "Option::is_none")]

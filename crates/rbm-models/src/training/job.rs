@@ -42,6 +42,8 @@ pub struct Job<'a> {
     pub shuffled: bool,
     /// Validation rows of their own.
     pub validation: Option<Examples<'a>>,
+    /// The rows of `examples` to hold out, in ascending order, if they are chosen already.
+    pub held_out: Option<&'a [usize]>,
     /// The units of the features.
     pub layer: &'a Layer,
     /// The number of classes: 0 for a model without labels.
@@ -77,6 +79,7 @@ impl<'a> Job<'a> {
             sequences: None,
             shuffled: false,
             validation: None,
+            held_out: None,
             initial: None,
             standardized: false,
             resume: None,

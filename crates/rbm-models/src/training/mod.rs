@@ -1,8 +1,10 @@
 //! The one training loop.
 //!
 //! `run` drives a `trainer` through the epochs. In an update, the `positive` phase and a sampler of `negative` add
-//! terms to a `gradient`, and the `optimizer` takes the step.
+//! terms to a `gradient`, and the `optimizer` takes the step. A `stack` is one such run for each layer, and then one whose
+//! objective is that of `backpropagation`.
 
+mod backpropagation;
 mod batches;
 mod candidate;
 mod centering;
@@ -28,6 +30,7 @@ mod setup;
 mod sigma;
 mod smoothing;
 mod split;
+mod stack;
 mod start;
 pub(crate) mod team;
 mod tilt;

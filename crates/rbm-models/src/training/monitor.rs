@@ -48,9 +48,13 @@ fn shuffled_rows<'a, B: Backend>(trainer: &Trainer<'a, B>) -> Subset<'a> {
 impl<'a> Monitor<'a> {
     pub(super) fn new<B: Backend>(trainer: &Trainer<'a, B>) -> Result<Self, Error> {
         let mut measured = shuffled_rows(trainer);
-        measured.rows.truncate(trainer.split.validation.rows.len().max(MEASURED_ROWS));
+        // A gap in free energy is small beside its spread, and so takes more rows than a loss does.
+        let compared = if trainer.plan.is_fine_tuning { 0 } else { trainer.split.validation.rows.len() };
+        measured.rows.truncate(compared.max(MEASURED_ROWS));
         // Only the blocks of rows that have a missing cell cost Gibbs steps.
-        measured.rows.sort_by_key(|&row| measured.examples.features.is_incomplete(row));
+        if trainer.plan.groups_incomplete_rows() {
+            measured.rows.sort_by_key(|&row| measured.examples.features.is_incomplete(row));
+        }
         Ok(Self {
             initial_magnitudes: Magnitudes::of(&trainer.network),
             baseline: stop::shield(|| Baseline::new(&candidate(&trainer.network, trainer), &trainer.plan, &measured))?,
@@ -117,7 +121,7 @@ impl<'a> Monitor<'a> {
         if let Some(standing) = self.standing.as_mut().filter(is_judged) {
             self.initial_magnitudes.check_growth(&trainer.network, &trainer.plan, epoch)?;
             let model = candidate(&trainer.network, trainer);
-            let losses = match trainer.network.classes() {
+            let losses = match trainer.network.predicted_classes() {
                 0 => model.losses(&trainer.split.validation)?,
                 _ => model.log_losses(&trainer.split)?,
             };

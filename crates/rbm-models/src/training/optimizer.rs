@@ -6,9 +6,11 @@ use super::centering::Centering;
 use super::gradient::Factors;
 use super::job::Job;
 use super::l1_squared::L1Squared;
+use super::memory::Slot;
 use super::smoothing::Smoothing;
 use super::team::Team;
 use crate::model::network::{Network, Stored};
+use crate::model::ordinal::Bins;
 use crate::model::parameters::{ByName, Name, Role, Visible};
 use crate::settings::plan::Plan;
 
@@ -37,6 +39,7 @@ pub(super) fn add_means<B: Backend>(network: &mut Network<B>, plan: &Plan) {
     for (_, parameter) in network.parameters.iter_mut().filter(|&(name, _)| is_learned(name, plan)) {
         parameter.add_parts(&network.backend, &Parameter { mean: Some(()), ..Parameter::new(()) });
     }
+    network.stack.iter_mut().for_each(|member| add_means(member, plan));
 }
 
 /// The room that a step needs.
@@ -51,11 +54,31 @@ pub(super) struct Optimizer<B: Backend> {
 }
 
 impl<B: Backend> Optimizer<B> {
-    /// Also gives each learned parameter what the plan's method remembers.
+    /// That of a job's model, or of the first layer of its stack.
     pub(super) fn new(network: &mut Network<B>, plan: &Plan, job: &Job) -> Self {
         let is_fresh = |role| job.initial.is_none_or(|initial| role == Role::Label && initial.labels.is_none());
+        Self::with(network, plan, job.ordinal, is_fresh)
+    }
+
+    /// One for each member of a stack. The last gives the target, which may have ordinal units.
+    pub(super) fn of_stack(network: &mut Network<B>, plan: &Plan, job: &Job) -> Vec<Self> {
+        let first = if network.stack.output.is_some() { job.layer.width() } else { 0 };
+        let moved = |bins: &Bins| Some(Bins { first: bins.first.checked_sub(first)?, ..bins.clone() });
+        let of_target = Vec::from_iter(job.ordinal.iter().filter_map(moved));
+        let count = network.stack.iter().count();
+        let ordinal = |number: usize| if number == count { &of_target[..] } else { &[] };
+        network
+            .stack
+            .iter_mut()
+            .zip(1..)
+            .map(|(member, number)| Self::with(member, plan, ordinal(number), |_| false))
+            .collect()
+    }
+
+    /// Also gives each learned parameter what the plan's method remembers.
+    fn with(network: &mut Network<B>, plan: &Plan, ordinal: &[Bins], is_fresh: impl Fn(Role) -> bool) -> Self {
         let layers = network.architecture.visible.clone();
-        let mut smoothing = layers.map(|role, _| Smoothing::new(network, role, job.ordinal, is_fresh(role)));
+        let mut smoothing = layers.map(|role, _| Smoothing::new(network, role, ordinal, is_fresh(role)));
         let method = plan.rule(0).method;
         let wanted = Parameter {
             velocity: (method != Method::Plain).then_some(()),
@@ -82,6 +105,28 @@ impl<B: Backend> Optimizer<B> {
     /// The amplitudes of each part that has ordinal units.
     pub(super) fn amplitudes(&mut self) -> impl Iterator<Item = (Role, &mut Stored<B>)> {
         self.smoothing.iter_mut().filter_map(|(role, smoothing)| Some((role, &mut smoothing.as_mut()?.amplitudes)))
+    }
+
+    /// Its own slots and those of the learned `parameters`, with a `prefix` to their names; and then those of σ.
+    pub(super) fn slots<'a>(
+        &'a mut self,
+        parameters: &'a mut ByName<Stored<B>>,
+        plan: &Plan,
+        prefix: &str,
+    ) -> [Vec<Slot<'a, B>>; 2] {
+        let mut slots = [Vec::new(), Vec::new()];
+        for (name, parameter) in parameters.iter_mut().filter(|&(name, _)| is_learned(name, plan)) {
+            let own = Slot::of_parameter(&format!("{prefix}{}", name.tensor()), parameter, true);
+            slots[usize::from(name == Name::LogSigma)].extend(own);
+        }
+        for (role, amplitudes) in self.amplitudes() {
+            slots[0].extend(Slot::of_parameter(
+                &format!("{prefix}{}.amplitudes", Name::Weights(role).tensor()),
+                amplitudes,
+                false,
+            ));
+        }
+        slots
     }
 
     /// Takes one step, once [`Self::vectors`] are summed over the team.

@@ -2,6 +2,7 @@
 
 use rbm_core::{Backend, BackendExt, ClassSums, Combine, Draw, Form, Key, Output, Rows};
 
+use super::backpropagation::Backpropagation;
 use super::feed::Feed;
 use super::gradient::{Gradient, Statistics};
 use super::sigma::SigmaTerm;
@@ -11,6 +12,7 @@ use crate::model::network::Network;
 use crate::model::one_hot::OneHot;
 use crate::model::parameters::{Name, Role};
 use crate::sampling::clamped::Clamp;
+use crate::sampling::dropout::{Dropout, Mask, Masks};
 use crate::sampling::gibbs::{Chains, LabelUpdate};
 use crate::sampling::visible::VisibleStates;
 
@@ -31,12 +33,28 @@ pub(super) struct BatchShape {
     pub share: Share,
     /// The weight of the batch's generative term.
     pub generative_weight: f32,
+    pub dropout: Dropout,
 }
 
 impl BatchShape {
     /// The random numbers of this worker's rows, in the update with this key.
     pub(super) fn draw(&self, key: Key) -> Draw {
         key.child(u64::from(self.kind == BatchKind::Unlabelled)).rows_from(self.share.own.start)
+    }
+
+    /// Room for an RBM's masks of this worker's rows.
+    pub(super) fn masks<B: Backend>(&self, network: &Network<B>) -> Masks<B> {
+        Masks::new(
+            &*network.backend,
+            self.dropout,
+            self.share.own.len(),
+            [network.layer(Role::Features).width(), network.hidden()],
+        )
+    }
+
+    /// The random numbers of its masks, in the update with this key.
+    pub(super) fn draw_of_masks(&self, key: Key) -> Draw {
+        self.draw(key).child(0).child(3)
     }
 
     /// The weight of one row in the generative term.
@@ -61,6 +79,9 @@ pub(super) struct Batch<B: Backend> {
     /// x⁰ and y⁰, and in place of the hidden states their means ĥ⁰.
     data: Chains<B>,
     discriminative: Option<Discriminative<B>>,
+    /// In fine-tuning, which has no other term.
+    backpropagation: Option<Backpropagation<B>>,
+    masks: Masks<B>,
     /// Made for the first rows that have missing cells.
     clamp: Option<Clamp<B>>,
     /// Whether the rows in hand have any.
@@ -85,6 +106,8 @@ struct Discriminative<B: Backend> {
     potential: Option<B::Matrix>,
     /// The left factor that makes `by_class` a gradient of U.
     identity: B::States,
+    /// Under dropout: x W + c, with the units that are left out switched off.
+    masked_inputs: Option<B::States>,
 }
 
 impl<B: Backend> Discriminative<B> {
@@ -101,19 +124,45 @@ impl<B: Backend> Discriminative<B> {
             by_class: network.hidden_states(classes),
             potential: network.hidden_units().potential.map(|potential| backend.zeros(1, backend.shape(potential).1)),
             identity,
+            masked_inputs: None,
         }
     }
 
     /// Sums the terms of some rows, in which the true class has the weight `label_weight`.
-    fn compute(&mut self, network: &Network<B>, rows: &mut VisibleStates<B>, label_weight: f32) {
-        network.posterior(rows.sum_feature_inputs(network), &mut self.excess);
-        network.backend.combine(&mut self.excess, Combine::Add(-label_weight), rows.states()[Role::Label].plain());
+    fn compute(
+        &mut self,
+        network: &Network<B>,
+        rows: &mut VisibleStates<B>,
+        label_weight: f32,
+        mask: Option<&Mask<B>>,
+    ) {
+        let backend = &*network.backend;
+        let count = rows.rows;
+        let inputs = rows.sum_feature_inputs(network);
+        match mask {
+            None => network.posterior(inputs, &mut self.excess),
+            Some(mask) => {
+                let masked = self.masked_inputs.get_or_insert_with(|| network.hidden_states(count));
+                backend.combine(masked.plain_mut(), Combine::Replace(1.0), inputs.plain());
+                mask.switch_off(backend, masked.plain_mut());
+                // The scores are d + Σ Γ / kept, and the bias d is not to be divided.
+                network.class_scores(masked, &mut self.excess);
+                backend.combine(&mut self.excess, Combine::Add(mask.kept - 1.0), network.bias(Role::Label));
+                mask.enlarge(backend, &mut self.excess);
+                backend.activate(&mut self.excess, network.layer(Role::Label).into());
+            }
+        }
+        backend.combine(&mut self.excess, Combine::Add(-label_weight), rows.states()[Role::Label].plain());
         let sums = ClassSums {
             by_row: self.by_row.plain_mut(),
             by_class: self.by_class.plain_mut(),
             potential: self.potential.as_mut(),
         };
-        network.backend.class_gradient(sums, network.by_class(rows.sum_feature_inputs(network)), &self.excess);
+        let inputs = self.masked_inputs.as_ref().unwrap_or(rows.sum_feature_inputs(network));
+        backend.class_gradient(sums, network.by_class(inputs), &self.excess);
+        if let Some(mask) = mask {
+            [&mut self.by_row, &mut self.by_class].into_iter().for_each(|sums| mask.enlarge(backend, sums.plain_mut()));
+        }
     }
 
     fn add_to<'a: 'n, 'n>(
@@ -139,7 +188,10 @@ impl<B: Backend> Discriminative<B> {
 impl<B: Backend> Batch<B> {
     pub(super) fn new(network: &Network<B>, shape: BatchShape, is_discriminative: bool) -> Self {
         let rows = shape.share.own.len();
+        let is_stack = network.stack.is_fine_tuned();
         Self {
+            backpropagation: is_stack.then(|| Backpropagation::new(network, rows, shape.dropout)),
+            masks: if is_stack { Masks::NONE } else { shape.masks(network) },
             shape,
             data: Chains::new(network, rows),
             discriminative: is_discriminative.then(|| Discriminative::new(network, rows)),
@@ -159,27 +211,41 @@ impl<B: Backend> Batch<B> {
         &mut self,
         network: &Network<B>,
         rows: BatchRows<B>,
-        sample: Option<&mut B::States>,
+        mut sample: Option<&mut B::States>,
         key: Key,
     ) -> Result<(), Error> {
         let draw = self.shape.draw(key).child(0);
         self.load(network, rows);
+        let backend = &*network.backend;
+        if let Some(backpropagation) = &mut self.backpropagation {
+            let visible = &mut self.data.visible;
+            if self.is_incomplete {
+                network.fill_with_means(visible.part_mut(Role::Features), self.shape.share.own.len())?;
+            }
+            backpropagation.run(network, &visible.states().features, self.shape.draw_of_masks(key));
+            return Ok(());
+        }
+        self.masks.draw(backend, self.shape.draw_of_masks(key));
         if self.is_incomplete {
             self.complete(network, draw.child(2))?;
         }
         let Chains { visible, hidden: means, .. } = &mut self.data;
+        self.masks.features.iter().for_each(|mask| mask.apply(backend, visible.part_mut(Role::Features)));
         if self.shape.kind == BatchKind::Unlabelled {
             visible.draw_label(network, draw.child(0));
         }
         if let Some(discriminative) = self.discriminative.as_mut().filter(|_| !self.is_incomplete) {
-            discriminative.compute(network, visible, 1.0 + self.shape.generative_weight);
+            discriminative.compute(network, visible, 1.0 + self.shape.generative_weight, self.masks.hidden.as_ref());
         }
         if self.shape.generative_weight > 0.0 || self.is_incomplete {
-            let output = match sample {
-                Some(samples) => Output::Both { means, samples, draw: draw.child(1) },
-                None => Output::Means(means),
+            let output = match sample.as_deref_mut() {
+                Some(samples) => Output::Both { means: &mut *means, samples, draw: draw.child(1) },
+                None => Output::Means(&mut *means),
             };
             visible.pass_up_for_gradient(network, 1.0, output);
+            if let Some(mask) = &self.masks.hidden {
+                sample.into_iter().chain([means]).for_each(|states| mask.apply(backend, states));
+            }
         }
         Ok(())
     }
@@ -196,6 +262,9 @@ impl<B: Backend> Batch<B> {
         if network.classes() > 0 && self.shape.kind != BatchKind::Unlabelled {
             rows.feed.load(backend, Role::Label, visible.part_mut(Role::Label), [own, next]);
         }
+        if let Some(labels) = self.backpropagation.as_mut().and_then(|own| own.labels.as_mut()) {
+            rows.feed.load(backend, Role::Label, labels, [own, next]);
+        }
         self.is_incomplete = rows.feed.has_missing_cells(own);
     }
 
@@ -210,7 +279,11 @@ impl<B: Backend> Batch<B> {
         if let Some(discriminative) = &mut self.discriminative {
             let mut label_free = discriminative.label_free.take().unwrap_or_else(|| Chains::new(network, rows));
             clamp.complete(network, &mut label_free, LabelUpdate::GivenFeatures, draw)?;
-            discriminative.compute(network, &mut label_free.visible, 0.0);
+            self.masks
+                .features
+                .iter()
+                .for_each(|mask| mask.apply(&network.backend, label_free.visible.part_mut(Role::Features)));
+            discriminative.compute(network, &mut label_free.visible, 0.0, self.masks.hidden.as_ref());
             discriminative.label_free = Some(label_free);
         }
         Ok(())
@@ -242,10 +315,18 @@ impl<B: Backend> Batch<B> {
         }
     }
 
+    /// In fine-tuning, adds to the gradient of the RBM of the pass at this `place`.
+    pub(super) fn add_pass_to<'a: 'n, 'n>(&'a self, gradient: &mut Gradient<'a, 'n, B>, place: usize) {
+        if let Some(backpropagation) = &self.backpropagation {
+            backpropagation.add_to(gradient, place, self.features(), 1.0 / self.shape.share.all as f32);
+        }
+    }
+
     /// Adds all but the negative phase.
     pub(super) fn add_to<'a: 'n, 'n>(&'a self, gradient: &mut Gradient<'a, 'n, B>) {
         let share = 1.0 / self.shape.share.all as f32;
         let label_weight = 1.0 + self.shape.generative_weight;
+        self.add_pass_to(gradient, 0);
         match &self.discriminative {
             Some(discriminative @ Discriminative { label_free: Some(label_free), .. }) if self.is_incomplete => {
                 gradient.add(&self.statistics_with(label_weight * share));

@@ -79,7 +79,7 @@ fn calibration(mut ranks: Vec<f64>) -> Vec<f64> {
 
 impl<B: Backend> Candidate<'_, B> {
     fn outcomes(&self, split: &Split) -> Result<Vec<Outcome>, Error> {
-        let count = self.network.classes();
+        let count = self.network.predicted_classes();
         let classes = Classes::of(&split.training, count);
         let Subset { examples, rows } = &split.validation;
         let mut outcomes = Vec::with_capacity(rows.len());
@@ -105,7 +105,7 @@ impl<B: Backend> Candidate<'_, B> {
 
     /// On the validation rows, if there are any and the model has a label.
     pub(super) fn prediction(&self, split: &Split) -> Result<Option<Prediction>, Error> {
-        if self.network.classes() == 0 || split.validation.rows.is_empty() {
+        if self.network.predicted_classes() == 0 || split.validation.rows.is_empty() {
             return Ok(None);
         }
         let outcomes = self.outcomes(split)?;

@@ -12,7 +12,7 @@ use super::job::{Job, Trained};
 use super::monitor::Monitor;
 use super::setup::Setup;
 use super::trainer::Trainer;
-use super::trial;
+use super::{stack, trial};
 use crate::error::Error;
 use crate::settings::plan::Plan;
 
@@ -42,6 +42,20 @@ impl Observer for () {}
 
 /// Trains a model. If an observer or a [`Stop`](rbm_core::stop::Stop) interrupts it, it writes a checkpoint first.
 pub fn train<B: Backend>(backend: Arc<B>, job: &Job, observer: &mut dyn Observer) -> Result<Trained, Error> {
+    let settings =
+        job.resume.map_or(Ok(job.settings.clone()), |checkpoint| resumed_settings(checkpoint, job.settings))?;
+    match settings.layers.is_some() || job.initial.is_some_and(|initial| !initial.stack.is_empty()) {
+        true => stack::train(&backend, job, settings, observer),
+        false => train_phase(backend, job, observer),
+    }
+}
+
+/// Trains a single RBM, or fine-tunes a stack.
+pub(super) fn train_phase<B: Backend>(
+    backend: Arc<B>,
+    job: &Job,
+    observer: &mut dyn Observer,
+) -> Result<Trained, Error> {
     let (setup, ladder) = match job.resume {
         Some(checkpoint) => (Setup::resumed(job, resumed_settings(checkpoint, job.settings)?)?, ladder_of(checkpoint)?),
         None => Setup::new(job)?,

@@ -79,6 +79,11 @@ impl<'a> Setup<'a> {
     ) -> Result<Self, Error> {
         settings.check()?;
         job.initial.map_or(Ok(()), Rbm::check).map_err(Error::Data)?;
+        let is_stack = job.initial.is_some_and(|initial| !initial.stack.is_empty());
+        if is_stack && !(settings.is_fine_tuning() && job.initial.is_some_and(|initial| initial.stack.is_fine_tuned()))
+        {
+            return Err(Error::Data("a stack cannot be trained on a stream of batches".into()));
+        }
         let key = Key::new(settings.seed.unwrap_or(0));
         let split = Split::new(job, &mut settings, Stream::Split.of(key))?;
         let [nonzeros, square_norm] = row_size(&job.examples.features, &split.training.rows);
@@ -100,6 +105,8 @@ impl<'a> Setup<'a> {
             classes: job.classes,
             gaussian: !job.layer.is_discrete(),
             initial: job.initial.map(|initial| (initial.hidden(), initial.hidden_unit)),
+            is_stack,
+            widest: job.initial.into_iter().flat_map(Rbm::layers).map(Rbm::hidden).max().unwrap_or(0),
         };
         Ok(Self { plan: plan(settings, &shape)?, split, key, earlier_rates: None })
     }

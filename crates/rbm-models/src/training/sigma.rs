@@ -27,6 +27,14 @@ impl<'a, B: Backend> SigmaTerm<'a, B> {
     }
 }
 
+/// The scaling of some data, times a further `factor` for each column.
+pub(super) fn multiplied(data: &Dataset, factor: impl Fn(usize) -> f32) -> Scaling {
+    let unscaled = || Scaling { offsets: Vec::new(), factors: vec![1.0; data.columns] };
+    let mut scaling = data.scaling.cloned().unwrap_or_else(unscaled);
+    (0..data.columns).for_each(|unit| scaling.factors[unit] *= factor(unit));
+    scaling
+}
+
 pub(super) struct SigmaLearning<B: Backend> {
     /// The least log σ of each column. It is 0 for those that are not Gaussian, which holds them there.
     floors: B::Matrix,
@@ -58,10 +66,7 @@ impl<B: Backend> SigmaLearning<B> {
 
     /// The scaling that turns any of the job's data into states under another `sigma`.
     pub(super) fn rescaled(&self, data: &Dataset, sigma: &[f32]) -> Scaling {
-        let unscaled = || Scaling { offsets: Vec::new(), factors: vec![1.0; data.columns] };
-        let mut scaling = data.scaling.cloned().unwrap_or_else(unscaled);
-        (0..data.columns).for_each(|unit| scaling.factors[unit] *= self.initial[unit] / sigma[unit]);
-        scaling
+        multiplied(data, |unit| self.initial[unit] / sigma[unit])
     }
 
     /// Adds a term to the `gradient` of log σ.

@@ -110,12 +110,19 @@ impl<'a> Split<'a> {
     pub(super) fn new(job: &Job<'a>, settings: &mut Settings, key: Key) -> Result<Self, Error> {
         [job.examples].iter().chain(&job.validation).try_for_each(|examples| check(job, examples))?;
         let (mut training, unlabelled) = Subset::partition(job.examples);
+        let held_out = job
+            .held_out
+            .map(|held| Vec::from_iter(training.rows.extract_if(.., |row| held.binary_search(row).is_ok())));
         let available = training.rows.len();
         if available == 0 {
             return Err(Error::Data(format!(
                 "there are no {}rows to train on",
                 if job.classes > 0 { "labelled " } else { "" }
             )));
+        }
+        if let Some(rows) = held_out.filter(|_| job.validation.is_none()) {
+            let validation = Subset { examples: job.examples, rows }.unweighted(key.child(1));
+            return Ok(Self { training, unlabelled, validation });
         }
         if let Some(examples) = job.validation {
             settings.validation = None;

@@ -21,6 +21,9 @@ pub(super) fn initial_model(
     rates: Option<&Visible<BaseRates>>,
     key: Key,
 ) -> Result<Rbm, Error> {
+    if let Some(stack) = job.initial.filter(|_| plan.is_fine_tuning) {
+        return Ok(stack.clone());
+    }
     let start = plan.start;
     let hidden = plan.hidden.width();
     let mut generator = generator(key);

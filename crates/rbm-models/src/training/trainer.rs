@@ -48,6 +48,8 @@ pub struct Trainer<'a, B: Backend + 'a> {
     undo: Option<Undo<B>>,
     centering: Option<Centering<B>>,
     optimizer: Optimizer<B>,
+    /// In fine-tuning, one for each member of the stack.
+    stack_optimizers: Vec<Optimizer<B>>,
     /// Σ (x⁰ − mean of xᵏ)² by column, in this epoch.
     squared_errors: B::Matrix,
     /// In a team, the squared errors of one batch, until they are summed.
@@ -74,6 +76,7 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
         }
         let mut network = Network::new(backend, &initial_model(job, &plan, rates.as_ref(), Stream::Weights.of(key))?);
         let optimizer = Optimizer::new(&mut network, &plan, job);
+        let stack_optimizers = Optimizer::of_stack(&mut network, &plan, job);
 
         let backend = &*network.backend;
         let first = FirstStates { data: feed.parts(), rows, key: Stream::FirstChains.of(key) };
@@ -87,6 +90,7 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
             batches: Batches::new(&network, &plan, &split, feed, team, key),
             centering: rates.as_ref().filter(|_| is_centered).map(|rates| Centering::new(&network, rates)),
             optimizer,
+            stack_optimizers,
             squared_errors: backend.zeros(1, data.columns),
             new_errors: team.0.map(|_| backend.zeros(1, data.columns)),
             updates: 0,
@@ -172,6 +176,12 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
         batches.clone().for_each(|batch| batch.add_to(&mut gradient));
         negative_phases.iter().for_each(|phase| gradient.add(phase));
         let factors = gradient.sum_vectors(&mut self.optimizer.vectors);
+        let mut stack_factors = Vec::new();
+        for ((member, optimizer), place) in network.stack.iter().zip(&mut self.stack_optimizers).zip(1..) {
+            let mut gradient = Gradient::new(member);
+            batches.clone().for_each(|batch| batch.add_pass_to(&mut gradient, place));
+            stack_factors.push(gradient.sum_vectors(&mut optimizer.vectors));
+        }
 
         let reconstruction_of = |batch: &Batch<B>| negative?.reconstruction(&batch.shape);
         if let Some(sigma) = &mut self.sigma {
@@ -196,7 +206,8 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
             }
         }
 
-        let sums = self.optimizer.vectors.iter_mut().map(|(_, total)| total.plain_mut());
+        let optimizers = [&mut self.optimizer].into_iter().chain(&mut self.stack_optimizers);
+        let sums = optimizers.flat_map(|optimizer| optimizer.vectors.iter_mut()).map(|(_, total)| total.plain_mut());
         let requests = std::mem::take(&mut self.votes.pending);
         self.votes.carried = self.team.sum_matrices(backend, sums.chain(&mut self.new_errors), requests);
         if let Some(errors) = &self.new_errors {
@@ -204,6 +215,11 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
         }
         let rule = self.plan.rule(self.updates);
         self.optimizer.step(&mut self.network, &self.plan, rule, factors, self.centering.as_mut(), self.team);
+        for ((member, optimizer), factors) in
+            self.network.stack.iter_mut().zip(&mut self.stack_optimizers).zip(stack_factors)
+        {
+            optimizer.step(member, &self.plan, rule, factors, None, self.team);
+        }
         if let Some(sigma) = &self.sigma {
             sigma.bound(&mut self.network);
         }
@@ -224,7 +240,10 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
         if self.plan.l1_squared > 0.0 && data.coded.is_some() && gauge::is_due(self.updates, self.plan.batch_size) {
             gauge::keep_zero_sums(&mut self.network);
         }
-        if !self.plan.hidden.is_discrete() && gauge::is_due(self.updates, self.plan.batch_size) {
+        if !self.plan.hidden.is_discrete()
+            && !self.plan.is_fine_tuning
+            && gauge::is_due(self.updates, self.plan.batch_size)
+        {
             let rows = &order[..order.len().min(gauge::MEASURED_ROWS)];
             let log_scales =
                 gauge::log_scales(&self.network, data, rows, Stream::Gauge.of(self.key).child(self.updates))?;
@@ -257,7 +276,7 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
 
     /// The mean reconstruction error of this epoch, if its chains started from the data.
     pub(super) fn reconstruction_error(&self) -> Option<f64> {
-        let is_contrastive = self.plan.negative?.starts_from_data();
+        let is_contrastive = self.plan.negative?.starts_from_data() && self.plan.dropout.input == 0.0;
         (is_contrastive && self.plan.generative_weight > 0.0).then(|| {
             let sigma =
                 self.sigma.as_ref().and(self.network.sigma()).into_iter().flatten().chain(std::iter::repeat(1.0));
@@ -287,19 +306,12 @@ impl<'a, B: Backend + 'a> Trainer<'a, B> {
     /// go by this order, in which σ is last.
     pub(super) fn slots(&mut self) -> Vec<Slot<'_, B>> {
         let mut slots = vec![Slot::new("squared_errors".into(), &mut self.squared_errors)];
-        let mut of_sigma = Vec::new();
-        for (name, parameter) in
-            self.network.parameters.iter_mut().filter(|&(name, _)| optimizer::is_learned(name, &self.plan))
+        let [own, of_sigma] = self.optimizer.slots(&mut self.network.parameters, &self.plan, "");
+        slots.extend(own);
+        let prefixes = self.network.stack.prefixes();
+        for ((member, optimizer), prefix) in self.network.stack.iter_mut().zip(&mut self.stack_optimizers).zip(prefixes)
         {
-            let slots = if name == Name::LogSigma { &mut of_sigma } else { &mut slots };
-            slots.extend(Slot::of_parameter(name.tensor(), parameter, true));
-        }
-        for (role, amplitudes) in self.optimizer.amplitudes() {
-            slots.extend(Slot::of_parameter(
-                &format!("{}.amplitudes", Name::Weights(role).tensor()),
-                amplitudes,
-                false,
-            ));
+            slots.extend(optimizer.slots(&mut member.parameters, &self.plan, &prefix).into_iter().flatten());
         }
         let chains = self.negative.iter_mut().flat_map(|negative| negative.memory()).enumerate();
         slots.extend(chains.map(|(place, (states, share))| Slot::of_chains(format!("chains.{place}"), states, share)));

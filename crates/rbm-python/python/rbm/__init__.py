@@ -4,9 +4,10 @@ from rbm import _native
 from rbm._classifier import RBMClassifier
 from rbm._imputer import RBMImputer
 from rbm._regressor import RBMRegressor
+from rbm._stacks import DBN, DBNClassifier, DBNRegressor
 from rbm._transformer import RBM
 
-__all__ = ["RBM", "RBMClassifier", "RBMImputer", "RBMRegressor", "backends"]
+__all__ = ["DBN", "RBM", "DBNClassifier", "DBNRegressor", "RBMClassifier", "RBMImputer", "RBMRegressor", "backends"]
 __version__ = _native.VERSION
 
 

@@ -73,6 +73,8 @@ def weights_of(sample_weight: ArrayLike | None, rows: int) -> Doubles | None:
 
 
 def _plain(name: str, value: object) -> object:
+    if name == "layers" and isinstance(value, list | tuple | np.ndarray):
+        return [count(name, size) for size in value]
     value = value.item() if isinstance(value, np.generic) else value
     if not isinstance(value, str | int | float) or (isinstance(value, float) and not math.isfinite(value)):
         raise ValueError(f"{name} cannot be {value!r}")
@@ -114,6 +116,8 @@ class BaseRBM(BaseEstimator):
     l1: float | None = None
     l1_ramp: float | None = None
     l1_squared: float | None = None
+    dropout: float | None = None
+    input_dropout: float | None = None
     sparsity: float | None = None
     average: int | None = None
     sampler: Literal["cd", "pcd", "pt", "tilted"] | None = None
@@ -253,8 +257,12 @@ class BaseRBM(BaseEstimator):
             )
         return cells, layout
 
-    def _hidden_means(self, X: Table) -> AnyFloats:
-        return self._trained().transform(self._cells(X))[0].astype(float_type(X), copy=False)
+    def _hidden_means(self, X: Table, layer: int | None = None) -> AnyFloats:
+        return (
+            self._trained()
+            .transform(self._cells(X), optional_count("layer", layer))[0]
+            .astype(float_type(X), copy=False)
+        )
 
     def _next_seed(self, random_state: RandomState) -> int:
         return int(self._generator.integers(2**63)) if random_state is None else seed_of(random_state)
@@ -312,7 +320,7 @@ class BaseRBM(BaseEstimator):
     @property
     def components_(self) -> Floats:
         """The weights, of shape (n_components, n_features). A column has one for each category or bin."""
-        return self._parameter(0).reshape(-1, self._n_features_out).T
+        return self._parameter(0).reshape(-1, len(self.intercept_hidden_)).T
 
     @property
     def intercept_visible_(self) -> Floats:
@@ -327,7 +335,7 @@ class BaseRBM(BaseEstimator):
     @property
     def hidden_potential_(self) -> Floats:
         """The parameters of the hidden units' potentials, with a row for each. Binary units have none."""
-        return self._parameter(3).reshape(-1, self._n_features_out)
+        return self._parameter(3).reshape(-1, len(self.intercept_hidden_))
 
     def free_energy(self, X: Table) -> AnyFloats:
         """The free energy of each row. The higher it is, the more unusual the row."""
@@ -350,6 +358,12 @@ class BaseRBM(BaseEstimator):
         self._trained().export(path, bool(spins))
 
     @classmethod
+    def _sized_as(cls, model: _native.Model, path: str | os.PathLike[str]) -> Self:
+        if model.is_stack:
+            raise ValueError(f"{path}: the model is a stack, so load it as a DBN, a DBNClassifier or a DBNRegressor")
+        return cls(model.shape[1])
+
+    @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Reads a model file. `settings_` has all that it was trained with."""
         try:
@@ -357,6 +371,7 @@ class BaseRBM(BaseEstimator):
         except ValueError as cause:
             raise ValueError(f"{path}: {cause}") from None
         used = json.loads(model.describe())[0]
-        estimator = cls(model.shape[1], n_iter=used.get("epochs"), random_state=used.get("seed"))
+        estimator = cls._sized_as(model, path)
+        estimator.set_params(n_iter=used.get("epochs"), random_state=used.get("seed"))
         estimator._adopt(model.on(estimator._engine()))
         return estimator

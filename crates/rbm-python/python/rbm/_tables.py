@@ -150,7 +150,8 @@ def _is_plain_frame(frame: Any) -> bool:
 
 def sequences_of(table: Table) -> list[tuple[str, str]] | None:
     """Each name and sequence, if it is an alignment: a list or a column of strings, or a mapping from names to them."""
-    if isinstance(table, Mapping):
+    # One of SciPy's sparse formats is a mapping too.
+    if isinstance(table, Mapping) and not hasattr(table, "shape"):
         pairs = [(str(name), sequence) for name, sequence in table.items()]
     elif isinstance(table, list | tuple) or len(getattr(table, "shape", ())) == 1:
         if not isinstance(next(iter(table), None), str):

@@ -1,20 +1,18 @@
-from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags
+from numpy.typing import NDArray
 
 from rbm import _native
 from rbm._base import RandomState, count, optional_count, seed_of
 from rbm._libraries import Pandas
 from rbm._sequences import SequenceMethods
 from rbm._stream import check_first_batch, without_wild_cells
-from rbm._tables import AnyFloats, Table, read_table, to_frame, to_sequences, without_layout
+from rbm._tables import Table, read_table, sequences_of, to_frame, to_sequences, without_layout
+from rbm._unsupervised import UnsupervisedRBM
 
 
-class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SequenceMethods):
+class RBM(UnsupervisedRBM, SequenceMethods):
     """A Restricted Boltzmann Machine, as a transformer and a density model.
 
     It can stand in for scikit-learn's `BernoulliRBM`. `X` may be an array, a sparse matrix, a frame of
@@ -53,16 +51,6 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SequenceMethods):
         The figures of each pass.
     """
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
-
-    def fit(self, X: Table, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Trains a new model, in which each row counts as much as its `sample_weight`. `y` is ignored."""
-        self._fit(read_table(X, self), sample_weight)
-        return self
-
     def partial_fit(self, X: Table, y: object = None) -> Self:
         """Makes one update, with all of `X` as its batch. The chains and the optimiser carry over between calls.
 
@@ -88,14 +76,10 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SequenceMethods):
             self._memory = memory
         return self
 
-    def transform(self, X: Table) -> AnyFloats:
-        """The means of the hidden units, of shape (n_samples, n_components), in the float type of `X`."""
-        return self._hidden_means(X)
-
     def gibbs(self, v: Table, n_steps: int = 1, *, random_state: RandomState = None) -> Table:
         """The visible units after Gibbs steps from each row of `v`: booleans, if the data ran from 0 to 1."""
         model = self._trained()
-        if getattr(v, "ndim", 2) == 1:
+        if getattr(v, "ndim", 2) == 1 and sequences_of(v) is None:
             return self.gibbs(np.asarray(v)[np.newaxis], n_steps, random_state=random_state)[0]
         cells, layout = self._read(v)
         answer = model.gibbs(cells, count("n_steps", n_steps), self._next_seed(random_state))
@@ -103,35 +87,6 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SequenceMethods):
             return to_sequences(answer)
         states = to_frame(answer, layout, v) if layout else without_layout(answer, self._names, v)
         return states.astype(bool) if model.is_binary and (not layout or isinstance(layout.library, Pandas)) else states
-
-    def reconstruct(self, X: Table, n_steps: int = 0, *, random_state: RandomState = None) -> Table:
-        """The mean of the features given `transform(X)`. Gibbs steps before that clean up noisy rows."""
-        model = self._trained()
-        cells, layout = self._read(X)
-        answer = model.reconstruct(cells, count("n_steps", n_steps), self._next_seed(random_state))
-        if cells.are_sequences:
-            return to_sequences(answer)
-        return to_frame(answer, layout, X, exact=False) if layout else without_layout(answer, self._names, X)
-
-    def sample(
-        self,
-        n_samples: int = 1,
-        *,
-        given: Mapping[Any, Any] | None = None,
-        keep: Iterable[int] = (),
-        temperature: float | None = None,
-        n_steps: int | None = None,
-        random_state: RandomState = None,
-    ) -> Table:
-        """New rows: a frame like the one that it was trained on, or else an array.
-
-        `given` holds columns, by name or index, at values. A pair such as `(30, 40)` or `(30, None)` is a range.
-        A model of an alignment gives strings. Its columns go by their `positions_`, and `keep` holds some at the
-        reference's letters. Below a `temperature` of 1, samples are likelier and less varied.
-        """
-        if kept := dict.fromkeys(keep, ""):
-            given = {**kept, **(given or {})}
-        return self._sample(n_samples, None, given, n_steps, random_state, temperature)[0]
 
     def score_samples(self, X: Table) -> NDArray[np.float64]:
         """The pseudo-log-likelihood of each row: exactly, where `BernoulliRBM` estimates it from one unit.

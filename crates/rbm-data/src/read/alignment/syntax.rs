@@ -28,8 +28,7 @@ pub(super) fn is_symbol(byte: u8) -> bool {
 }
 
 fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
-    // MMseqs2 ends each alignment with a NUL.
-    text.split(['\n', '\r', '\0']).map(str::trim).filter(|line| !line.is_empty())
+    text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty())
 }
 
 fn without_comments(text: &str) -> impl Iterator<Item = &str> + Clone {

@@ -44,7 +44,8 @@ fn sweep<'a, B: Backend>(visible: Update, hidden: Update) -> Sweep<'a, B> {
 impl<B: Backend> NegativePhase<B> for ContrastiveDivergence<B> {
     fn first_hidden_states(&mut self, network: &Network<B>, batch: &BatchShape) -> Option<&mut B::States> {
         let place = self.place_of(batch).unwrap_or_else(|| {
-            let chains = Chains::new(network, batch.share.own.len());
+            let mut chains = Chains::new(network, batch.share.own.len());
+            chains.masks = batch.masks(network);
             self.chains.push((batch.kind, ShardedChains::new(network, chains, self.steps)));
             self.chains.len() - 1
         });
@@ -59,6 +60,7 @@ impl<B: Backend> NegativePhase<B> for ContrastiveDivergence<B> {
         let sweeps = [&sweep(earlier, Update::Sample), &sweep(last, Update::Mean)];
         batches.iter().try_for_each(|batch| {
             let place = self.place_of(batch).expect("the batch has started its chains");
+            self.chains[place].1.chains.masks.draw(&network.backend, batch.draw_of_masks(key));
             self.chains[place].1.run(network, sweeps, batch.draw(key))
         })
     }

@@ -23,8 +23,9 @@ pub(super) struct ShardedChains<B: Backend> {
 impl<B: Backend> ShardedChains<B> {
     pub(super) fn new(network: &Network<B>, chains: Chains<B>, steps: usize) -> Self {
         let count = chains.visible.rows;
-        let size =
-            network.backend.blocking().training_chains.filter(|_| steps >= FEWEST_STEPS && count >= 2 * FEWEST_CHAINS);
+        let has_masks = chains.masks.features.is_some() || chains.masks.hidden.is_some();
+        let is_worth_it = steps >= FEWEST_STEPS && count >= 2 * FEWEST_CHAINS && !has_masks;
+        let size = network.backend.blocking().training_chains.filter(|_| is_worth_it);
         let ranges = size.map_or(Vec::new(), |size| split_evenly(count, count.div_ceil(size).next_multiple_of(2), 1));
         let shards = ranges.into_iter().map(|rows| (rows.clone(), Chains::new(network, rows.len()))).collect();
         Self { chains, steps, shards }
