@@ -10,8 +10,9 @@ const LEAST_SHARE: f32 = 0.05;
 const FEW_SEQUENCES: f32 = 200.0;
 /// Long sequences get fewer hidden units and steps, to stay near so many multiplications for a chain in an update.
 const USUAL_WORK: usize = 650_000;
-/// The updates between a chain's restarts. Chains that stay near the data show best what a mutation of it costs.
-const UPDATES_PER_LIFE: usize = 8;
+/// The steps between the restarts of a chain that takes one in an update. Chains that stay near the data show best what a
+/// mutation of it costs, and those that can afford more steps live longer, which gives truer samples.
+const LIFETIME_OF_ONE_STEP: usize = 8;
 
 impl Shape {
     /// Its effective number of sequences, if it is a family with no labels.
@@ -30,7 +31,7 @@ pub(super) fn choose(settings: &mut Settings, shape: &Shape, sequences: f32) {
     let names_another = settings.temperatures.is_some() || settings.negative.is_some() || settings.has_dropout();
     if settings.sampler.unwrap_or(Sampler::Tilted) == Sampler::Tilted && !names_another {
         let steps = *settings.steps.get_or_insert((USUAL_WORK / hidden.saturating_mul(shape.visible)).clamp(1, 5));
-        settings.lifetime.get_or_insert(UPDATES_PER_LIFE.saturating_mul(steps));
+        settings.lifetime.get_or_insert(LIFETIME_OF_ONE_STEP.saturating_mul(steps).saturating_mul(steps));
     }
     if settings.usual_optimizer(false) == Optimizer::Adam {
         // Unbounded units have several times the variance of binary ones.
