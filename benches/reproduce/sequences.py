@@ -81,7 +81,8 @@ def family(name: str) -> Case:
         wanted = connected_correlations(letters, alphabet, weights_of(letters))
         for seed in bench.seeds():
             seconds = timed_training(bench, path, seed)
-            bench.apply("sample", "-n", SAMPLES, "--seed", seed, "-o", drawn := bench.scratch / "samples.fasta")
+            drawn = bench.scratch / "samples.fasta"
+            bench.apply("sample", "-n", SAMPLES, "--steps", 500, "--seed", seed, "-o", drawn)
             samples = letters_of(drawn.read_text())
             ours = connected_correlations(samples, alphabet, np.ones(SAMPLES))
             found.append(
