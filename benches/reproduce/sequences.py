@@ -54,7 +54,7 @@ def beta_lactamase(bench: Bench) -> Iterator[Figure]:
         seconds = timed_training(bench, folder / "beta-lactamase.a2m.gz", seed)
         effects = answer(bench, "mutations", "--mutants", mutants).effect
         spearman = spearmanr(effects, measured, nan_policy="omit").statistic
-        found.append({"Spearman": spearman, "mutants": effects.count(), "training time, s": seconds})
+        found.append({"Spearman": spearman, "mutants": float(effects.count()), "training time, s": seconds})
     return figures(found)
 
 

@@ -25,12 +25,14 @@ impl Shape {
 pub(super) fn choose(settings: &mut Settings, shape: &Shape, sequences: f32) {
     let usual = ((3.0 * sequences.sqrt()) as usize).min((USUAL_WORK / shape.visible).max(128)).clamp(32, 512);
     let hidden = *settings.hidden.get_or_insert(shape.initial.map_or(usual.next_multiple_of(16), |(count, _)| count));
-    let rows_seen = ((100.0 * sequences) as usize).clamp(250_000, 1_500_000);
+    let affordable_steps = (USUAL_WORK / hidden.saturating_mul(shape.visible)).clamp(1, 5);
+    // A small model also trains for longer, which gives the last tilt runs enough to weigh its clusters.
+    let rows_seen = ((100.0 * sequences) as usize).clamp((150_000 * affordable_steps).max(250_000), 1_500_000);
     settings.epochs.get_or_insert(rows_seen.div_ceil(shape.rows.max(32)).max(3));
 
     let names_another = settings.temperatures.is_some() || settings.negative.is_some() || settings.has_dropout();
     if settings.sampler.unwrap_or(Sampler::Tilted) == Sampler::Tilted && !names_another {
-        let steps = *settings.steps.get_or_insert((USUAL_WORK / hidden.saturating_mul(shape.visible)).clamp(1, 5));
+        let steps = *settings.steps.get_or_insert(affordable_steps);
         settings.lifetime.get_or_insert(LIFETIME_OF_ONE_STEP.saturating_mul(steps).saturating_mul(steps));
     }
     if settings.usual_optimizer(false) == Optimizer::Adam {
