@@ -107,7 +107,6 @@ CASES: dict[str, Case] = {
     "mnist-stack": classifier(None, "published 1.18", "--layers", "500,500,2000"),
     "mnist-stack-from-random": classifier(None, "", "--layers", "500,500,2000", "--pretrain-epochs", 0),
     "mnist-stack-few-labels": few_labels,
-    "mnist-stack-dropout": classifier("mnist-stack-dropout", "published 0.92"),
     "mnist-autoencoder": autoencoder,
     "fine-tuning-speed": speed,
 }

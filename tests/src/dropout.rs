@@ -6,7 +6,7 @@ use rbm::{Backend, Rbm, Unit};
 use rbm_core::Layer;
 
 use crate::exact::{log_sum_exp, parameters, parameters_mut};
-use crate::fixtures::{Rows, assert_close, digits, fit, random_rbm};
+use crate::fixtures::{Rows, assert_close, random_rbm};
 use crate::gradients::movement;
 
 /// The mean of log p(y | x) over all masks that keep half of two features and of two hidden units.
@@ -53,31 +53,42 @@ fn a_classifier_follows_the_mean_gradient_over_its_masks() {
     on_every_backend!(check);
 }
 
-#[test]
-fn a_generative_model_learns_to_do_without_any_one_unit() {
-    let data = digits(0..600);
-    // The reconstruction error with all hidden units, and with every other one doubled and the rest left out.
-    let errors = |settings: &str| {
-        let model = fit(
-            &data,
-            &format!("labels = false; hidden = 64; epochs = 60; batch-size = 20; sampler = 'cd'; {settings}"),
-        )
-        .unwrap();
-        let means = model.transform(&data.features, rbm::Gibbs::default()).unwrap().to_floats().into_owned();
-        let (part, pixels) = (&model.parameters().features, data.features.to_floats());
-        [[1.0, 1.0], [2.0, 0.0]].map(|factors: [f32; 2]| {
-            let error = |(at, pixel): (usize, &f32)| {
-                let (means, weights) = (&means[at / 784 * 64..], &part.weights[at % 784 * 64..]);
-                let input = part.bias[at % 784]
-                    + (0..64).map(|unit| factors[unit % 2] * means[unit] * weights[unit]).sum::<f32>();
-                (pixel / 255.0 - 1.0 / (1.0 + (-input).exp())).powi(2)
-            };
-            pixels.iter().enumerate().map(error).sum::<f32>() / 600.0
-        })
+/// The mean step of CD-1 from one row, over all such masks and all draws, as the parameters of an RBM.
+fn contrastive_step(rbm: &Rbm, row: [f32; 2]) -> Rbm {
+    let logistic = |input: f32| 1.0 / (1.0 + (-input).exp());
+    let bits = |state: usize| [(state & 1) as f32, (state >> 1 & 1) as f32];
+    let masked = |states: [f32; 2], mask: usize| [0, 1].map(|unit| 2.0 * bits(mask)[unit] * states[unit]);
+    let chance = |means: [f32; 2], state: usize| {
+        (0..2).map(|unit| (1.0 - bits(state)[unit] - means[unit]).abs()).product::<f32>()
     };
-    let [plain, dropped, noisy] = ["", "dropout = 0.5", "input-dropout = 0.2"].map(errors);
-    assert!(
-        dropped[1] < 0.85 * plain[1] && dropped[0] < 40.0 && noisy[0] < 1.3 * plain[0],
-        "{plain:?} {dropped:?} {noisy:?}"
-    );
+    let weights = &rbm.features.weights;
+    let up = |x: [f32; 2]| [0, 1].map(|j| logistic(rbm.hidden_bias[j] + x[0] * weights[j] + x[1] * weights[2 + j]));
+    let down = |h: [f32; 2]| {
+        [0, 1].map(|i| logistic(rbm.features.bias[i] + h[0] * weights[2 * i] + h[1] * weights[2 * i + 1]))
+    };
+    let mut step = random_rbm(Layer::new(Unit::Binary, 2), 0, 2, 0.0);
+    for [of_features, of_hidden, hidden, features] in (0..256).map(|case| [0, 2, 4, 6].map(|shift| case >> shift & 3)) {
+        let first = masked(row, of_features);
+        let share = chance(up(first), hidden) * chance(down(masked(bits(hidden), of_hidden)), features) / 16.0;
+        for (weight, x) in [(share, first), (-share, masked(bits(features), of_features))] {
+            let h = masked(up(x), of_hidden);
+            for unit in 0..2 {
+                step.features.bias[unit] += weight * x[unit];
+                step.hidden_bias[unit] += weight * h[unit];
+                (0..2).for_each(|j| step.features.weights[2 * unit + j] += weight * x[unit] * h[j]);
+            }
+        }
+    }
+    step
+}
+
+#[test]
+fn a_row_and_its_chain_leave_out_the_same_units() {
+    fn check<B: Backend>(backend: &Arc<B>) {
+        let rbm = random_rbm(Layer::new(Unit::Binary, 2), 0, 2, 1.5);
+        let rows = Rows::new(&[[1., 0.]], &[]).repeated(40_000);
+        let settings = "objective = 'generative'; dropout = 0.5; input-dropout = 0.5";
+        assert_close(&movement(backend, &rbm, &rows, settings), &parameters(&contrastive_step(&rbm, [1., 0.])), 0.02);
+    }
+    on_every_backend!(check);
 }

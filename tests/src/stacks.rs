@@ -142,22 +142,28 @@ fn each_layer_is_the_rbm_of_the_means_below_it() {
 fn stacks_learn_and_their_files_and_recipes_give_them_back() {
     let [data, test] = [digits(0..1000), digits(1000..1500)];
     let train = |settings: &str| {
-        let model = fit(&data, &format!("{settings}; pretrain-epochs = 15; epochs = 15; batch-size = 25")).unwrap();
+        let model = fit(&data, &format!("{settings}; batch-size = 25")).unwrap();
         let loaded = Model::from_bytes(&model.to_bytes()).unwrap();
         assert!(loaded.parameters() == model.parameters());
         assert!(Model::fit(&data, model.settings()).unwrap().to_bytes() == model.to_bytes(), "{settings}");
         loaded
     };
     let error = |model: &Model| model.evaluate(&test).unwrap().classification.unwrap().error;
-    assert!(error(&train("layers = [64, 48]")) < 0.25);
+    assert!(error(&train("layers = [64, 48]; pretrain-epochs = 15; epochs = 15")) < 0.25);
     let [tied, tuned] =
         ["labels = false; sampler = 'cd'; hidden-units = 'gaussian'", "fine-tune = 'autoencoder'"].map(|kind| {
-            train(&format!("layers = [64, 10]; {kind}")).evaluate(&test).unwrap().reconstruction_error.unwrap()
+            train(&format!("layers = [64, 10]; pretrain-epochs = 15; epochs = 15; {kind}"))
+                .evaluate(&test)
+                .unwrap()
+                .reconstruction_error
+                .unwrap()
         });
     assert!(tuned < 0.9 * tied && tuned < 35.0, "{tuned} and {tied}");
 
     // Its samples are digits of the class that is asked for.
-    let belief = train("layers = [64, 64]; fine-tune = 'none'; objective = 'generative'; sampler = 'cd'; steps = 3");
+    let belief = train(
+        "layers = [64, 64]; fine-tune = 'none'; objective = 'generative'; sampler = 'cd'; pretrain-epochs = 60; epochs = 60",
+    );
     let options = SampleOptions { class: Some("0"), ..SampleOptions::default() };
     let zeros = belief.sample(60, options).unwrap();
     assert!(
@@ -182,13 +188,14 @@ fn tables_with_missing_cells_are_classified_and_regressed() {
                 < 0.05
         );
     }
-    let data =
-        parse(table_of("a,b,target", 400, 1, |[a, b, noise]| format!("{a},{b},{}", a + b + 0.1 * noise))).unwrap();
-    for kind in ["classifier", "none"] {
+    // Fine-tuning finds what the label needs, but layers alone learn only what the columns share.
+    for (kind, shared) in [("classifier", 0.0), ("none", 5.0)] {
+        let row = |[a, b, noise]: [f64; 3]| format!("{a},{},{}", shared * a + b, a + b / (1.0 + shared) + 0.1 * noise);
+        let data = parse(table_of("a,b,target", 400, 1, row)).unwrap();
         let model =
             fit(&data, &format!("layers = [32, 32]; pretrain-epochs = 60; epochs = 80; fine-tune = '{kind}'")).unwrap();
         let r2 = model.evaluate(&data).unwrap().regression.unwrap().r2.unwrap();
-        assert!(r2 > if kind == "none" { 0.5 } else { 0.9 }, "{kind}: {r2}");
+        assert!(r2 > 0.9, "{kind}: {r2}");
     }
 }
 

@@ -19,7 +19,7 @@ fn each_kind_of_stack_answers_what_it_can() {
         }
         match kind {
             "none" => drop(shell.run("sample m -n 3 --class 7") + &shell.run("check m digits -n 50")),
-            _ => shell.fails("sample m", "train it with --fine-tune none"),
+            _ => shell.fails("sample m", "train it with fine-tune none"),
         }
         shell.fails("evaluate m digits --likelihood", "train a single RBM");
     }
