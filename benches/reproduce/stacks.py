@@ -104,7 +104,8 @@ def speed(bench: Bench) -> Iterator[Figure]:
 
 
 CASES: dict[str, Case] = {
-    "mnist-stack": classifier(None, "published 1.18", "--layers", "500,500,2000"),
+    "mnist-stack": classifier("mnist-stack", "published 1.18"),
+    "mnist-stack-defaults": classifier(None, "", "--layers", "500,500,2000"),
     "mnist-stack-from-random": classifier(None, "", "--layers", "500,500,2000", "--pretrain-epochs", 0),
     "mnist-stack-few-labels": few_labels,
     "mnist-autoencoder": autoencoder,
