@@ -49,6 +49,7 @@ fn a_run_that_is_interrupted_again_and_again_ends_on_the_same_bits() {
         (&partly_labelled, "layers = [20, 9]; pretrain-epochs = 4; average = 3; validation = 50; patience = 9"),
         (&partly_labelled, "layers = [20, 9, 9]; pretrain-epochs = 4; fine-tune = 'none'; sampler = 'pcd'; steps = 1"),
         (&penguins(), "layers = [9, 3]; pretrain-epochs = 4; fine-tune = 'autoencoder'; dropout = 0.1"),
+        (&digits(0..100), "layers = [9]; fine-tune = 'none'; sampler = 'cd'"),
         (&penguins(), "layers = [9, 7]; pretrain-epochs = 4; units = 'gaussian'"),
         (&clustered(400, 1), "hidden = 12; batch-size = 2; chains = 10; steps = 2; lifetime = 30"),
         (&penguins(), "sampler = 'pt'; temperatures = 4; average = 5; validation = 40; patience = 9; literal = true"),

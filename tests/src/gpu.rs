@@ -75,6 +75,25 @@ fn tempering_and_learning_sigma_stay_on_the_device() {
 }
 
 #[test]
+fn stacks_row_weights_and_dropout_copy_no_more_in_more_updates() {
+    let gpu = open();
+    let engine = Engine::custom(gpu.clone());
+    let weighted = digits(0..120).with_weights(&[1.0, 3.0].repeat(60)).unwrap();
+    for (data, settings) in [
+        (digits(0..120), "layers = [8, 6, 4]; pretrain-epochs = 1; validation = 0"),
+        (weighted, "hidden = 8; dropout = 0.2; validation = 0"),
+    ] {
+        let copies = |batch: usize| {
+            let before = gpu.counts();
+            fit_on(&engine, &data, &format!("{settings}; epochs = 1; batch-size = {batch}")).unwrap();
+            let after = gpu.counts();
+            (after.uploads - before.uploads, after.downloads - before.downloads)
+        };
+        assert_eq!(copies(60), copies(10), "{settings}");
+    }
+}
+
+#[test]
 fn the_notebook_recipe_and_a_default_classifier_agree_with_the_default_backend() {
     let engine = Engine::custom(open());
     let data = digits(0..500);

@@ -200,6 +200,14 @@ fn tables_with_missing_cells_are_classified_and_regressed() {
 }
 
 #[test]
+fn a_deep_narrow_stack_learns_a_small_table_with_no_settings() {
+    let data = penguins().select(&Vec::from_iter((0..344).step_by(2)));
+    let model = fit(&data, "layers = [8, 8, 8, 8]; pretrain-epochs = 0").unwrap();
+    let held_out = penguins().select(&Vec::from_iter((1..344).step_by(2)));
+    assert!(model.evaluate(&held_out).unwrap().classification.unwrap().error < 0.1);
+}
+
+#[test]
 fn an_initial_model_gives_its_layers() {
     let data = digits(0..100);
     let on = |initial: &Model, settings| {

@@ -93,7 +93,9 @@ impl Observer for Progress {
         self.begin(plan.updates());
         self.epochs = plan.settings().epochs.unwrap_or(0);
         self.figure = if plan.settings().is_fine_tuning() { "loss" } else { "free energy" };
-        let recipe = plan.settings().to_toml().replace(" = ", " ").replace('"', "");
+        // In fine-tuning, `hidden` is only that of the first layer.
+        let hidden = plan.settings().hidden.filter(|_| !plan.settings().is_fine_tuning());
+        let recipe = rbm::Settings { hidden, ..plan.settings().clone() }.to_toml().replace(" = ", " ").replace('"', "");
         self.note(&format!("settings: {}", recipe.lines().collect::<Vec<_>>().join(", ")));
     }
 

@@ -106,6 +106,10 @@ impl Query<'_> {
         }
     }
 
+    fn name_of_score(&self) -> &'static str {
+        if self.model.parameters().stack.decoder.is_empty() { "free_energy" } else { "squared_error" }
+    }
+
     /// The number and the width of the hidden layer that is asked for, and the steps before that.
     fn hidden_layer(&self) -> (usize, usize, Gibbs) {
         let widths = Vec::from_iter(self.model.parameters().layers().map(Rbm::hidden));
@@ -143,7 +147,7 @@ impl Query<'_> {
             Question::FreeEnergy => {
                 let energies = self.free_energies(rows.clone(), &self.scores(rows)?);
                 let energies = Vec::from_iter(energies.into_iter().map(|energy| energy as f32));
-                named(Table::from_floats(energies, 1)?, &|_| "free_energy".into())
+                named(Table::from_floats(energies, 1)?, &|_| self.name_of_score().into())
             }
             Question::Transform(_) | Question::Layer(_) => {
                 let (layer, hidden, Gibbs { steps, seed }) = self.hidden_layer();
@@ -170,7 +174,7 @@ impl Query<'_> {
         let rbm = self.model.parameters();
         let (key, width) = match self.question {
             Question::Class => ("predictions", (!self.quantiles.is_empty()).then(|| rbm.classes())),
-            Question::FreeEnergy => ("free_energy", None),
+            Question::FreeEnergy => (self.name_of_score(), None),
             Question::Probabilities => ("probabilities", Some(rbm.classes())),
             Question::Transform(_) | Question::Layer(_) => ("hidden", Some(self.hidden_layer().1)),
             Question::Reconstruct(_) => ("reconstructions", Some(rbm.visible())),

@@ -126,7 +126,7 @@ impl Model {
     /// Checks that the model can draw such samples.
     pub fn samples(&self, options: SampleOptions) -> Result<Samples<'_>, Error> {
         self.require_sampling("sample")?;
-        options.temperature.map_or(Ok(()), |_| self.require_single_rbm("be cooled"))?;
+        options.temperature.map_or(Ok(()), |_| self.require_single_rbm("take a temperature"))?;
         let label_name = self.schema().origin.label.as_ref().and_then(|place| place.name.as_deref());
         let (label, given): (Vec<_>, Vec<_>) =
             options.given.iter().copied().partition(|&(name, _)| Some(name) == label_name);

@@ -52,6 +52,18 @@ fn two_ranks_match_one_process_on_every_backend() {
 }
 
 #[test]
+fn two_ranks_train_the_stack_that_one_process_does() {
+    let shell = Shell::with_digits();
+    let train = "train digits --layers 12,8 --pretrain-epochs 1 --epochs 2 --batch-size 100";
+    shell.run(&format!("{train} -o alone"));
+    let (succeeded, _, progress) = run(&shell, &[&*format!("{train} -o together"); 2]);
+    assert!(succeeded, "{progress}");
+    let [alone, together] = ["alone", "together"].map(|name| Model::load(shell.path(name)).unwrap());
+    let [alone, together] = [&alone, &together].map(|model| &model.parameters().stack.above[0].features.weights);
+    assert!(alone.iter().zip(together).all(|(a, b)| (a - b).abs() < 1e-3));
+}
+
+#[test]
 fn three_ranks_learn_as_well_as_one_process() {
     let shell = Shell::with_digits();
     for objective in ["generative --sampler pcd --steps 1", "hybrid"] {

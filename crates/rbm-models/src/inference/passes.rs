@@ -66,6 +66,27 @@ impl<B: Backend> LayerMeans<'_, B> {
     pub(crate) fn dataset(&self) -> Dataset<'_> {
         Dataset::new(Cells::Computed(self), self.data.rows, self.width())
     }
+
+    /// The states that each pass starts from, for so many rows.
+    pub(crate) fn room(&self, rows: usize) -> Vec<B::States> {
+        let passes = self.network.passes_up(self.depth);
+        passes
+            .iter()
+            .map(|pass| self.network.backend.states(rows, pass.network.layer(Role::Features).width()))
+            .collect()
+    }
+
+    /// Writes the `means` of some `rows` that are in the first states of their `room`. They never leave the backend.
+    pub(crate) fn pass_up(&self, rows: &[usize], room: &mut [B::States], means: &mut B::States) -> Result<(), Error> {
+        if rows.iter().any(|&row| self.data.is_incomplete(row)) {
+            self.network.fill_with_means(&mut room[0], rows.len())?;
+        }
+        for (place, pass) in self.network.passes_up(self.depth).iter().enumerate() {
+            let (done, rest) = room.split_at_mut(place + 1);
+            pass.run(&done[place], Output::Means(rest.first_mut().unwrap_or(means)));
+        }
+        Ok(())
+    }
 }
 
 impl<B: Backend> ComputedRows for LayerMeans<'_, B> {

@@ -45,10 +45,9 @@ impl<B: Backend> Mask<B> {
         backend.combine(states.plain_mut(), Combine::Times(1.0 / self.kept), self.bits.plain());
     }
 
-    /// Divides any `values` by the share that is kept.
+    /// Divides a value for each unit by the share that is kept.
     pub(crate) fn enlarge(&self, backend: &B, values: &mut B::Matrix) {
-        let ones = backend.upload_row(&vec![1.0; backend.shape(values).1]);
-        backend.combine(values, Combine::Times(1.0 / self.kept), &ones);
+        backend.combine(values, Combine::Times(1.0 / self.kept), &self.ones);
     }
 
     /// Lowers the `inputs` of the binary units that are left out, until they are never on.

@@ -6,7 +6,7 @@ use super::choices::{
     Amount, HiddenUnits, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule,
 };
 use super::fields::Settings;
-use super::ladder::Ladder;
+use super::ladder::{Ladder, share_of_decay};
 use super::{family, stack};
 use crate::numbers::tidy;
 
@@ -57,6 +57,8 @@ pub(crate) struct Shape {
     pub initial: Option<(usize, Unit)>,
     /// Whether that model is a stack to fine-tune.
     pub is_stack: bool,
+    /// The number of its hidden layers, or 1 without it.
+    pub layers: usize,
     /// The number of units in its widest hidden layer.
     pub widest: usize,
 }
@@ -115,7 +117,9 @@ pub(crate) fn trial(given: &Settings, completed: &Settings, shape: &Shape) -> Op
     let may_overfit = shape.rows.saturating_mul(shape.units) < weights.saturating_mul(SAFE_CELLS_PER_WEIGHT);
     match completed.objective {
         _ if !is_left_open => None,
-        None if shape.is_labelled_table() && is_adam => Some(Ladder::Sharpening { chooses_alpha: false }),
+        None if shape.is_labelled_table() && is_adam => {
+            Some(Ladder::Sharpening { chooses_alpha: false, layers: shape.layers })
+        }
         Some(_) if shape.family().is_some() => {
             let is_wanted = shape.validation_rows == 0 && completed.sampler != Some(Sampler::Cd);
             is_wanted.then_some(Ladder::Rehearsal { parts: PARTS_OF_FAMILY_RUN })
@@ -129,7 +133,8 @@ pub(crate) fn trial(given: &Settings, completed: &Settings, shape: &Shape) -> Op
             })
         }
         Some(objective @ (Objective::Hybrid | Objective::Discriminative)) if shape.is_labelled_table() && is_adam => {
-            Some(Ladder::Sharpening { chooses_alpha: objective == Objective::Hybrid && given.alpha.is_none() })
+            let chooses_alpha = objective == Objective::Hybrid && given.alpha.is_none();
+            Some(Ladder::Sharpening { chooses_alpha, layers: 1 })
         }
         _ => {
             let has_no_figure = shape.classes > 0 && shape.validation_rows == 0 && shape.rows < ROWS_TO_SPARE_SOME;
@@ -322,8 +327,10 @@ fn choose_updates(settings: &mut Settings, shape: &Shape) {
         let rows = shape.rows.max(200) as f32;
         // A weak prior on the weights keeps persistent chains mixing on a small table.
         let of_chains = persistent.then(|| tidy(0.2 / rows).max(shape.least_decay()));
-        settings.weight_decay =
-            settings.weight_decay.or(shape.is_labelled_table().then(|| tidy(1.6 / rows))).or(of_chains);
+        settings.weight_decay = settings
+            .weight_decay
+            .or(shape.is_labelled_table().then(|| tidy(1.6 / rows * share_of_decay(shape.layers))))
+            .or(of_chains);
     }
     let usual = if settings.anneal_time.is_some() { Schedule::Anneal } else { Schedule::Linear };
     if *settings.schedule.get_or_insert(usual) == Schedule::Anneal {

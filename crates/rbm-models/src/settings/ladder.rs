@@ -23,6 +23,12 @@ const SHARPENING: [[f32; 2]; 5] = [[6.0, 1.0], [2.5, 0.3], [1.6, 0.1], [1.0, 0.0
 /// Fewer rows get no stronger decay than so many. It would hold the weights at zero where the label depends on columns only jointly.
 const ROWS_OF_STRONGEST_DECAY: f32 = 200.0;
 
+/// The share of an RBM's weight decay that suits so many hidden layers. A signal must pass through them all, so the full
+/// decay can pull every weight to zero, where the gradient vanishes too.
+pub(super) fn share_of_decay(layers: usize) -> f32 {
+    (layers as f32).powi(-2)
+}
+
 /// The strengths of the penalties on the weights.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Penalties {
@@ -45,8 +51,8 @@ pub(crate) enum Ladder {
     Pruning { units: usize, least_decay: f32 },
     /// For a generative model with ordinal units, which has so many weights for each of them.
     Loosening { weights_per_unit: usize },
-    /// For a table with a label. It leaves `alpha` as it is if that was given.
-    Sharpening { chooses_alpha: bool },
+    /// For a table with a label, and so many hidden layers. It leaves `alpha` as it is if that was given.
+    Sharpening { chooses_alpha: bool, layers: usize },
     /// One cycle that chooses nothing, and only gives a held-out figure. It is one of so many parts of a usual run.
     Rehearsal { parts: usize },
 }
@@ -108,10 +114,10 @@ impl Ladder {
                 let least = DECAY_OF_FREEDOM * weights_per_unit as f32 / rows;
                 Rung { penalties: decay(LOOSENING[rung].max(least)), alpha: None }
             }
-            Self::Sharpening { chooses_alpha } => {
+            Self::Sharpening { chooses_alpha, layers } => {
                 let [l2, alpha] = SHARPENING[rung];
                 Rung {
-                    penalties: decay(l2 * (rows / ROWS_OF_STRONGEST_DECAY).min(1.0)),
+                    penalties: decay(l2 * (rows / ROWS_OF_STRONGEST_DECAY).min(1.0) * share_of_decay(layers)),
                     alpha: chooses_alpha.then_some(alpha),
                 }
             }

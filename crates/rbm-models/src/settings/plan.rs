@@ -102,7 +102,7 @@ pub(crate) struct Start {
     pub hidden_bias: f32,
 }
 
-fn refuse<T>(message: &str) -> Result<T, Error> {
+pub(super) fn refuse<T>(message: &str) -> Result<T, Error> {
     Err(SettingError::new(message).into())
 }
 

@@ -5,7 +5,8 @@
 use super::choices::{FineTune, HiddenUnits, Layers, Optimizer, Sampler};
 use super::defaults::Shape;
 use super::fields::Settings;
-use crate::error::{Error, SettingError};
+use super::plan::refuse;
+use crate::error::Error;
 use crate::model::rbm::Rbm;
 use crate::numbers::tidy;
 
@@ -18,10 +19,6 @@ const ROWS_SEEN_IN_FINE_TUNING: [usize; 2] = [100_000, 2_000_000];
 const MOST_FINE_TUNING_EPOCHS: usize = 1000;
 const MOST_FINE_TUNING_RATE: f32 = 0.025;
 
-fn refuse<T>(message: &str) -> Result<T, Error> {
-    Err(SettingError::new(message).into())
-}
-
 /// Defines a method that moves some fields out of the settings.
 macro_rules! take {
     ($(#[$about:meta])* $name:ident: $($field:ident),*) => {
@@ -33,6 +30,18 @@ macro_rules! take {
 }
 
 impl Settings {
+    /// The settings of a single RBM, if these describe a stack that is no more than one.
+    pub(crate) fn as_single_rbm(&self, classes: usize) -> Option<Self> {
+        let [hidden] = self.layers.as_ref()?.0[..] else { return None };
+        let is_tuned = self.fine_tune.map_or(classes > 0, |fine_tune| fine_tune != FineTune::None);
+        (!is_tuned && hidden > 0 && self.hidden.or(self.pretrain_epochs).is_none()).then(|| Self {
+            layers: None,
+            fine_tune: None,
+            hidden: Some(hidden),
+            ..self.clone()
+        })
+    }
+
     take! {
         /// Those that say what the columns are, which only the first layer sees.
         take_those_of_columns: units, standardize, noise_floor, literal, reweight
@@ -111,11 +120,14 @@ impl Phases {
             () if fine_tune == FineTune::Classifier && classes == 0 => {
                 refuse("<fine-tune> needs labels for a classifier")
             }
-            () if fine_tune == FineTune::Autoencoder && classes > 0 => {
-                refuse("<fine-tune> takes no labels for an autoencoder")
+            () if fine_tune == FineTune::Autoencoder && (classes > 0 || settings.labels == Some(true)) => {
+                refuse("<fine-tune> takes no labels for an autoencoder: ignore the label's column to leave it out")
             }
             () if is_tuned && matches!(top, HiddenUnits::Relu | HiddenUnits::Drelu) => {
                 refuse("<hidden-units> must be binary or gaussian in a stack that is fine-tuned")
+            }
+            () if is_tuned && sizes.len() == 1 && top != HiddenUnits::Binary && settings.dropout > Some(0.0) => {
+                refuse("<dropout> needs binary hidden units")
             }
             () if is_tuned && (settings.objective.is_some() || settings.alpha.or(settings.beta).is_some()) => refuse(
                 "<objective>, <alpha> and <beta> are those of an RBM: set <fine-tune> to none, to give its top layer the label",

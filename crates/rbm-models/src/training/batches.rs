@@ -42,7 +42,7 @@ impl<'a, B: Backend> Batches<'a, B> {
         ];
         let workspace = |(kind, rows, generative_weight)| {
             let shape = BatchShape { kind, share: team.share(rows), generative_weight, dropout: plan.dropout };
-            Batch::new(network, shape, plan.is_discriminative && kind != BatchKind::Unlabelled)
+            Batch::new(network, &feed, shape, plan.is_discriminative && kind != BatchKind::Unlabelled)
         };
         let workspaces = kinds.into_iter().filter(|&(_, rows, _)| rows > 0).map(workspace).collect();
         Self {

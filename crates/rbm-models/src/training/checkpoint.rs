@@ -94,7 +94,8 @@ fn open(checkpoint: &[u8]) -> Result<(Container<'_>, Header), Error> {
 /// The settings that a checkpoint goes on with: its own, which those that are `given` must not contradict.
 pub fn resumed_settings(checkpoint: &[u8], given: &Settings) -> Result<Settings, Error> {
     let stored = open(checkpoint)?.1.settings;
-    let Some(key) = given.first_difference(&stored) else { return Ok(stored) };
+    let single = given.as_single_rbm(0).filter(|_| stored.layers.is_none());
+    let Some(key) = single.as_ref().unwrap_or(given).first_difference(&stored) else { return Ok(stored) };
     let recipe = stored.to_toml();
     let found = recipe.lines().find_map(|line| line.strip_prefix(&key)?.strip_prefix(" = "));
     let message = format!("<{key}> differs from that of the checkpoint, which has ");

@@ -101,7 +101,7 @@ pub fn update_once<B: Backend>(backend: Arc<B>, job: &Job, memory: &mut Memory) 
         check_range(job)?;
     }
     setup.earlier_rates = memory.summary.rates.clone();
-    let mut trainer = Trainer::from_setup(Arc::clone(&backend), job, setup)?;
+    let mut trainer = Trainer::from_setup(Arc::clone(&backend), job, None, setup)?;
     let team = trainer.team;
     let before = Magnitudes::of(&trainer.network);
     // Other settings may call for other memory, which then starts afresh.

@@ -2,7 +2,7 @@
 //!
 //! It makes the weights sparse as L1 does, but presses harder on the larger hidden units, and so keeps the small ones alive.
 
-use rbm_core::{Backend, ColumnTerm, Combine, Factor, Form, Parameter, Rule, SumOverWorkers, Write};
+use rbm_core::{Backend, BackendExt, ColumnTerm, Combine, Factor, Form, Parameter, Rule, SumOverWorkers, Write};
 
 /// The room that steps under the penalty need.
 pub(super) struct L1Squared<B: Backend> {
@@ -15,9 +15,7 @@ pub(super) struct L1Squared<B: Backend> {
 
 impl<B: Backend> L1Squared<B> {
     pub(super) fn new(backend: &B, lambda: f32, [states, hidden]: [usize; 2]) -> Self {
-        let strength = lambda / states as f32;
-        let mut minus_strengths = backend.zeros(1, hidden);
-        backend.write(&mut minus_strengths, |mut view| view.row_mut(0).fill(-strength));
+        let minus_strengths = backend.upload_row(&vec![-lambda / states as f32; hidden]);
         let gradient = Parameter::new(backend.zeros(states, hidden).into());
         Self { gradient, norms: backend.zeros(1, hidden), minus_strengths, scratch: None }
     }

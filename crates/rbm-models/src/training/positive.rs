@@ -78,6 +78,8 @@ pub(super) struct Batch<B: Backend> {
     pub shape: BatchShape,
     /// x⁰ and y⁰, and in place of the hidden states their means ĥ⁰.
     data: Chains<B>,
+    /// In an upper layer of a stack, the rows in each layer below.
+    below: Vec<B::States>,
     discriminative: Option<Discriminative<B>>,
     /// In fine-tuning, which has no other term.
     backpropagation: Option<Backpropagation<B>>,
@@ -106,8 +108,8 @@ struct Discriminative<B: Backend> {
     potential: Option<B::Matrix>,
     /// The left factor that makes `by_class` a gradient of U.
     identity: B::States,
-    /// Under dropout: x W + c, with the units that are left out switched off.
-    masked_inputs: Option<B::States>,
+    /// Under dropout: x W + c, with the units that are left out switched off; and a 1 for each class.
+    masked_inputs: Option<(B::States, B::Matrix)>,
 }
 
 impl<B: Backend> Discriminative<B> {
@@ -142,13 +144,14 @@ impl<B: Backend> Discriminative<B> {
         match mask {
             None => network.posterior(inputs, &mut self.excess),
             Some(mask) => {
-                let masked = self.masked_inputs.get_or_insert_with(|| network.hidden_states(count));
+                let room = || (network.hidden_states(count), backend.upload_row(&vec![1.0; network.classes()]));
+                let (masked, ones) = self.masked_inputs.get_or_insert_with(room);
                 backend.combine(masked.plain_mut(), Combine::Replace(1.0), inputs.plain());
                 mask.switch_off(backend, masked.plain_mut());
                 // The scores are d + Σ Γ / kept, and the bias d is not to be divided.
                 network.class_scores(masked, &mut self.excess);
                 backend.combine(&mut self.excess, Combine::Add(mask.kept - 1.0), network.bias(Role::Label));
-                mask.enlarge(backend, &mut self.excess);
+                backend.combine(&mut self.excess, Combine::Times(1.0 / mask.kept), ones);
                 backend.activate(&mut self.excess, network.layer(Role::Label).into());
             }
         }
@@ -158,7 +161,7 @@ impl<B: Backend> Discriminative<B> {
             by_class: self.by_class.plain_mut(),
             potential: self.potential.as_mut(),
         };
-        let inputs = self.masked_inputs.as_ref().unwrap_or(rows.sum_feature_inputs(network));
+        let inputs = self.masked_inputs.as_ref().map_or(rows.sum_feature_inputs(network), |(masked, _)| masked);
         backend.class_gradient(sums, network.by_class(inputs), &self.excess);
         if let Some(mask) = mask {
             [&mut self.by_row, &mut self.by_class].into_iter().for_each(|sums| mask.enlarge(backend, sums.plain_mut()));
@@ -186,7 +189,7 @@ impl<B: Backend> Discriminative<B> {
 }
 
 impl<B: Backend> Batch<B> {
-    pub(super) fn new(network: &Network<B>, shape: BatchShape, is_discriminative: bool) -> Self {
+    pub(super) fn new(network: &Network<B>, feed: &Feed<B>, shape: BatchShape, is_discriminative: bool) -> Self {
         let rows = shape.share.own.len();
         let is_stack = network.stack.is_fine_tuned();
         Self {
@@ -194,6 +197,7 @@ impl<B: Backend> Batch<B> {
             masks: if is_stack { Masks::NONE } else { shape.masks(network) },
             shape,
             data: Chains::new(network, rows),
+            below: feed.room_below(rows),
             discriminative: is_discriminative.then(|| Discriminative::new(network, rows)),
             clamp: None,
             is_incomplete: false,
@@ -215,7 +219,7 @@ impl<B: Backend> Batch<B> {
         key: Key,
     ) -> Result<(), Error> {
         let draw = self.shape.draw(key).child(0);
-        self.load(network, rows);
+        self.load(network, rows)?;
         let backend = &*network.backend;
         if let Some(backpropagation) = &mut self.backpropagation {
             let visible = &mut self.data.visible;
@@ -250,12 +254,12 @@ impl<B: Backend> Batch<B> {
         Ok(())
     }
 
-    fn load(&mut self, network: &Network<B>, rows: BatchRows<B>) {
+    fn load(&mut self, network: &Network<B>, rows: BatchRows<B>) -> Result<(), Error> {
         let backend = &*network.backend;
         let own = &rows.numbers[self.shape.share.own.clone()];
         let next = rows.next.get(self.shape.share.own.clone()).unwrap_or_default();
         let visible = &mut self.data.visible;
-        rows.feed.load(backend, Role::Features, visible.part_mut(Role::Features), [own, next]);
+        rows.feed.load_features(backend, (visible.part_mut(Role::Features), &mut self.below), [own, next])?;
         if let Some(log_sigma) = rows.log_sigma {
             backend.combine(visible.part_mut(Role::Features).plain_mut(), Combine::DivideByExp, log_sigma);
         }
@@ -266,6 +270,7 @@ impl<B: Backend> Batch<B> {
             rows.feed.load(backend, Role::Label, labels, [own, next]);
         }
         self.is_incomplete = rows.feed.has_missing_cells(own);
+        Ok(())
     }
 
     /// Fills the missing cells. Both completions take the same random numbers, so their difference is less noisy.

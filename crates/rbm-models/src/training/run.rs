@@ -14,6 +14,7 @@ use super::setup::Setup;
 use super::trainer::Trainer;
 use super::{stack, trial};
 use crate::error::Error;
+use crate::inference::passes::LayerMeans;
 use crate::settings::plan::Plan;
 
 /// Hears of the progress of training, on the thread that started it. `()` ignores everything.
@@ -42,31 +43,36 @@ impl Observer for () {}
 
 /// Trains a model. If an observer or a [`Stop`](rbm_core::stop::Stop) interrupts it, it writes a checkpoint first.
 pub fn train<B: Backend>(backend: Arc<B>, job: &Job, observer: &mut dyn Observer) -> Result<Trained, Error> {
+    let single = job.settings.as_single_rbm(job.classes).filter(|_| job.initial.is_none());
+    let job = &Job { settings: single.as_ref().unwrap_or(job.settings), ..*job };
     let settings =
         job.resume.map_or(Ok(job.settings.clone()), |checkpoint| resumed_settings(checkpoint, job.settings))?;
     match settings.layers.is_some() || job.initial.is_some_and(|initial| !initial.stack.is_empty()) {
         true => stack::train(&backend, job, settings, observer),
-        false => train_phase(backend, job, observer),
+        false => train_phase(backend, job, None, observer),
     }
 }
 
-/// Trains a single RBM, or fine-tunes a stack.
+/// Trains a single RBM, or fine-tunes a stack. The training rows may be the means of some layers `below`.
 pub(super) fn train_phase<B: Backend>(
     backend: Arc<B>,
     job: &Job,
+    below: Option<&LayerMeans<B>>,
     observer: &mut dyn Observer,
 ) -> Result<Trained, Error> {
     let (setup, ladder) = match job.resume {
         Some(checkpoint) => (Setup::resumed(job, resumed_settings(checkpoint, job.settings)?)?, ladder_of(checkpoint)?),
         None => Setup::new(job)?,
     };
-    let Some(ladder) = ladder else { return run(backend, job, setup, &History::default(), observer) };
+    let Some(ladder) = ladder else { return run(backend, job, below, setup, &History::default(), observer) };
     let rows = setup.split.training.rows.len();
     let setup = setup.trial(ladder);
     let plan = setup.plan.clone();
-    let history = run(Arc::clone(&backend), job, setup, &History::default(), &mut TrialObserver(observer))?.history;
+    let history =
+        run(Arc::clone(&backend), job, below, setup, &History::default(), &mut TrialObserver(observer))?.history;
     let job = Job { resume: None, ..*job };
-    run(backend, &job, Setup::resumed(&job, trial::chosen_settings(&plan, ladder, &history, rows))?, &history, observer)
+    let setup = Setup::resumed(&job, trial::chosen_settings(&plan, ladder, &history, rows))?;
+    run(backend, &job, below, setup, &history, observer)
 }
 
 /// Passes on what an observer hears of a trial, whose epochs are not those of the model.
@@ -86,11 +92,12 @@ impl Observer for TrialObserver<'_> {
 fn run<B: Backend>(
     backend: Arc<B>,
     job: &Job,
+    below: Option<&LayerMeans<B>>,
     setup: Setup,
     trial: &History,
     observer: &mut dyn Observer,
 ) -> Result<Trained, Error> {
-    let mut trainer = Trainer::from_setup(backend, job, setup)?;
+    let mut trainer = Trainer::from_setup(backend, job, below, setup)?;
     let mut monitor = Monitor::new(&trainer)?;
     monitor.history.held_out_fit = trial.held_out_fit;
     monitor.history.held_out_prediction = trial.held_out_prediction.clone();

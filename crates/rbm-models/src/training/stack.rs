@@ -76,10 +76,6 @@ pub(super) fn train<B: Backend>(
         ))
         .into());
     }
-    if phases.ends_with(0) {
-        let alone = Settings { layers: None, fine_tune: None, hidden: Some(phases.sizes[0]), ..settings };
-        return train_phase(Arc::clone(backend), &Job { settings: &alone, ..*job }, observer);
-    }
     let mut run = Run { backend, job, phases, held_out, done: job.initial.cloned(), resume: None };
     job.resume.map_or(Ok(()), |checkpoint| run.resume_from(checkpoint))?;
     run.check_last_phase()?;
@@ -138,9 +134,8 @@ impl<'a, B: Backend> Run<'a, B> {
     fn add(&mut self, layer: Rbm) {
         match &mut self.done {
             Some(done) => {
-                let above = Vec::from_iter(done.stack.above.iter().map(Rbm::bare).chain([layer]));
-                *done = done.bare();
-                done.stack.above = above;
+                *done = bare_layers(done);
+                done.stack.above.push(layer);
             }
             None => self.done = Some(layer),
         }
@@ -165,7 +160,7 @@ impl<'a, B: Backend> Run<'a, B> {
     }
 
     /// Runs a phase, whose checkpoints are stored with all that came before it.
-    fn train(&self, phase: Job, observer: &mut dyn Observer) -> Result<Trained, Error> {
+    fn train(&self, phase: Job, below: Option<&LayerMeans<B>>, observer: &mut dyn Observer) -> Result<Trained, Error> {
         let inputs = LazyCell::new(|| fingerprint(self.job, FORMAT.version));
         let save = self.job.save_checkpoint.map(|store| {
             let inputs = &inputs;
@@ -176,7 +171,7 @@ impl<'a, B: Backend> Run<'a, B> {
             }
         });
         let job = Job { resume: self.resume, save_checkpoint: save.as_ref().map(|save| save as _), ..phase };
-        train_phase(Arc::clone(self.backend), &job, observer)
+        train_phase(Arc::clone(self.backend), &job, below, observer)
     }
 
     fn train_layer(&mut self, place: usize, observer: &mut dyn Observer) -> Result<Trained, Error> {
@@ -207,10 +202,16 @@ impl<'a, B: Backend> Run<'a, B> {
             };
             match self.phases.skips_pretraining() && !is_last {
                 true => {
-                    let rbm = Trainer::new(Arc::clone(self.backend), &phase)?.model()?;
+                    let rbm = Trainer::from_setup(
+                        Arc::clone(self.backend),
+                        &phase,
+                        training.as_ref(),
+                        Setup::new(&phase)?.0,
+                    )?
+                    .model()?;
                     Ok(Trained { rbm, settings: settings.clone(), history: History::default() })
                 }
-                false => self.train(phase, observer),
+                false => self.train(phase, training.as_ref(), observer),
             }
         });
         self.resume = None;
@@ -220,8 +221,7 @@ impl<'a, B: Backend> Run<'a, B> {
     /// The layers with the output layer or the decoder that fine-tuning starts from.
     fn unrolled(&self) -> Rbm {
         let done = self.done.as_ref().expect("a stack has a layer");
-        let mut stack = done.bare();
-        stack.stack.above = done.stack.above.iter().map(Rbm::bare).collect();
+        let mut stack = bare_layers(done);
         if self.phases.fine_tune == FineTune::Classifier {
             let fresh = || Box::new(Rbm::zeros(Layer::new(Unit::Categorical, self.job.classes), done.top().hidden()));
             stack.stack.output = Some(done.stack.output.clone().unwrap_or_else(fresh));
@@ -240,8 +240,15 @@ impl<'a, B: Backend> Run<'a, B> {
     fn fine_tune(&self, observer: &mut dyn Observer) -> Result<Trained, Error> {
         let settings = self.phases.of_fine_tuning();
         let stack = self.unrolled();
-        self.with_states(|job| self.train(Job { settings: &settings, initial: Some(&stack), ..*job }, observer))
+        self.with_states(|job| self.train(Job { settings: &settings, initial: Some(&stack), ..*job }, None, observer))
     }
+}
+
+/// The layers of a stack, without any label, output layer or decoder.
+fn bare_layers(stack: &Rbm) -> Rbm {
+    let mut first = stack.bare();
+    first.stack.above = stack.stack.above.iter().map(Rbm::bare).collect();
+    first
 }
 
 /// Some examples as a layer sees them: as the `means` of any below it, and with their labels only if it `has_labels`.

@@ -22,6 +22,7 @@ use super::team::{Requests, Team, Votes};
 use super::undo::Undo;
 use super::{gauge, negative};
 use crate::error::Error;
+use crate::inference::passes::LayerMeans;
 use crate::model::base_rates::BaseRates;
 use crate::model::network::Network;
 use crate::model::parameters::{Name, Visible};
@@ -59,16 +60,21 @@ pub struct Trainer<'a, B: Backend + 'a> {
 impl<'a, B: Backend + 'a> Trainer<'a, B> {
     /// Checks the job, fills in its defaults, and allocates all that training needs.
     pub fn new(backend: Arc<B>, job: &Job<'a>) -> Result<Self, Error> {
-        Self::from_setup(backend, job, Setup::new(job)?.0)
+        Self::from_setup(backend, job, None, Setup::new(job)?.0)
     }
 
-    pub(super) fn from_setup(backend: Arc<B>, job: &Job<'a>, setup: Setup<'a>) -> Result<Self, Error> {
+    pub(super) fn from_setup(
+        backend: Arc<B>,
+        job: &Job<'a>,
+        below: Option<&'a LayerMeans<'a, B>>,
+        setup: Setup<'a>,
+    ) -> Result<Self, Error> {
         let Setup { plan, split, key, earlier_rates } = setup;
         let team = Team(job.workers.filter(|workers| workers.count() > 1));
         let data = &job.examples.features;
         let typical = split.training.typical(Stream::Weighting.of(key));
         let rows = &typical;
-        let feed = Feed::new(job);
+        let feed = Feed::new(job, below);
         let draws = plan.negative.is_some() || !data.incomplete.is_empty();
         let mut rates = draws.then(|| feed.parts().map(|_, data| BaseRates::new(backend.cpu(), data, rows)));
         if let Some((rates, earlier)) = rates.as_mut().zip(earlier_rates) {
