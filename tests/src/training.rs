@@ -337,3 +337,23 @@ fn a_wrong_or_idle_setting_is_refused_by_name() {
     assert_eq!(Vec::from_iter(error.about_settings().unwrap().keys()), ["initial-momentum", "momentum-from"]);
     assert_fails(Settings::from_toml("epochs = 2\nhiden = 3"), "line 2 (`hiden = 3`): unknown field");
 }
+
+#[test]
+fn a_table_far_wider_than_long_is_classified_with_no_settings() {
+    const COLUMNS: usize = 5000;
+    // A strong factor that says nothing of the class lies over every column, and the class shifts one column in ten.
+    let rows = |count: usize, seed: u64| {
+        let [noise, factors, loadings] = [(count * COLUMNS, seed), (count, seed + 1), (COLUMNS, 0)]
+            .map(|(count, seed)| crate::fixtures::random(count, 1.0, seed));
+        let cell = |at: usize| {
+            let [row, column] = [at / COLUMNS, at % COLUMNS];
+            noise[at] + 2.0 * factors[row] * loadings[column] + 0.5 * f32::from(row % 2 == 1 && column % 10 == 0)
+        };
+        let mut data = Data::from(Table::from_floats(Vec::from_iter((0..count * COLUMNS).map(cell)), COLUMNS).unwrap());
+        data.labels = Some(Labels::new((0..count).map(|row| row % 2)));
+        data
+    };
+    let model = fit(&rows(30, 1), "").unwrap();
+    let error = model.evaluate(&rows(100, 3)).unwrap().classification.unwrap().error;
+    assert!(error < 0.1, "{error}");
+}

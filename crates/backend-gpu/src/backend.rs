@@ -130,7 +130,7 @@ impl Backend for Gpu {
     }
 
     fn propagate(&self, propagation: &Propagation<Self>, output: Output<Matrix>) {
-        let Propagation { sources, bias, units, beta, base, clamp } = *propagation;
+        let Propagation { sources, bias, units, beta, base, clamp, .. } = *propagation;
         if sources.len() > Kernels::MOST_SOURCES {
             return steps::propagate(self, propagation, output);
         }

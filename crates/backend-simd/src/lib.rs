@@ -7,7 +7,7 @@
 //! Each folder builds on those before it:
 //!
 //! - `storage`: matrices, panels, and the indexes and lists of what is not zero.
-//! - `products`: the kernels for states as bits, as lists and as dense values.
+//! - `products`: the kernels for states as bits, as lists and as dense values, and for weights in 16 bits.
 //! - `forms`: [`States`] and [`Weights`], which keep whatever has been derived from their values.
 //! - `passes`: a propagation, from `propagate` through `term` to a product, and then to `finish`.
 //! - `updates`: an update, from `update` to `gradient`, or for few rows to `scatter`.

@@ -225,6 +225,9 @@ pub struct Source<'a, B: Backend> {
     pub direction: Direction,
 }
 
+/// The most that a weight may move in a pass that [may round](Propagation::may_round) it.
+pub const MOST_ROUNDING: f32 = 1.0 / 1024.0;
+
 /// A layer's input: β · (Σ sources + bias) + (1 − β) · base.
 pub struct Propagation<'a, B: Backend> {
     /// What feeds the layer. There may be none, when `bias` is an input computed earlier.
@@ -239,12 +242,14 @@ pub struct Propagation<'a, B: Backend> {
     pub base: Option<&'a B::Matrix>,
     /// Values that replace the means and samples, with NaN where a unit is free.
     pub clamp: Option<&'a B::Matrix>,
+    /// Whether the backend may round each weight by up to [`MOST_ROUNDING`], since the result only feeds a draw.
+    pub may_round: bool,
 }
 
 impl<'a, B: Backend> Propagation<'a, B> {
     /// At β = 1, with every unit free.
     pub fn new(sources: &'a [Source<'a, B>], bias: &'a B::Matrix, units: impl Into<Units<'a, B::Matrix>>) -> Self {
-        Self { sources, bias, units: units.into(), beta: 1.0, base: None, clamp: None }
+        Self { sources, bias, units: units.into(), beta: 1.0, base: None, clamp: None, may_round: false }
     }
 }
 

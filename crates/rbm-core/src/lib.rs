@@ -28,7 +28,7 @@ mod threads;
 pub mod unit;
 mod view;
 
-pub use backend::{Backend, BackendExt, Factor, Propagation, Source, SumOverWorkers, steps};
+pub use backend::{Backend, BackendExt, Factor, MOST_ROUNDING, Propagation, Source, SumOverWorkers, steps};
 pub use dataset::{Cells, ComputedRows, Dataset, Decoder, Rows, Scaling};
 pub use form::Form;
 pub use layer::{Block, Layer, Units};

@@ -69,12 +69,16 @@ impl Samples<'_> {
             )));
         }
         let chances = within_bins(self.seed, numbers.start);
-        let rows = self.states(numbers)?;
-        let rows = rows.chunks_exact(visible + rbm.classes()).map(|row| row.split_at(visible));
-        let states = rows.clone().flat_map(|(features, _)| features).copied().collect();
+        let mut states = self.states(numbers)?;
+        let mut labels = Vec::new();
+        if rbm.classes() > 0 {
+            let rows = states.chunks_exact(visible + rbm.classes()).map(|row| row.split_at(visible));
+            let (features, own): (Vec<_>, Vec<_>) = rows.unzip();
+            (labels, states) = (own.concat(), features.concat());
+        }
         let decoding = if self.request.means { Decoding::Mean } else { Decoding::Draw(chances) };
         let mut data = Data::from(schema.decode(states, schema.white.unwrap_or(1.0), decoding));
-        let labels = rows.map(|(_, label)| label);
+        let labels = labels.chunks_exact(rbm.classes().max(1));
         data.labels = (rbm.classes() > 0).then(|| match &schema.target {
             Some(target) => Labels::new(labels.enumerate().map(|(row, label)| {
                 schema.origin.spell(target, target.quantile(label, chances.child(0).row(row).uniform(0).into()))

@@ -24,6 +24,7 @@ pub(crate) enum Pass<'a> {
 pub(crate) struct Recalled<'a> {
     pub version: Version,
     pub direction: Direction,
+    pub may_round: bool,
     /// The index of its states, if they are a sample of binary or categorical units.
     pub sample: Option<&'a Index>,
 }
@@ -31,8 +32,8 @@ pub(crate) struct Recalled<'a> {
 /// The sums of the last pass into a layer, kept if it came from samples of binary units.
 #[derive(Debug, Default)]
 pub(crate) struct Recall {
-    /// For each source, the version of its weights.
-    weights: Vec<(Version, Direction)>,
+    /// For each source, the version of its weights, and whether they may have been rounded.
+    weights: Vec<(Version, Direction, bool)>,
     /// For each source, the bits that `sums` is the product of. Empty if no sums are kept.
     bits: Vec<Vec<u64>>,
     /// The kept products, laid out in panels and without the bias.
@@ -56,7 +57,7 @@ impl Recall {
         lines: usize,
         run: impl FnOnce(Pass, &mut [Line]),
     ) {
-        let weights = sources.clone().map(|source| (source.version, source.direction));
+        let weights = sources.clone().map(|source| (source.version, source.direction, source.may_round));
         let samples = || sources.clone().filter_map(|source| source.sample);
         let is_chain = sources.len() > 0 && samples().count() == sources.len();
         if !is_chain || !weights.clone().eq(self.weights.iter().copied()) {

@@ -31,7 +31,7 @@ pub struct States {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Knowledge {
+pub(crate) enum Knowledge {
     Nothing,
     Index,
     /// The index is up to date, and the states are a sample.
@@ -149,13 +149,8 @@ impl States {
         }
     }
 
-    /// The padded rows for writing a sample, and an empty index in which all of them must be recorded.
-    pub(crate) fn redraw(&mut self) -> (ViewMut<'_>, &Index) {
-        self.rewrite(Knowledge::Drawn)
-    }
-
     /// The padded rows for writing, and an empty index in which all of them must be recorded.
-    fn rewrite(&mut self, knowledge: Knowledge) -> (ViewMut<'_>, &Index) {
+    pub(crate) fn rewrite(&mut self, knowledge: Knowledge) -> (ViewMut<'_>, &Index) {
         self.matrix();
         self.knowledge = knowledge;
         let index = self.index.get_or_insert_with(|| Index::new(self.rows, self.columns));
@@ -203,7 +198,7 @@ impl States {
         };
         cpu.for_each(&mut view.tiles(&row_ranges, &column_ranges), |tile| {
             job(tile);
-            index.record(cpu.kernels().level(), tile);
+            index.record(cpu.kernels().level(), &tile.segments, [tile.rows.start, tile.columns.start]);
         });
     }
 }

@@ -2,14 +2,16 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use fearless_simd::Level;
-use rbm_core::Form;
 use rbm_core::kernels::Kernels;
+use rbm_core::{Direction, Form};
 
 use super::deferred::Deferred;
+use super::derived::Derived;
 use crate::storage::line::Line;
 use crate::storage::matrix::Matrix;
 use crate::storage::panels::{PANEL, Panel, Panels, panel_width};
-use crate::storage::transpose::transpose_panel;
+use crate::storage::rounded::Rounded;
+use crate::storage::transpose::{transpose_band, transpose_panel};
 
 /// Weights in panels. Their other forms are made when they are first asked for after a change.
 #[derive(Debug)]
@@ -21,7 +23,9 @@ pub struct Weights {
     panels: OnceLock<Panels>,
     plain: OnceLock<Matrix>,
     deferred: Mutex<Option<Deferred>>,
-    transposed: OnceLock<Vec<TransposedPanel>>,
+    transposed: Derived<Line>,
+    /// For passes up and down: each panel with the next, a word at a time.
+    rounded: [Derived<Rounded>; 2],
     /// The number of downward passes since the weights last changed, counted up to about 2.
     passes_down: AtomicUsize,
     /// Whether there were several downward passes before the last change.
@@ -35,13 +39,6 @@ pub(crate) struct Version {
     changes: u64,
 }
 
-#[derive(Debug, Default)]
-struct TransposedPanel {
-    lines: OnceLock<Vec<Line>>,
-    /// The allocation from before the weights changed. Reusing it spares the system from clearing fresh pages.
-    room: Mutex<Vec<Line>>,
-}
-
 impl From<Matrix> for Weights {
     fn from(matrix: Matrix) -> Self {
         static MADE: AtomicU64 = AtomicU64::new(0);
@@ -52,7 +49,8 @@ impl From<Matrix> for Weights {
             panels: OnceLock::new(),
             plain: matrix.into(),
             deferred: None.into(),
-            transposed: OnceLock::new(),
+            transposed: Derived::new(),
+            rounded: [Derived::new(), Derived::new()],
             passes_down: 0.into(),
             passed_down_again: false,
         }
@@ -126,23 +124,67 @@ impl Weights {
     /// A panel of the transposed weights, kept until they change.
     pub(crate) fn transposed_panel(&self, level: Level, panel: usize) -> Panel<'_> {
         let panels = self.panels();
-        let slots =
-            self.transposed.get_or_init(|| (0..panels.rows.div_ceil(PANEL)).map(|_| Default::default()).collect());
-        let lines = slots[panel].lines.get_or_init(|| {
-            let mut lines = std::mem::take(&mut *slots[panel].room.lock().unwrap_or_else(PoisonError::into_inner));
-            transpose_panel(level, panels, panel, &mut lines);
-            lines
-        });
-        Panel { lines, width: panel_width(panels.rows, panel) }
+        let make = |lines: &mut _| _ = transpose_panel(level, panels, panel, lines);
+        Panel {
+            lines: self.transposed.get([panel, panels.rows.div_ceil(PANEL)], make),
+            width: panel_width(panels.rows, panel),
+        }
+    }
+
+    /// The number of panels that a pass writes.
+    pub(crate) fn panels_in(&self, direction: Direction) -> usize {
+        if direction == Direction::Up { self.columns } else { self.rows }.div_ceil(PANEL)
+    }
+
+    /// One word's rows of a panel of the weights, or for a pass down of their transpose, which then goes into `buffer`.
+    pub(crate) fn word_of_panel<'a>(
+        &'a self,
+        level: Level,
+        direction: Direction,
+        [panel, word]: [usize; 2],
+        buffer: &'a mut Vec<Line>,
+    ) -> Panel<'a> {
+        match direction {
+            Direction::Up => self.panels().panel(panel).rows(word * PANEL..(word + 1) * PANEL),
+            Direction::Down => transpose_band(level, self.panels(), panel, word..word + 1, buffer),
+        }
+    }
+
+    /// Rounds one word's rows of the `first` panel of a pass, and of any next one.
+    pub(crate) fn round(
+        &self,
+        level: Level,
+        direction: Direction,
+        [first, word]: [usize; 2],
+        buffer: &mut Vec<Line>,
+        rounded: &mut Rounded,
+    ) {
+        for (place, panel) in (first..self.panels_in(direction)).take(2).enumerate() {
+            rounded.set(level, place, self.word_of_panel(level, direction, [panel, word], buffer));
+        }
+    }
+
+    /// What [`Self::round`] makes of each word, kept until the weights change.
+    pub(crate) fn rounded(
+        &self,
+        level: Level,
+        direction: Direction,
+        first: usize,
+        buffer: &mut Vec<Line>,
+    ) -> &[Rounded] {
+        let is_up = direction == Direction::Up;
+        self.rounded[usize::from(is_up)].get([first, self.panels_in(direction)], |words| {
+            words.resize(if is_up { self.rows } else { self.columns }.div_ceil(PANEL), Rounded::EMPTY);
+            for (word, rounded) in words.iter_mut().enumerate() {
+                self.round(level, direction, [first, word], buffer, rounded);
+            }
+        })
     }
 
     fn note_change(&mut self) {
         self.version.changes += 1;
-        for slot in self.transposed.get_mut().into_iter().flatten() {
-            if let Some(lines) = slot.lines.take() {
-                slot.room = lines.into();
-            }
-        }
+        self.transposed.discard();
+        self.rounded.iter_mut().for_each(Derived::discard);
         self.passed_down_again = std::mem::take(self.passes_down.get_mut()) > 1;
     }
 }

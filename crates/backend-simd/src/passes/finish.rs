@@ -19,7 +19,9 @@ pub(crate) struct Finish<'a> {
     pub propagation: &'a Propagation<'a, Simd>,
     pub kernels: Kernels,
     pub activate: bool,
-    pub sample: Option<(Draw, &'a Index)>,
+    pub draw: Option<Draw>,
+    /// That of the sample, or of means that are clamped, since those may be as sparse as the data.
+    pub index: Option<&'a Index>,
 }
 
 /// Some rows of the products with one panel.
@@ -71,10 +73,8 @@ impl Finish<'_> {
                 convert(segments, top, Conversion::Means);
                 segments = copied;
             }
-            convert(segments, top, self.sample.map_or(Conversion::Means, |(draw, _)| Conversion::Samples(draw)));
-        }
-        if let Some((_, index)) = self.sample {
-            index.record(kernels.level(), copy.as_deref().unwrap_or(tile));
+            convert(segments, top, self.draw.map_or(Conversion::Means, Conversion::Samples));
+            self.index.inspect(|index| index.record(kernels.level(), segments, [top, columns.start]));
         }
     }
 }
@@ -139,7 +139,7 @@ fn finish_panel<S: fearless_simd::Simd, const WIDTH: usize>(
         }
         values[WIDTH - 1] = real.select(values[WIDTH - 1], zero);
         let mut lines = lines_of::<WIDTH>(tile, row, number);
-        if let Some((draw, index)) = finish.sample.filter(|_| fused) {
+        if let Some((draw, index)) = finish.draw.zip(finish.index).filter(|_| fused) {
             if let Some(copy) = &mut copy {
                 values.iter().zip(lines).for_each(
                     #[inline(always)]

@@ -17,7 +17,7 @@ pub(crate) struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     pub(crate) fn new(propagation: &'a Propagation<'a, Simd>, pass: Pass<'a>) -> Self {
-        let term = |(place, source)| Term::new(source, pass, place, propagation.units.layer.width());
+        let term = |(place, source)| Term::new(source, pass, place, propagation);
         let mut terms: Vec<_> = propagation.sources.iter().enumerate().map(term).collect();
         // This split sets the order of summation, so it must not depend on the number of threads.
         if let ([Source { direction: Direction::Down, states, .. }], Pass::Forgotten) = (propagation.sources, pass)

@@ -11,7 +11,7 @@ use super::finish::{Finish, Summed};
 use super::inputs::Inputs;
 use super::term::{ROW_BLOCK, Term};
 use crate::forms::recall::{Pass, Recalled};
-use crate::forms::states::States;
+use crate::forms::states::{Knowledge, States};
 use crate::simd::Simd;
 use crate::storage::line::{Line, PANEL_LINES};
 use crate::storage::lists::Lists;
@@ -53,21 +53,21 @@ pub(crate) fn propagate(cpu: &Cpu, propagation: &Propagation<Simd>, output: Outp
     let sources = propagation.sources.iter().map(|source| Recalled {
         version: source.weights.version(),
         direction: source.direction,
+        may_round: propagation.may_round,
         sample: source.states.binary_sample(),
     });
     recall.pass(sources, states.rows, states.rows * states.columns.div_ceil(LANES), |pass, kept| {
-        let (view, sample) = match draw {
-            Some(draw) => {
-                let (view, index) = states.redraw();
-                (view, Some((draw, index)))
-            }
-            None => (padded(states), None),
+        let (view, index) = if draw.is_some() || activate && propagation.clamp.is_some() {
+            let (view, index) = states.rewrite(if draw.is_some() { Knowledge::Drawn } else { Knowledge::Index });
+            (view, Some(index))
+        } else {
+            (padded(states), None)
         };
         let (view, copy) = match means {
             Some(means) => (padded(means), Some(view)),
             None => (view, None),
         };
-        divide(cpu, &Finish { propagation, kernels: cpu.kernels(), activate, sample }, pass, kept, view, copy);
+        divide(cpu, &Finish { propagation, kernels: cpu.kernels(), activate, draw, index }, pass, kept, view, copy);
     });
     states.recall = recall;
 }
@@ -207,6 +207,6 @@ impl Task<'_, '_> {
                 }
             }
         }
-        finish.sample.inspect(|(_, index)| index.count(nonzeros, true));
+        finish.index.inspect(|index| index.count(nonzeros, true));
     }
 }

@@ -1,20 +1,23 @@
 //! The product of one source with a group of panels, by whichever kernel suits it.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
-use rbm_core::{Direction, Source, Write};
+use rbm_core::{Direction, Propagation, Source, Write};
 
 use crate::forms::recall::Pass;
 use crate::forms::states::Left;
 use crate::products::bits::{Bits, add_by_bits};
 use crate::products::dense::{Dense, Layout, Target, add_dense};
+use crate::products::rounded::add_rounded;
 use crate::products::sparse::{add_sparse, add_sparse_unpacked};
 use crate::simd::Simd;
 use crate::storage::index::Indexed;
 use crate::storage::line::{CYCLES_TO_MOVE_A_LINE, Line, PANEL_LINES};
 use crate::storage::lists::Lists;
 use crate::storage::panels::{Group, PANEL, Panel, Panels, blocks};
+use crate::storage::rounded::Rounded;
 use crate::storage::transpose::transpose_band;
 
 /// Rows whose sums stay in cache while the weights go by.
@@ -23,6 +26,13 @@ pub(crate) const ROW_BLOCK: usize = 128;
 const DENSE_BAND_WORDS: usize = 8;
 /// Up to this many rows, dot products cost less than transposing the weights.
 pub(crate) const DOT_PRODUCT_ROWS: usize = 2;
+/// Fewer rows do not repay rounding the weights.
+const ROWS_TO_ROUND_FOR: usize = 16;
+
+thread_local! {
+    /// Room for weights that are rounded for one pass.
+    static ROUNDED: RefCell<Box<Rounded>> = RefCell::new(Box::new(Rounded::EMPTY));
+}
 
 /// How a source reaches the panels that it needs.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,13 +56,21 @@ pub(crate) struct Term<'a> {
     band: usize,
     /// Whether the states are turned into lists first.
     listed: bool,
+    /// Whether they meet the weights in 16 bits.
+    is_rounded: bool,
     /// The product with every panel, if [`Self::pass_through_deferred`] has made it.
     product: Option<Vec<f32>>,
 }
 
 impl<'a> Term<'a> {
-    /// The term of the source at index `place` among the sources of a layer of so many `columns`.
-    pub(crate) fn new(source: &'a Source<'a, Simd>, pass: Pass<'a>, place: usize, columns: usize) -> Self {
+    /// The term of the source at index `place` among those of a `propagation`.
+    pub(crate) fn new(
+        source: &'a Source<'a, Simd>,
+        pass: Pass<'a>,
+        place: usize,
+        propagation: &Propagation<Simd>,
+    ) -> Self {
+        let columns = propagation.units.layer.width();
         let rows = source.states.rows;
         let words = source.states.columns.div_ceil(PANEL);
         let is_lone = source.direction == Direction::Down && source.weights.note_pass_down();
@@ -62,6 +80,7 @@ impl<'a> Term<'a> {
             (_, Pass::Forgotten) if is_lone && rows <= ROW_BLOCK => Route::TransposeAndDiscard,
             _ => Route::TransposeAndKeep,
         };
+        let may_round = propagation.may_round && rows >= ROWS_TO_ROUND_FOR && columns > PANEL;
         let left = match (pass, source.states.left_for(columns)) {
             (Pass::Changes(earlier), _) => source.states.changes(&earlier[place]),
             (_, Left::Listed(_)) if route != Route::Up => Left::Dense(source.states.matrix()),
@@ -80,7 +99,8 @@ impl<'a> Term<'a> {
             _ if in_short_bands => 1,
             _ => words.max(1),
         };
-        Self { source, left, route, words: 0..words, band, listed, product: None }
+        let is_rounded = may_round && !listed && matches!(left, Left::Indexed(left) if left.index.binary());
+        Self { source, left, route, words: 0..words, band, listed, is_rounded, product: None }
     }
 
     /// Whether the weights have just been written, and so lie in the caches of the threads that did it.
@@ -141,6 +161,13 @@ impl<'a> Term<'a> {
         if self.listed {
             return self.add_listed(level, lists, first, &mut sums[..count]);
         }
+        if let (true, Left::Indexed(left)) = (self.is_rounded, self.left) {
+            for (first, sums) in (first..).step_by(2).zip(sums[..count].chunks_mut(2)) {
+                let bits = Bits { left, rows: rows.clone(), words: self.words.clone(), write };
+                self.add_rounded(level, bits, first, &mut transposed[0], sums);
+            }
+            return;
+        }
         if self.route == Route::DotProducts {
             for (number, sums) in (first..).zip(&mut sums[..count]) {
                 let width = sums.len() / rows.len();
@@ -173,6 +200,34 @@ impl<'a> Term<'a> {
             }
             write = Write::Add;
         }
+    }
+
+    /// Puts the products with one or two panels, from the `first`, into their sums.
+    fn add_rounded(
+        &self,
+        level: Level,
+        mut bits: Bits,
+        first: usize,
+        buffer: &mut Vec<Line>,
+        sums: &mut [&mut [Line]],
+    ) {
+        let &Source { weights, direction, .. } = self.source;
+        let kept = (!self.is_fresh()).then(|| weights.rounded(level, direction, first, buffer));
+        ROUNDED.with_borrow_mut(|room| {
+            for word in self.words.clone() {
+                if kept.is_none() {
+                    weights.round(level, direction, [first, word], buffer, room);
+                }
+                let rounded = kept.map_or(&**room, |kept| &kept[word]);
+                bits.words = word..word + 1;
+                add_rounded(level, sums, &bits, rounded);
+                bits.write = Write::Add;
+                for (place, sums) in sums.iter_mut().enumerate().filter(|&(place, _)| rounded.quanta[place].is_none()) {
+                    let exact = weights.word_of_panel(level, direction, [first + place, word], buffer);
+                    add_by_bits(level, &mut [sums, &mut [], &mut []], &bits, &[exact, Panel::EMPTY, Panel::EMPTY]);
+                }
+            }
+        });
     }
 
     fn add_listed(&self, level: Level, lists: &Lists, first: usize, sums: &mut [&mut [Line]]) {

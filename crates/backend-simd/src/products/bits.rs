@@ -29,12 +29,34 @@ pub(crate) struct Bits<'a> {
 
 /// Which bits name the rows to add, and by what those are multiplied.
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+pub(super) enum Kind {
     Ones,
     /// The rows of the units that are off are subtracted from the sum of all rows.
     Zeros,
     Changes,
     Grey,
+}
+
+impl Kind {
+    #[inline(always)]
+    pub(super) fn of(Indexed { index, earlier, .. }: Indexed) -> Self {
+        match earlier {
+            Some(_) => Self::Changes,
+            None if index.is_mostly_ones() => Self::Zeros,
+            None if index.binary() => Self::Ones,
+            None => Self::Grey,
+        }
+    }
+
+    /// The bits of a word of so many `units` that name a row.
+    #[inline(always)]
+    pub(super) fn bits(self, now: u64, earlier: Option<&u64>, units: usize) -> u64 {
+        match self {
+            Self::Ones | Self::Grey => now,
+            Self::Zeros => !now & u64::MAX >> (PANEL - units),
+            Self::Changes => now ^ earlier.unwrap_or(&0),
+        }
+    }
 }
 
 /// Puts the product with each panel into its sums. The panels start at the first word's row.
@@ -73,7 +95,6 @@ fn add_words<S: Simd, const A: usize, const B: usize, const C: usize>(
     panels: &Group<Panel>,
     ahead: &mut Ahead,
 ) {
-    let Indexed { index, earlier, .. } = bits.left;
     for (top, word) in (0..).step_by(PANEL).zip(bits.words.clone()) {
         let rows = top..(top + PANEL).min(panels[0].lines.len() / A);
         let band = Band::<S, A, B, C> {
@@ -83,11 +104,11 @@ fn add_words<S: Simd, const A: usize, const B: usize, const C: usize>(
             write: if top == 0 { bits.write } else { Write::Add },
         };
         // Each kind gets a loop of its own.
-        match earlier {
-            Some(_) => band.add(Kind::Changes, sums, bits, ahead),
-            None if index.is_mostly_ones() => band.add(Kind::Zeros, sums, bits, ahead),
-            None if index.binary() => band.add(Kind::Ones, sums, bits, ahead),
-            None => band.add(Kind::Grey, sums, bits, ahead),
+        match Kind::of(bits.left) {
+            Kind::Changes => band.add(Kind::Changes, sums, bits, ahead),
+            Kind::Zeros => band.add(Kind::Zeros, sums, bits, ahead),
+            Kind::Ones => band.add(Kind::Ones, sums, bits, ahead),
+            Kind::Grey => band.add(Kind::Grey, sums, bits, ahead),
         }
     }
 }
@@ -121,26 +142,21 @@ impl<S: Simd, const A: usize, const B: usize, const C: usize> Band<'_, S, A, B, 
             }
         }
         let (values, stride) = left.matrix.strided();
-        let earlier = left.earlier.map_or(&[][..], |earlier| &earlier[self.word * left.matrix.rows..][rows.clone()]);
+        let earlier = left.earlier_words(self.word, rows.clone());
         for (at, now) in left.index.words(self.word, rows.clone()).enumerate() {
             ahead.load(self.simd, 1);
             let mut sums = start;
             let mut grey = &[][..];
-            let mut bits = match kind {
-                Kind::Ones => now,
-                Kind::Zeros => !now & u64::MAX >> (PANEL - units),
-                Kind::Changes => now ^ earlier[at],
-                Kind::Grey => {
-                    let first = (rows.start + at) * stride + self.word * PANEL;
-                    prefetch::near(
-                        self.simd,
-                        values.as_ptr().wrapping_add(first + ROWS_AHEAD * stride).addr(),
-                        PANEL_LINES,
-                    );
-                    grey = &values[first..][..depth];
-                    now
-                }
-            };
+            if kind == Kind::Grey {
+                let first = (rows.start + at) * stride + self.word * PANEL;
+                prefetch::near(
+                    self.simd,
+                    values.as_ptr().wrapping_add(first + ROWS_AHEAD * stride).addr(),
+                    PANEL_LINES,
+                );
+                grey = &values[first..][..depth];
+            }
+            let mut bits = kind.bits(now, earlier.get(at), units);
             if bits == 0 && kind != Kind::Zeros && self.write == Write::Add {
                 continue;
             }

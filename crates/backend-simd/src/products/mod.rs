@@ -3,4 +3,5 @@
 pub(crate) mod bits;
 pub(crate) mod dense;
 pub(crate) mod matmul;
+pub(crate) mod rounded;
 pub(crate) mod sparse;

@@ -2,7 +2,6 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*, u32x16};
-use rbm_core::Tile;
 use rbm_core::kernels::{Kernels, LANES};
 
 use super::matrix::Matrix;
@@ -26,6 +25,14 @@ pub(crate) struct Indexed<'a> {
     pub index: &'a Index,
     /// An earlier copy of the index's words, if only the changes since then are to be summed.
     pub earlier: Option<&'a [u64]>,
+}
+
+impl<'a> Indexed<'a> {
+    /// A panel's earlier word for each of these rows, if only the changes are to be summed.
+    #[inline(always)]
+    pub(crate) fn earlier_words(&self, panel: usize, rows: Range<usize>) -> &'a [u64] {
+        self.earlier.map_or(&[], |earlier| &earlier[panel * self.matrix.rows..][rows])
+    }
 }
 
 impl Index {
@@ -113,13 +120,13 @@ impl Index {
         dispatch!(Kernels::widest().level(), _simd => changes.map(|word| word.count_ones() as usize).sum())
     }
 
-    /// Indexes a tile that starts on a panel's edge.
-    pub(crate) fn record(&self, level: Level, tile: &Tile) {
+    /// Indexes the `segments` of some rows, from the row `top` and from a `column` on a panel's edge.
+    pub(crate) fn record(&self, level: Level, segments: &[&mut [f32]], [top, column]: [usize; 2]) {
         dispatch!(level, simd => {
             let mut nonzeros = 0;
             let mut grey = u32x16::splat(simd, 0);
-            for (row, segment) in tile.rows.clone().zip(&tile.segments) {
-                for (panel, values) in (tile.columns.start / PANEL..).zip(segment.chunks(PANEL)) {
+            for (row, segment) in (top..).zip(segments) {
+                for (panel, values) in (column / PANEL..).zip(segment.chunks(PANEL)) {
                     let word = match values.first_chunk::<PANEL>() {
                         Some(full) => nonzero_bits(simd, full, &mut grey),
                         None => nonzero_bits(simd, values, &mut grey),

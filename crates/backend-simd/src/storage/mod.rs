@@ -6,4 +6,5 @@ pub(crate) mod lists;
 pub(crate) mod matrix;
 pub(crate) mod panels;
 pub(crate) mod prefetch;
+pub(crate) mod rounded;
 pub(crate) mod transpose;

@@ -1,10 +1,9 @@
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, f32x4, f32x16, prelude::*};
-use rbm_core::kernels::LANES;
-use rbm_core::kernels::vectors::transposed;
+use fearless_simd::{Level, dispatch, prelude::*};
+use rbm_core::kernels::{LANES, vectors};
 
-use super::line::{Line, PANEL_LINES, is_widest};
+use super::line::{Line, PANEL_LINES};
 use super::panels::{PANEL, Panel, Panels, panel_width};
 use super::prefetch;
 
@@ -70,39 +69,15 @@ fn transpose_rows<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mut [
 
 #[inline(always)]
 fn transpose_squares<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mut [Line], to_width: usize) {
-    if !is_widest(simd) {
-        return transpose_by_fours(simd, from, from_width, to, to_width);
-    }
     let from = &from[..LANES * from_width];
     for line in 0..from_width {
         let to = &mut to[line * LANES * to_width..][..(LANES - 1) * to_width + 1];
-        let mut square = [f32x16::splat(simd, 0.0); LANES];
-        for row in 0..LANES {
-            square[row] = from[row * from_width + line].load(simd);
-        }
-        let square = transposed(square);
-        for row in 0..LANES {
-            square[row].store_array(&mut to[row * to_width].0);
-        }
-    }
-}
-
-/// Transposes 16 rows of `from` in squares of four, for when a whole square of lines would not fit the registers.
-#[inline(always)]
-fn transpose_by_fours<S: Simd>(simd: S, from: &[Line], from_width: usize, to: &mut [Line], to_width: usize) {
-    for (line, to) in to.chunks_mut(LANES * to_width).take(from_width).enumerate() {
-        for top in [0, 4, 8, 12] {
-            let rows = &from[top * from_width + line..][..3 * from_width + 1];
-            for left in [0, 4, 8, 12] {
-                let piece = |row: usize| &rows[row * from_width].0[left..left + 4];
-                let (a, b) = f32x4::from_slice(simd, piece(0)).interleave(f32x4::from_slice(simd, piece(2)));
-                let (c, d) = f32x4::from_slice(simd, piece(1)).interleave(f32x4::from_slice(simd, piece(3)));
-                let (first, second) = a.interleave(c);
-                let (third, fourth) = b.interleave(d);
-                for (column, vector) in [first, second, third, fourth].iter().enumerate() {
-                    vector.store_slice(&mut to[(left + column) * to_width].0[top..top + 4]);
-                }
-            }
-        }
+        vectors::transpose(
+            simd,
+            #[inline(always)]
+            |row| &from[row * from_width + line].0,
+            #[inline(always)]
+            |column, top, values| to[column * to_width].0[top..][..values.len()].copy_from_slice(values),
+        );
     }
 }

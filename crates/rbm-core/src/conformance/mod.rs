@@ -14,7 +14,7 @@ mod rules;
 mod units;
 mod update;
 
-pub use chains::chains;
+pub use chains::{chains, rounding};
 pub use classes::{class_gradient, class_scores};
 pub use gather::{gather, wide_sparse};
 pub use linear::{column_sums, combine, exchange, matmul, row_sums, storage};
@@ -32,7 +32,7 @@ macro_rules! conformance_tests {
     ($backends:expr) => {
         $crate::conformance_tests!($backends;
             storage matmul combine column_sums row_sums exchange activate sample energies cumulant_gradients apply
-            class_scores class_gradient gather propagate chains update update_together online wide_sparse);
+            class_scores class_gradient gather propagate chains rounding update update_together online wide_sparse);
     };
     ($backends:expr; $($check:ident)*) => {$(
         #[test]

@@ -1,10 +1,10 @@
 //! The categorical unit: one-hot over a block of columns, with mean softmax(I) and Γ = logsumexp(I).
 
-use fearless_simd::prelude::*;
+use fearless_simd::{prelude::*, u32x16};
 
 use super::columns::Column;
 use super::level::LANES;
-use super::math::{Vector, exp, first_lanes, lane_numbers, load, splat, store};
+use super::math::{Vector, exp, exp_of_minus_abs, first_lanes, lane_numbers, load, splat, store};
 
 /// The largest of the first `length` inputs, and their Σ exp(`beta` · (input − largest)).
 #[inline(always)]
@@ -38,10 +38,7 @@ pub(super) fn short_softmax<S: Simd>(simd: S, row: &mut [f32], length: usize) {
 /// Turns the inputs of one unit, in a vector of rows, into its means.
 #[inline(always)]
 pub(super) fn means<S: Simd>(simd: S, columns: &mut [Column]) {
-    let mut largest = splat(simd, f32::MIN);
-    for column in &*columns {
-        largest = largest.max(column.load(simd));
-    }
+    let largest = largest(simd, columns);
     let mut sum = splat(simd, 0.0);
     for column in &mut *columns {
         let odds = exp(column.load(simd) - largest);
@@ -64,20 +61,38 @@ pub(super) fn variances<S: Simd>(simd: S, columns: &mut [Column]) {
     }
 }
 
-/// Turns the inputs of one unit, in a vector of rows, into the category whose share of the probabilities holds the
-/// `uniform` number.
+/// For one unit in a vector of rows, the category whose share of the probabilities holds the `uniform` number. The
+/// inputs are lost.
+#[inline(always)]
+pub(super) fn choose<S: Simd>(simd: S, columns: &mut [Column], uniform: Vector<S>) -> u32x16<S> {
+    let largest = largest(simd, columns);
+    let mut total = splat(simd, 0.0);
+    for column in &mut *columns {
+        total += exp_of_minus_abs(column.load(simd) - largest);
+        total.store_array(&mut column.0);
+    }
+    let threshold = uniform * total;
+    let mut category = u32x16::splat(simd, 0);
+    for column in &columns[..columns.len() - 1] {
+        category += column.load(simd).simd_le(threshold).select(u32x16::splat(simd, 1), u32x16::splat(simd, 0));
+    }
+    category
+}
+
+/// Turns the inputs of one unit, in a vector of rows, into the one-hot states of what [`choose`] gives.
 #[inline(always)]
 pub(super) fn draw<S: Simd>(simd: S, columns: &mut [Column], uniform: Vector<S>) {
-    means(simd, columns);
-    // The total may round to just under 1, so the last category takes whatever is left.
-    let (last, others) = columns.split_last_mut().expect("a block has columns");
-    let mut total = splat(simd, 0.0);
-    let mut undecided = splat(simd, 1.0);
-    for column in others {
-        total += column.load(simd);
-        let left = total.simd_le(uniform).select(undecided, splat(simd, 0.0));
-        (undecided - left).store_array(&mut column.0);
-        undecided = left;
+    let category = choose(simd, columns, uniform);
+    for (column, number) in columns.iter_mut().zip(0_u32..) {
+        category.simd_eq(number).select(splat(simd, 1.0), splat(simd, 0.0)).store_array(&mut column.0);
     }
-    undecided.store_array(&mut last.0);
+}
+
+#[inline(always)]
+fn largest<S: Simd>(simd: S, columns: &[Column]) -> Vector<S> {
+    let mut largest = splat(simd, f32::MIN);
+    for column in columns {
+        largest = largest.max(column.load(simd));
+    }
+    largest
 }

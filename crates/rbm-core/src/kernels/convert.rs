@@ -11,7 +11,10 @@ use super::level::{Kernels, LANES};
 use super::math::{map, sigmoid, store};
 use super::random::{Cells, keys_of_rows};
 use crate::unit::{Distribution, Parameters};
-use crate::{Block, Draw, RowKey, Unit, Units, by_unit};
+use crate::{Block, Draw, Layer, RowKey, Unit, Units, by_unit};
+
+/// About so many columns of a vector of rows fit the nearest cache.
+const COLUMNS_IN_CACHE: usize = 192;
 
 /// What is to become of the inputs of some units.
 #[derive(Clone, Copy, Debug)]
@@ -69,12 +72,17 @@ impl Kernels {
             });
         }
         let mut done = 0;
-        for block in blocks().filter(is_wide) {
-            self.convert_narrow(rows, units, columns.start, done..block.columns.start, conversion);
-            if !stays(&block) {
-                self.convert_wide(rows, units, columns.start, &block, conversion);
+        for block in blocks() {
+            if is_wide(&block) {
+                self.convert_narrow(rows, units, columns.start, done..block.columns.start, conversion);
+                if !stays(&block) {
+                    self.convert_wide(rows, units, columns.start, &block, conversion);
+                }
+                done = block.columns.end;
+            } else if block.columns.end - done >= COLUMNS_IN_CACHE {
+                self.convert_narrow(rows, units, columns.start, done..block.columns.end, conversion);
+                done = block.columns.end;
             }
-            done = block.columns.end;
         }
         self.convert_narrow(rows, units, columns.start, done..columns.len(), conversion);
     }
@@ -112,6 +120,11 @@ impl Kernels {
             return;
         }
         let columns = first + places.start..first + places.end;
+        if let Conversion::Samples(draw) = conversion
+            && units.layer.within(columns.clone()).all(|block| block.unit == Unit::Categorical)
+        {
+            return self.draw_categories(rows, units.layer, columns, places, draw);
+        }
         self.by_columns(rows, places, |values| {
             dispatch!(self.0, simd => {
                 let keys = match conversion {
@@ -132,6 +145,31 @@ impl Kernels {
                             }
                         }
                     );
+                }
+            })
+        });
+    }
+
+    /// Draws the categorical units in some `columns` of a layer, which are in these `places` of the rows. Setting a few
+    /// ones costs less than turning every column back.
+    fn draw_categories(
+        self,
+        rows: &mut [&mut [f32]],
+        layer: &Layer,
+        columns: Range<usize>,
+        places: Range<usize>,
+        draw: Draw,
+    ) {
+        self.with_columns(rows, places.clone(), |values, rows| {
+            rows.iter_mut().for_each(|row| row[places.clone()].fill(0.0));
+            dispatch!(self.0, simd => {
+                let keys = keys_of_rows(simd, draw);
+                for Block { columns: own, .. } in layer.within(columns.clone()) {
+                    let uniform = Cells::of_column(keys, columns.start + own.start).uniform();
+                    let categories = categorical::choose(simd, &mut values[own.clone()], uniform);
+                    for (row, category) in rows.iter_mut().zip(categories.to_array()) {
+                        row[places.start + own.start + category as usize] = 1.0;
+                    }
                 }
             })
         });

@@ -15,6 +15,7 @@ mod level;
 mod math;
 mod random;
 mod step;
+mod transpose;
 
 pub(crate) use classes::ClassKernel;
 pub use convert::Conversion;
@@ -23,7 +24,7 @@ pub use step::Step;
 
 /// Functions of vectors, for a backend to fuse with its own loops.
 pub mod vectors {
-    pub use super::columns::transposed;
     pub use super::math::sigmoid;
     pub use super::random::draw_binary;
+    pub use super::transpose::transpose;
 }

@@ -3,14 +3,13 @@
 use rbm_core::{Backend, BackendExt, ColumnTerm, Draw, Form, Write};
 
 use super::completion::Completion;
+use super::remainder::Remainder;
 use super::scorer::Scorer;
 use crate::error::Error;
-use crate::model::network::Network;
 use crate::model::parameters::Role;
+use crate::modes::independents::Independents;
 use crate::modes::points::Points;
-use crate::modes::starts::Condition;
-use crate::sampling::clamped::Clamp;
-use crate::sampling::gibbs::{Chains, LabelUpdate, Sweep, Update};
+use crate::sampling::gibbs::{First, LabelUpdate, Sweep, Update};
 use crate::sampling::population::parents;
 
 /// A row's chains, their sweeps before any count, and their sweeps in all.
@@ -22,36 +21,30 @@ pub(super) const PASSES: u64 = CHAINS as u64 * SWEEPS;
 /// Successive sweeps are much alike, so only some are scored.
 const SWEEPS_PER_SCORE: u64 = 4;
 
-/// Chains do not cross between far clusters, so they start in those that suit the observed cells, in their shares.
-fn first_states<B: Backend>(
-    network: &Network<B>,
-    cells: &[f32],
-    class: Option<u32>,
-    draw: Draw,
-) -> Result<Chains<B>, Error> {
-    let condition = Condition { class, given: Some(cells.to_vec()), ..Condition::default() };
-    let starts = network.starts(network.clusters.as_ref(), &condition, None)?;
-    let centres = parents(&starts.log_shares, CHAINS, draw).into_iter().map(|place| starts.centres.row(place));
-    Ok(network.chains_at(&Points::from_rows(centres, starts.centres.width)))
-}
-
-/// Averages over chains that hold the observed `cells`, and the row's `label` if it has one.
+/// Averages over chains of the missing cells, which hold the row's `label` if it has one.
+///
+/// Chains do not cross between far clusters, so they start in those that suit the row's visible `cells`, in their shares.
 pub(super) fn draw_missing_cells<B: Backend>(
-    network: &Network<B>,
-    bias_column: &B::Weights,
+    Remainder { network, columns, .. }: &Remainder<B>,
+    clusters: &Independents,
     cells: &[f32],
     label: Option<u32>,
     draw: Draw,
 ) -> Result<Completion, Error> {
     let backend = &*network.backend;
-    let clamp = Clamp::of_row(network, cells, CHAINS);
-    let mut chains = first_states(network, cells, label, draw.child(SWEEPS))?;
-    let burning = clamp.sweep(if label.is_some() { LabelUpdate::Clamped } else { LabelUpdate::GivenFeatures });
+    let own_columns = || columns.iter().copied().chain(cells.len() - network.classes()..cells.len());
+    let starts = parents(&clusters.posterior(cells), CHAINS, draw.child(SWEEPS)).into_iter();
+    let values = starts.flat_map(|cluster| own_columns().map(move |column| clusters.centres.row(cluster)[column]));
+    let mut chains = network.chains_at(&Points { values: values.collect(), width: network.visible_width() });
+    label.inspect(|&class| chains.visible.set_label(network, class));
+    let label = if label.is_some() { LabelUpdate::Clamped } else { LabelUpdate::GivenFeatures };
+    let burning = Sweep { label, ..Sweep::starting_with(First::Hidden) };
     (0..BURN_IN).try_for_each(|step| chains.sweep(network, &burning, draw.child(step)))?;
 
-    let sweep = Sweep { hidden: Update::SampleAndMean, features: Update::SampleAndMean, ..burning };
+    let sweep = Sweep { hidden: Update::SampleAndMean, features: Update::SampleAndRoughMean, ..burning };
     let share = 1.0 / (CHAINS as u64 * (SWEEPS - BURN_IN)) as f32;
-    let mut scorer = Scorer::new(network, bias_column, CHAINS);
+    let bias_column = network.bias_column();
+    let mut scorer = Scorer::new(network, &bias_column, CHAINS);
     let mut hidden_sums = backend.zeros(1, network.hidden());
     let mut feature_sums = backend.zeros(1, network.layer(Role::Features).width());
     let mut completion = Completion { probabilities: vec![0.0; network.classes().max(1)], ..Completion::default() };

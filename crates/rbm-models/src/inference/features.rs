@@ -55,7 +55,7 @@ impl<B: Backend> Network<B> {
             return self.reconstruct_by_stack(data, rows);
         }
         let write_means = |hidden: &B::States, means: &mut B::States, results: &mut [f32]| {
-            self.down(Role::Features, hidden, 1.0, None, Output::Means(means));
+            self.down(Role::Features, hidden, 1.0, Output::Means(means));
             self.copy_out(B::States::plain(means), results, data.columns, 0);
         };
         let quick = || {
@@ -95,7 +95,7 @@ impl<B: Backend> Network<B> {
         let workspace = |rows| (Encoder::new(self, rows), backend.states(rows, data.columns));
         self.map_rows(rows.len(), 1, workspace, |(encoder, means), block, errors| {
             encoder.encode(data, &rows[block], 0, Key::new(0))?;
-            self.down(Role::Features, &encoder.chains.hidden, 1.0, None, Output::Means(means));
+            self.down(Role::Features, &encoder.chains.hidden, 1.0, Output::Means(means));
             let differences: &mut B::Matrix = means.plain_mut();
             backend.combine(differences, Combine::Add(-1.0), encoder.chains.visible.states().features.plain());
             backend.read(differences, |differences| {
@@ -119,7 +119,7 @@ impl<B: Backend> Network<B> {
         let mut encoder = Encoder::new(self, rows.len());
         encoder.encode(data, rows, 0, Key::new(0))?;
         let mut inputs = backend.states(rows.len(), data.columns);
-        self.down(Role::Features, &encoder.chains.hidden, beta, None, Output::Inputs(&mut inputs));
+        self.down(Role::Features, &encoder.chains.hidden, beta, Output::Inputs(&mut inputs));
         let inputs = inputs.plain();
         let states = encoder.chains.visible.states().features.plain();
         let units = self.layer(Role::Features).into();

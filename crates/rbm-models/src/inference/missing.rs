@@ -1,15 +1,19 @@
 //! Answers for rows with missing cells: an exact sum over those cells where that is cheap, and chains otherwise.
 
+use std::sync::OnceLock;
+
 use rbm_core::kernels::Kernels;
-use rbm_core::{Backend, BackendExt, Dataset, Form, Key, stop};
+use rbm_core::{Backend, Dataset, Key, stop};
 
 use super::completion::{Completion, cap_probabilities};
 use super::drawn_cells::{self, draw_missing_cells};
+use super::remainder::Remainder;
 use super::scores::Scores;
 use super::summed_cells::{Candidates, Reach};
 use crate::error::Error;
 use crate::model::network::Network;
 use crate::model::parameters::Role;
+use crate::modes::starts::Condition;
 
 /// Rows whose completions are held at once.
 const COMPLETIONS_AT_ONCE: usize = 1024;
@@ -72,15 +76,10 @@ impl<B: Backend> Network<B> {
         key: Key,
         independent: bool,
     ) -> Result<Vec<Completion>, Error> {
-        let bias_column = self.bias_column();
+        let whole = self.download(false);
         let layer = self.layer(Role::Features);
-        let parameters = || {
-            [self.weights(Role::Features).plain(), self.bias(Role::Features)]
-                .map(|matrix| self.backend.download(matrix))
-        };
-        let reach = (!layer.is_discrete())
-            .then(parameters)
-            .map_or(Vec::new(), |[weights, bias]| Reach::of_columns(&weights, &bias));
+        let reach = (!layer.is_discrete()).then(|| Reach::of_columns(&whole.features.weights, &whole.features.bias));
+        let clusters = OnceLock::new();
         self.map_chains(rows.len(), 1, 1, |place, result: &mut [Completion]| {
             let row = rows[place.start];
             let mut states = vec![0.0; data.columns];
@@ -88,9 +87,23 @@ impl<B: Backend> Network<B> {
             let key = key_of(&states, key);
             let draw = if independent { key.child(row as u64) } else { key }.rows_from(0);
             let label = labels.get(row).copied().flatten();
-            let mut completion = match Candidates::new(layer, &states, &reach) {
-                Some(candidates) => candidates.sum(self, &bias_column, label, draw)?,
-                None => draw_missing_cells(self, &bias_column, &states, label, draw)?,
+            let remainder = Remainder::new(&self.backend, &whole, &states);
+            let mut completion = match &remainder {
+                Some(remainder @ Remainder { network, columns, .. }) => {
+                    let cells = vec![f32::NAN; columns.len()];
+                    let reach = Vec::from_iter(reach.iter().flat_map(|all| columns.iter().map(|&column| all[column])));
+                    let completion = match Candidates::new(network.layer(Role::Features), &cells, &reach) {
+                        Some(candidates) => candidates.sum(network, label, draw)?,
+                        None => {
+                            let clusters =
+                                clusters.get_or_init(|| self.independents(self.clusters.as_ref(), None, &[]));
+                            let condition = Condition { class: label, given: Some(states.clone()), shares: Vec::new() };
+                            draw_missing_cells(remainder, clusters, &condition.cells(self), label, draw)?
+                        }
+                    };
+                    remainder.widen(completion, &states)
+                }
+                None => Candidates::only(&states).sum(self, label, draw)?,
             };
             cap_probabilities(&mut completion.hidden, &self.architecture.hidden);
             cap_probabilities(&mut completion.means, layer);

@@ -7,6 +7,7 @@ mod features;
 mod filling_errors;
 mod missing;
 pub(crate) mod passes;
+mod remainder;
 pub(crate) mod scorer;
 pub(crate) mod scores;
 mod summed_cells;

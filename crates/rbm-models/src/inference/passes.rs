@@ -32,7 +32,7 @@ impl<B: Backend> Pass<'_, B> {
     pub(crate) fn run(&self, states: &B::States, output: Output<B::States>) {
         match self.direction {
             Direction::Up => self.network.up(Some(states), None, self.network.hidden_bias(), 1.0, output),
-            Direction::Down => self.network.down(Role::Features, states, 1.0, None, output),
+            Direction::Down => self.network.down(Role::Features, states, 1.0, output),
         }
     }
 }

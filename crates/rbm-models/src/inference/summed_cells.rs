@@ -79,6 +79,11 @@ pub(super) struct Candidates<'a> {
 }
 
 impl<'a> Candidates<'a> {
+    /// Those of a row that lacks nothing.
+    pub(super) fn only(cells: &'a [f32]) -> Self {
+        Self { cells, rows: cells.to_vec() }
+    }
+
     /// `None` if there are too many.
     pub(super) fn new(layer: &Layer, cells: &'a [f32], reach: &[Reach]) -> Option<Self> {
         let most = MOST_CANDIDATES.min(MOST_VALUES / cells.len()).max(1);
@@ -110,7 +115,6 @@ impl<'a> Candidates<'a> {
     pub(super) fn sum<B: Backend>(
         &self,
         network: &Network<B>,
-        bias_column: &B::Weights,
         label: Option<u32>,
         draw: Draw,
     ) -> Result<Completion, Error> {
@@ -118,7 +122,7 @@ impl<'a> Candidates<'a> {
         let mut encoder = Encoder::new(network, data.rows);
         let visible = &mut encoder.chains.visible;
         network.backend.gather(visible.part_mut(Role::Features), Rows::new(&data, &Vec::from_iter(0..data.rows)));
-        let scores = Scorer::new(network, bias_column, data.rows).scores(visible);
+        let scores = Scorer::new(network, &network.bias_column(), data.rows).scores(visible);
         let energies = scores.joint_free_energies(std::iter::repeat(label));
         let total = log_sum_exp(energies.iter().map(|energy| -energy));
         let shares: Vec<f32> = energies.iter().map(|energy| (-energy - total).exp() as f32).collect();

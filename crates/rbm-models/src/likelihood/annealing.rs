@@ -44,6 +44,12 @@ pub struct AnnealedLogZ {
 }
 
 impl<B: Backend> Network<B> {
+    /// log Z by one forward annealing from the base rates. Unlike [`Self::annealed_log_z`], nothing checks it.
+    pub fn forward_log_z(&self, annealing: &Annealing) -> Result<f64, Error> {
+        let free = Condition::default();
+        Ok(self.weigh(&self.starts(None, &free, None)?.merged(), &free, annealing)?.log_z())
+    }
+
     /// Anneals from the model's clusters, or from those of the given rows if it has none or very many, and back from those rows.
     pub fn annealed_log_z(&self, data: &Dataset, rows: &[usize], annealing: &Annealing) -> Result<AnnealedLogZ, Error> {
         let Annealing { runs, steps, key } = *annealing;

@@ -97,7 +97,7 @@ impl<B: Backend> Network<B> {
             backend.row_sums(log_weights, Write::Replace, &[(1.0, bias)]);
             for (role, layer) in self.architecture.visible.iter() {
                 let inputs = visible.part_mut(role);
-                self.down(role, hidden, 1.0, None, Output::Inputs(inputs));
+                self.down(role, hidden, 1.0, Output::Inputs(inputs));
                 let cumulants = RowTerm::Cumulants { inputs: B::States::plain(inputs), units: layer.into(), beta: 1.0 };
                 backend.row_sums(log_weights, Write::Add, &[(1.0, cumulants)]);
             }

@@ -235,25 +235,21 @@ impl<B: Backend> Network<B> {
         output: Output<B::States>,
     ) {
         self.with_sources(features, label, |sources| {
-            self.backend
-                .propagate(&Propagation { beta, ..Propagation::new(sources, bias, self.hidden_units()) }, output)
+            let may_round = matches!(output, Output::Samples(..));
+            let untempered = Propagation::new(sources, bias, self.hidden_units());
+            self.backend.propagate(&Propagation { beta, may_round, ..untempered }, output)
         });
     }
 
     /// p(x | h) from h Wᵀ + b, or p(y | h) from h Uᵀ + d. Below β = 1 it leans towards the base rates.
-    /// The units are held at `clamp` where that is not NaN.
-    pub(crate) fn down(
-        &self,
-        role: Role,
-        hidden: &B::States,
-        beta: f32,
-        clamp: Option<&B::Matrix>,
-        output: Output<B::States>,
-    ) {
-        let sources = [self.source(role, hidden, Direction::Down)];
+    pub(crate) fn downward<'a>(&'a self, role: Role, sources: &'a [Source<'a, B>], beta: f32) -> Propagation<'a, B> {
         let base = (beta != 1.0).then(|| self.base_bias(role));
-        let untempered = Propagation::new(&sources, self.bias(role), self.layer(role));
-        self.backend.propagate(&Propagation { beta, base, clamp, ..untempered }, output);
+        Propagation { beta, base, ..Propagation::new(sources, self.bias(role), self.layer(role)) }
+    }
+
+    /// Runs [`Self::downward`] from some `hidden` states.
+    pub(crate) fn down(&self, role: Role, hidden: &B::States, beta: f32, output: Output<B::States>) {
+        self.backend.propagate(&self.downward(role, &[self.source(role, hidden, Direction::Down)], beta), output);
     }
 
     /// o_y = `inputs` + U_y for every class, where `inputs` = x W + c.

@@ -3,9 +3,10 @@
 use rbm_core::{Backend, Key};
 
 use super::points::Points;
+use super::starts::Condition;
 use crate::error::Error;
 use crate::model::network::Network;
-use crate::sampling::gibbs::{First, Sweep};
+use crate::sampling::gibbs::{First, LabelUpdate, Sweep};
 
 /// A cell with fewer rows has no data: they have only strayed there.
 const FEWEST_ROWS: usize = 3;
@@ -24,12 +25,15 @@ pub(crate) struct Basins {
 
 impl<B: Backend> Network<B> {
     /// Where Gibbs chains from some points are after so many steps.
-    fn moved(&self, points: &Points, steps: u64, key: Key) -> Result<Points, Error> {
+    pub(crate) fn moved(&self, points: &Points, condition: &Condition, steps: u64, key: Key) -> Result<Points, Error> {
         let width = points.width;
         let values = self.map_chains(points.len(), self.chains_per_block(), width, |numbers, ends| {
             let draw = key.rows_from(numbers.start);
             let mut chains = self.chains_at(&Points::from_rows(numbers.map(|row| points.row(row)), width));
-            let sweep = Sweep::starting_with(First::Hidden);
+            let clamp = condition.hold(self, &mut chains);
+            let free = Sweep::starting_with(First::Hidden);
+            let label = condition.class.map_or(free.label, |_| LabelUpdate::Clamped);
+            let sweep = Sweep { clamp: clamp.as_ref(), label, ..free };
             (0..steps).try_for_each(|step| chains.sweep(self, &sweep, draw.child(step)))?;
             self.copy_visible(chains.visible.states(), ends, width, 0);
             Ok(())
@@ -41,7 +45,8 @@ impl<B: Backend> Network<B> {
     /// drain into it, or its weight would pass for their cluster's.
     pub(crate) fn basins(&self, data: &Points, centres: &Points, key: Key) -> Result<Basins, Error> {
         // A row is nearer than any sample to the centre that it helped to place. One step takes that noise out of it.
-        let data = self.moved(data, 1, key.child(0))?;
+        let free = &Condition::default();
+        let data = self.moved(data, free, 1, key.child(0))?;
         let mut sizes = vec![0; centres.len()];
         self.nearest(&data, centres).into_iter().for_each(|cell| sizes[cell] += 1);
         let fewest = sizes.iter().copied().max().unwrap_or(0).min(FEWEST_ROWS);
@@ -55,8 +60,12 @@ impl<B: Backend> Network<B> {
             chains[cells[row]] <= CHAINS_PER_CELL
         };
         let rows = Vec::from_iter((0..data.len()).filter(is_wanted));
-        let ends =
-            self.moved(&Points::from_rows(rows.iter().map(|&row| data.row(row)), data.width), STEPS, key.child(1))?;
+        let ends = self.moved(
+            &Points::from_rows(rows.iter().map(|&row| data.row(row)), data.width),
+            free,
+            STEPS,
+            key.child(1),
+        )?;
         let moves = rows.iter().map(|&row| cells[row]).zip(self.nearest(&ends, centres));
         let (of_cells, count) = join(moves.filter(|&(_, end)| sizes[end] >= fewest), centres.len());
         Ok(Basins { count, of_rows: cells.into_iter().map(|cell| of_cells[cell]).collect(), of_cells })

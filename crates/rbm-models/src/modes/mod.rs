@@ -2,6 +2,7 @@
 
 pub(crate) mod basins;
 mod geometry;
+pub(crate) mod independents;
 pub(crate) mod k_means;
 mod mean_field;
 pub(crate) mod points;

@@ -5,12 +5,12 @@ use std::ops::Range;
 use rbm_core::kernels::Kernels;
 use rbm_core::{Backend, BackendExt, Combine, Key, Layer, View, Write};
 
+use super::independents::Independents;
 use super::k_means::MOST_CLUSTERS;
 use super::points::Points;
 use crate::error::Error;
 use crate::model::network::Network;
 use crate::model::rbm::Clusters;
-use crate::numbers::normalise_logs;
 use crate::sampling::gibbs::Chains;
 
 /// The most fixed points that join a model's clusters. Without clusters they take those places too.
@@ -38,7 +38,7 @@ impl Condition {
     }
 
     /// A visible state, with NaN for the units that are free.
-    fn cells<B: Backend>(&self, network: &Network<B>) -> Vec<f32> {
+    pub(crate) fn cells<B: Backend>(&self, network: &Network<B>) -> Vec<f32> {
         let mut cells = self.given.clone().unwrap_or_default();
         cells.resize(network.visible_width() - network.classes(), f32::NAN);
         let label = |other| self.class.map_or(f32::NAN, |class| f32::from(class == other));
@@ -97,28 +97,38 @@ impl<B: Backend> Network<B> {
         condition: &Condition,
         search: Option<Key>,
     ) -> Result<Starts, Error> {
+        let most = MOST_FIXED_POINTS + if clusters.is_some() { 0 } else { MOST_CLUSTERS };
+        let peaks = search.map(|key| self.fixed_points(condition, most, key)).transpose()?;
+        let mixture = self.independents(clusters, peaks, &condition.shares);
+        let cells = condition.cells(self);
+        let log_shares = mixture.posterior(&cells);
+        let mut centres = mixture.centres;
+        centres.rows_mut().for_each(|centre| Kernels::widest().clamp(centre, &cells));
+        Ok(Starts { centres, log_shares, holds_hidden: true })
+    }
+
+    /// The mixture of some `clusters`, or else of the base rates alone, and of any `peaks`, with these `shares` of their bins.
+    pub(crate) fn independents(
+        &self,
+        clusters: Option<&Clusters>,
+        peaks: Option<Points>,
+        shares: &[f32],
+    ) -> Independents {
         let base = self.base_means();
         let Clusters { means, mut sizes } =
             clusters.cloned().unwrap_or(Clusters { means: base.clone(), sizes: vec![1.0] });
         let mut centres = Points { values: means, width: base.len() };
         let mut rows = sizes.clone();
-        if let Some(key) = search {
-            let most = MOST_FIXED_POINTS + if clusters.is_some() { 0 } else { MOST_CLUSTERS };
-            centres.values.extend(self.fixed_points(condition, most, key)?.values);
-            sizes.resize(centres.len(), 1.0);
-            rows.resize(centres.len(), ROWS_OF_FIXED_POINT);
-        }
-        let cells = condition.cells(self);
+        centres.values.extend(peaks.into_iter().flat_map(|peaks| peaks.values));
+        sizes.resize(centres.len(), 1.0);
+        rows.resize(centres.len(), ROWS_OF_FIXED_POINT);
         let mut log_shares = Vec::with_capacity(sizes.len());
         for ((centre, rows), size) in centres.rows_mut().zip(rows).zip(sizes) {
             // One more row, of base rates, keeps every state possible.
             centre.iter_mut().zip(&base).for_each(|(mean, base)| *mean += (base - *mean) / (rows + 1.0));
-            let log_share = f64::from(size).max(f64::MIN_POSITIVE).ln() + self.narrow(centre, &condition.shares);
-            log_shares.push(log_share + self.log_probability(&cells, centre));
-            Kernels::widest().clamp(centre, &cells);
+            log_shares.push(f64::from(size).max(f64::MIN_POSITIVE).ln() + self.narrow(centre, shares));
         }
-        normalise_logs(&mut log_shares);
-        Ok(Starts { centres, log_shares, holds_hidden: true })
+        Independents::new(self, centres, log_shares)
     }
 
     /// Leaves these `shares` of the bins of some means, and gives the log-probability of what is left.
@@ -131,21 +141,5 @@ impl<B: Backend> Network<B> {
             f64::from(left).ln()
         };
         self.architecture.ordinal.iter().filter(|_| !shares.is_empty()).map(narrow).sum()
-    }
-
-    /// The log-probability of those `cells` that are not NaN under independent units with these `means`, up to a
-    /// constant.
-    fn log_probability(&self, cells: &[f32], means: &[f32]) -> f64 {
-        use rbm_core::unit::Support;
-        let blocks = self.architecture.visible.iter().flat_map(|(_, layer)| layer.blocks());
-        let supports = blocks.flat_map(|block| block.columns.clone().map(|_| block.unit.support()));
-        let ln = |probability: f32| probability.max(1e-6).ln();
-        let terms = supports.zip(cells).zip(means).filter(|((_, cell), _)| !cell.is_nan());
-        let term = |((support, &cell), &mean): ((_, &f32), &f32)| match support {
-            Support::Bits => cell * ln(mean) + (1.0 - cell) * ln(1.0 - mean),
-            Support::OneHot => cell * ln(mean),
-            Support::Unbounded => -0.5 * (cell - mean).powi(2),
-        };
-        terms.map(term).map(f64::from).sum()
     }
 }

@@ -21,6 +21,14 @@ pub(crate) enum Update {
     Mean,
     /// A sample, and beside it the means.
     SampleAndMean,
+    /// A sample, and beside it means that only enter an average over many samples, and so may come from rounded weights.
+    SampleAndRoughMean,
+}
+
+impl Update {
+    fn keeps_means(self) -> bool {
+        matches!(self, Self::SampleAndMean | Self::SampleAndRoughMean)
+    }
 }
 
 /// What a sweep makes of a classifier's label.
@@ -94,7 +102,9 @@ fn output<'a, S>(update: Update, states: &'a mut S, means: Option<&'a mut S>, dr
     match update {
         Update::Sample => Output::Samples(states, draw),
         Update::Mean => Output::Means(states),
-        Update::SampleAndMean => Output::Both { means: means.expect("there is room for them"), samples: states, draw },
+        Update::SampleAndMean | Update::SampleAndRoughMean => {
+            Output::Both { means: means.expect("there is room for them"), samples: states, draw }
+        }
     }
 }
 
@@ -130,7 +140,7 @@ impl<B: Backend> Chains<B> {
         if sweep.label == LabelUpdate::GivenFeatures {
             self.visible.draw_label(network, draw);
         }
-        if sweep.hidden == Update::SampleAndMean {
+        if sweep.hidden.keeps_means() {
             self.hidden_means.get_or_insert_with(|| network.hidden_states(self.visible.rows));
         }
         let output = output(sweep.hidden, &mut self.hidden, self.hidden_means.as_mut(), draw.child(HIDDEN_STREAM));
@@ -141,7 +151,7 @@ impl<B: Backend> Chains<B> {
         }
         match sweep.hidden {
             Update::Sample => self.visible.pass_up(network, sweep.beta, output),
-            Update::Mean | Update::SampleAndMean => self.visible.pass_up_for_gradient(network, sweep.beta, output),
+            _ => self.visible.pass_up_for_gradient(network, sweep.beta, output),
         }
         self.masks.hidden.iter().for_each(|mask| mask.apply(&network.backend, &mut self.hidden));
     }
@@ -149,26 +159,30 @@ impl<B: Backend> Chains<B> {
     /// The half of a sweep that updates the visible units.
     pub(crate) fn update_visible(&mut self, network: &Network<B>, sweep: &Sweep<B>, draw: Draw) {
         let rows = self.visible.rows;
-        let mut update_part = |role: Role, update, clamp| {
-            if update == Update::SampleAndMean {
+        let mut update_part = |role: Role, update: Update, clamp| {
+            if update.keeps_means() {
                 self.visible_means.get_or_insert_with(|| network.visible_states(rows));
             }
             let means = self.visible_means.as_mut().map(|means| &mut means[role]);
             let output = output(update, self.visible.part_mut(role), means, draw.child(role as u64));
-            let Some(pull) = sweep.pull else { return network.down(role, &self.hidden, sweep.beta, clamp, output) };
-            let sources = [
-                network.source(role, &self.hidden, Direction::Down),
-                Source { states: pull.states, weights: &pull.visible_biases[role], direction: Direction::Up },
-            ];
-            let untempered = Propagation::new(&sources, network.bias(role), network.layer(role));
-            network.backend.propagate(&Propagation { beta: sweep.beta, clamp, ..untempered }, output);
+            let may_round = matches!(update, Update::Sample | Update::SampleAndRoughMean);
+            let from_hidden = network.source(role, &self.hidden, Direction::Down);
+            let sources: &[_] = match sweep.pull {
+                Some(Pull { states, visible_biases, .. }) => {
+                    &[from_hidden, Source { states, weights: &visible_biases[role], direction: Direction::Up }]
+                }
+                None => &[from_hidden],
+            };
+            let unpulled = network.downward(role, sources, sweep.beta);
+            let base = unpulled.base.filter(|_| sweep.pull.is_none());
+            network.backend.propagate(&Propagation { base, clamp, may_round, ..unpulled }, output);
         };
         update_part(Role::Features, sweep.features, sweep.clamp);
         if let (LabelUpdate::GivenHidden(update), 1..) = (sweep.label, network.classes()) {
             update_part(Role::Label, update, None);
         }
         if let Some(mask) = &self.masks.features {
-            let means = self.visible_means.as_mut().filter(|_| sweep.features == Update::SampleAndMean);
+            let means = self.visible_means.as_mut().filter(|_| sweep.features.keeps_means());
             means.into_iter().for_each(|means| mask.apply(&network.backend, &mut means.features));
             mask.apply(&network.backend, self.visible.part_mut(Role::Features));
         }

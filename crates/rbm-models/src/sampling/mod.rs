@@ -6,5 +6,6 @@ pub(crate) mod gibbs;
 pub(crate) mod mixture;
 pub(crate) mod population;
 pub(crate) mod samples;
+mod thinning;
 pub(crate) mod visible;
 pub(crate) mod weighing;

@@ -1,12 +1,13 @@
-//! Samples: each is an annealing run from a mixture that covers the model's modes.
+//! Samples: each comes from an annealing run, which starts from a mixture that covers the model's modes.
 
 use std::ops::Range;
 
-use rbm_core::{Backend, Dataset, Draw, Key, stop};
+use rbm_core::{Backend, Dataset, Draw, Form, Key, pages, stop};
 
 use super::gibbs::Update;
 use super::mixture::{Mixture, Runs};
 use super::population::parents;
+use super::thinning::{most_rounds, rounds_with};
 use super::weighing::Annealing;
 use crate::error::Error;
 use crate::inference::passes::Yield;
@@ -50,6 +51,8 @@ pub struct Sampling {
     starts: Starts,
     condition: Condition,
     steps: usize,
+    /// The steps between the samples of one chain, if it gives several.
+    gap: Option<usize>,
     is_weighted: bool,
     means: bool,
     key: Key,
@@ -61,8 +64,13 @@ fn annealed_steps(steps: usize) -> usize {
 }
 
 impl<B: Backend> Network<B> {
-    /// The chains that run together. A range of samples costs least if it starts on a multiple of this.
+    /// A range of samples costs least if it starts on a multiple of this.
     pub fn samples_per_block(&self) -> usize {
+        self.sampling_chains() * most_rounds(self.sampling_chains() * self.top().visible_width())
+    }
+
+    /// The chains that run together.
+    fn sampling_chains(&self) -> usize {
         self.chains_per_block().next_multiple_of(POPULATION)
     }
 
@@ -85,19 +93,23 @@ impl<B: Backend> Network<B> {
         let mut starts = stop::part(0.0, || self.starts(clusters, &condition, is_weighted.then(|| key.child(1))))?;
         let mut steps = given_steps.or(short_steps).unwrap_or(FEWEST_STEPS);
         let most_steps = (MOST_WORK / (width * self.hidden())).clamp(STEP_LIMITS[0], STEP_LIMITS[1]);
+        let mut gap = None;
         for trial in (0..).take_while(|_| is_weighted) {
             let annealing = Annealing { runs: TRIAL_RUNS, steps: annealed_steps(steps), key: key.child(2 + trial) };
-            let weighing = stop::part(0.0, || self.weigh(&starts, &condition, &annealing))?;
+            let (weighing, ends) = stop::part(0.0, || self.weigh_with_ends(&starts, &condition, &annealing))?;
             weighing.correct(&mut starts);
             let is_last =
                 given_steps.is_some() || weighing.log_weight_variance() < SETTLED_VARIANCE || 2 * steps > most_steps;
             // A trial whose weight fell on a few runs has only shown where the next one should start.
             if is_last && (trial > 0 || weighing.effective_runs() > TRIAL_RUNS as f64 / 4.0) {
+                if given_steps.is_none() {
+                    gap = stop::part(0.0, || self.thinning_gap(&ends, &condition, steps, key.child(u64::MAX)))?;
+                }
                 break;
             }
             steps *= if is_last { 1 } else { 2 };
         }
-        Ok(Sampling { starts, condition, steps, is_weighted, means, key: key.child(0) })
+        Ok(Sampling { starts, condition, steps, gap, is_weighted, means, key: key.child(0) })
     }
 
     /// The samples with these `numbers`: the features, then in a classifier the one-hot label.
@@ -106,21 +118,64 @@ impl<B: Backend> Network<B> {
             return self.sample_stack(top, sampling, numbers);
         }
         let width = self.visible_width();
-        // Blocks and populations have fixed places, so that a sample does not depend on where the range starts.
-        let block = self.samples_per_block();
-        let skipped = if numbers.is_empty() { 0 } else { numbers.start % block };
-        let first = numbers.start - skipped;
-        let count = (skipped + numbers.len()).next_multiple_of(POPULATION);
+        let chains = self.sampling_chains();
+        let most = sampling.gap.map_or(1, |_| most_rounds(chains * width));
         let mixture = Mixture::new(self, &sampling.starts);
-        let mut rows = self.map_chains(count, block, width, |numbers, results| {
-            let runs =
-                self.run_chains(sampling, &mixture, numbers.len(), sampling.key.rows_from(first + numbers.start))?;
-            self.copy_visible(runs.chains.visible.states(), results, width, 0);
-            Ok(())
-        })?;
-        rows.drain(..skipped * width);
-        rows.truncate(numbers.len() * width);
+        let mut rows = pages::defaults(numbers.len() * width);
+        let mut rest = &mut rows[..];
+        let mut blocks = Vec::new();
+        // Blocks and populations have fixed places, so that a sample does not depend on where the range starts.
+        while !rest.is_empty() {
+            let start = numbers.end - rest.len() / width;
+            let rounds = rounds_with(start / chains, most);
+            let wanted = start..numbers.end.min(rounds.end * chains);
+            let own = rest.split_off_mut(..wanted.len() * width).expect("the range has so many samples");
+            blocks.push((rounds.start * chains, wanted, own, Ok(())));
+        }
+        self.cpu().for_each(&mut blocks, |(first, wanted, rows, outcome)| {
+            let share = wanted.len() as f64 / numbers.len() as f64;
+            *outcome = stop::part(share, || self.sample_block(sampling, &mixture, *first, wanted.clone(), rows));
+        });
+        blocks.into_iter().try_for_each(|(.., outcome)| outcome)?;
+        self.backend.status()?;
         Ok(rows)
+    }
+
+    /// Writes the `wanted` samples of the chains whose `first` sample has this number.
+    fn sample_block(
+        &self,
+        sampling: &Sampling,
+        mixture: &Mixture<B>,
+        first: usize,
+        wanted: Range<usize>,
+        rows: &mut [f32],
+    ) -> Result<(), Error> {
+        let width = self.visible_width();
+        let chains = self.sampling_chains().min((wanted.end - first).next_multiple_of(POPULATION));
+        let draw = sampling.key.rows_from(first);
+        let annealed = annealed_steps(sampling.steps);
+        let gap = sampling.gap.unwrap_or(0);
+        let all_steps = (sampling.steps + 1 + (wanted.end - first - 1) / chains * gap) as f64;
+        let mut runs = stop::part(annealed as f64 / all_steps, || self.anneal_chains(sampling, mixture, chains, draw))?;
+        let mut round = vec![0.0; chains * width];
+        let mut next_step = annealed;
+        for (number, top) in (first..wanted.end).step_by(chains).enumerate() {
+            let last_step = sampling.steps + number * gap;
+            for step in next_step..=last_step {
+                let features = if sampling.means && step == last_step { Update::SampleAndMean } else { Update::Sample };
+                runs.sweep_of_model(|sweep| sweep.features = features, draw.child(3).child(step as u64))?;
+                stop::advance(1.0 / all_steps);
+            }
+            next_step = last_step + 1;
+            self.copy_visible(runs.chains.visible.states(), &mut round, width, 0);
+            if sampling.means {
+                self.copy_out(runs.chains.visible_means().features.plain(), &mut round, width, 0);
+            }
+            for (number, row) in (top..).zip(round.chunks(width)).filter(|(number, _)| wanted.contains(number)) {
+                rows[(number - wanted.start) * width..][..width].copy_from_slice(row);
+            }
+        }
+        Ok(())
     }
 
     /// Samples of the `top` RBM, with one pass down from each.
@@ -138,7 +193,8 @@ impl<B: Backend> Network<B> {
         Ok(joined.flat_map(|(features, (_, label))| features.iter().chain(label)).copied().collect())
     }
 
-    fn run_chains<'a>(
+    /// Anneals so many chains, and resamples them.
+    fn anneal_chains<'a>(
         &'a self,
         sampling: &Sampling,
         mixture: &'a Mixture<B>,
@@ -153,16 +209,9 @@ impl<B: Backend> Network<B> {
         if !sampling.is_weighted && condition.given.is_none() && condition.shares.is_empty() {
             runs.hold_labels();
         }
-        let annealed = annealed_steps(*steps);
-        let share = |part: usize| part as f64 / (steps + 1) as f64;
-        let log_weights = stop::part(share(annealed), || runs.forward(annealed, draw.child(1)))?;
+        let log_weights = runs.forward(annealed_steps(*steps), draw.child(1))?;
         if sampling.is_weighted {
             runs.chains.resample(self, &log_weights, POPULATION, draw.child(2));
-        }
-        for step in annealed..=*steps {
-            let features = if sampling.means && step == *steps { Update::Mean } else { Update::Sample };
-            runs.sweep_of_model(|sweep| sweep.features = features, draw.child(3).child(step as u64))?;
-            stop::advance(share(1));
         }
         Ok(runs)
     }

@@ -43,9 +43,14 @@ impl<B: Backend> Network<B> {
     }
 
     /// [`Self::weigh`], with the visible state that each run ends in.
-    pub(crate) fn weigh_with_ends(&self, starts: &Starts, annealing: &Annealing) -> Result<(Weighing, Points), Error> {
+    pub(crate) fn weigh_with_ends(
+        &self,
+        starts: &Starts,
+        condition: &Condition,
+        annealing: &Annealing,
+    ) -> Result<(Weighing, Points), Error> {
         let width = self.visible_width();
-        let (weighing, ends) = self.weigh_and_keep(starts, &Condition::default(), annealing, width)?;
+        let (weighing, ends) = self.weigh_and_keep(starts, condition, annealing, width)?;
         Ok((weighing, Points::from_rows(ends.chunks_exact(1 + width).map(|row| &row[1..]), width)))
     }
 

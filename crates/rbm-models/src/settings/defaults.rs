@@ -15,6 +15,11 @@ const ROWS_TO_SPARE_SOME: usize = 5000;
 const ROWS_OF_LARGE_TABLE: usize = 20_000;
 /// Fewer units are no image.
 const FEW_UNITS: usize = 64;
+/// With so many, each pass through all the weights takes milliseconds.
+const MANY_UNITS: usize = 5000;
+const COLUMNS_PER_ROW: usize = 10;
+/// The fewest updates of a table that is far wider than long.
+const UPDATES_OF_WIDE_TABLE: usize = 300;
 /// With fewer rows, those that a trial could hold out would show nothing.
 const FEWEST_ROWS_FOR_TRIAL: usize = 20;
 /// One of so many parts of a run is enough to show that a model of a family holds for other sequences.
@@ -79,9 +84,15 @@ impl Shape {
         if self.is_mostly_categorical() { 0.002 } else { 0.0 }
     }
 
+    /// Whether it has thousands of dense columns, and ten or more for each row, as a table of gene expression has.
+    fn is_far_wider_than_long(&self) -> bool {
+        let rows = self.rows + self.unlabelled_rows;
+        self.units >= MANY_UNITS.max(COLUMNS_PER_ROW * rows) && !self.is_wide_and_sparse()
+    }
+
     /// Whether anything that touches every weight would cost far more than the data's own values.
     fn is_wide_and_sparse(&self) -> bool {
-        self.units >= 5000 && self.nonzeros < 0.02 * self.units as f32
+        self.units >= MANY_UNITS && self.nonzeros < 0.02 * self.units as f32
     }
 }
 
@@ -115,6 +126,7 @@ pub(crate) fn trial(given: &Settings, completed: &Settings, shape: &Shape) -> Op
     let is_adam = completed.optimizer == Some(Optimizer::Adam);
     let weights = completed.hidden.unwrap_or(0).saturating_mul(shape.inputs);
     let may_overfit = shape.rows.saturating_mul(shape.units) < weights.saturating_mul(SAFE_CELLS_PER_WEIGHT);
+    let has_usual_sampler = completed.sampler == Some(Sampler::Tilted) || shape.is_far_wider_than_long();
     match completed.objective {
         _ if !is_left_open => None,
         None if shape.is_labelled_table() && is_adam => {
@@ -124,7 +136,7 @@ pub(crate) fn trial(given: &Settings, completed: &Settings, shape: &Shape) -> Op
             let is_wanted = shape.validation_rows == 0 && completed.sampler != Some(Sampler::Cd);
             is_wanted.then_some(Ladder::Rehearsal { parts: PARTS_OF_FAMILY_RUN })
         }
-        Some(Objective::Generative) if completed.sampler == Some(Sampler::Tilted) && is_adam && may_overfit => {
+        Some(Objective::Generative) if has_usual_sampler && is_adam && may_overfit => {
             let pruning = Ladder::Pruning { units: shape.units, least_decay: shape.least_decay() };
             Some(if shape.ordinal_units > 0 {
                 Ladder::Loosening { weights_per_unit: weights / shape.units }
@@ -198,7 +210,9 @@ fn complete_with(mut settings: Settings, shape: &Shape, may_tilt: bool) -> Setti
 fn choose_objective(settings: &mut Settings, shape: &Shape) {
     let usual = match shape.classes {
         0 => Objective::Generative,
-        _ if shape.is_wide_and_sparse() && settings.alpha.is_none() => Objective::Discriminative,
+        _ if (shape.is_wide_and_sparse() || shape.is_far_wider_than_long()) && settings.alpha.is_none() => {
+            Objective::Discriminative
+        }
         _ => Objective::Hybrid,
     };
     // log p(x) grows with the number of columns, and log p(y | x) does not.
@@ -222,9 +236,17 @@ fn choose_sizes(settings: &mut Settings, shape: &Shape) -> usize {
     };
     // A tiny table has few updates in an epoch, and needs more epochs to make up for them.
     let most_epochs = (8000 / shape.rows.div_ceil(batch_size)).max(2000);
-    settings.epochs.get_or_insert(rows_seen.div_ceil(shape.rows.max(batch_size.min(32))).clamp(3, most_epochs));
+    let mut epochs = rows_seen.div_ceil(shape.rows.max(batch_size.min(32))).clamp(3, most_epochs);
+    if shape.is_far_wider_than_long() {
+        // The more columns add up in a hidden unit's input, the sooner it has learned all that a few rows hold.
+        let fewest = UPDATES_OF_WIDE_TABLE.div_ceil(shape.rows.div_ceil(batch_size)).min(epochs);
+        epochs = (epochs * COLUMNS_PER_ROW * rows / shape.units).max(fewest);
+    }
+    settings.epochs.get_or_insert(epochs);
     let widest = match shape.classes {
         _ if shape.is_wide_and_sparse() => 256,
+        // The rows span no more dimensions than this.
+        _ if shape.is_far_wider_than_long() => rows.next_multiple_of(16).clamp(32, 512),
         0 => 512,
         _ => 1024,
     };
@@ -248,6 +270,8 @@ fn choose_sampler(settings: &mut Settings, shape: &Shape, weights: usize, may_ti
         _ if settings.lifetime.is_some() => Sampler::Tilted,
         (.., None) if settings.has_dropout() => Sampler::Cd,
         (.., None) if !models_the_data => Sampler::Cd,
+        // Among so many columns, no chain leaves its mode and no brief annealing can weigh one.
+        (.., None) if shape.is_far_wider_than_long() => Sampler::Cd,
         // Gaussian units form many narrow modes, which tempering weighs better than a tilt does.
         _ if weights <= WEIGHTS_TO_TEMPER && (shape.gaussian || !may_tilt) => Sampler::Pt,
         _ if may_tilt => Sampler::Tilted,
@@ -261,7 +285,9 @@ fn choose_sampler(settings: &mut Settings, shape: &Shape, weights: usize, may_ti
         Sampler::Cd if shape.is_labelled_table() => 2,
         Sampler::Cd | Sampler::Pt => 1,
     });
-    settings.centered.get_or_insert(sampler != Sampler::Cd || shape.is_labelled_table());
+    settings
+        .centered
+        .get_or_insert(sampler != Sampler::Cd || shape.is_labelled_table() || shape.is_far_wider_than_long());
     if sampler == Sampler::Cd {
         settings.negative.get_or_insert(Negative::Samples);
     } else {
@@ -303,7 +329,7 @@ fn choose_updates(settings: &mut Settings, shape: &Shape) {
         }
         Optimizer::Adam if settings.sampler == Some(Sampler::Pcd) => 0.002 * batch_share.sqrt(),
         // A step moves every weight alike, and so moves an input the further, the more units feed it.
-        Optimizer::Adam if settings.sampler == Some(Sampler::Tilted) => {
+        Optimizer::Adam if settings.sampler == Some(Sampler::Tilted) || shape.is_far_wider_than_long() => {
             let feeding = (shape.nonzeros * settings.hidden.unwrap_or(1) as f32).sqrt();
             // Adam moves the weights of a rare category as far as any, on a gradient that is mostly noise.
             share * (0.6 / feeding).clamp(0.0005, if shape.is_mostly_categorical() { 0.002 } else { 0.008 })
@@ -327,10 +353,11 @@ fn choose_updates(settings: &mut Settings, shape: &Shape) {
         let rows = shape.rows.max(200) as f32;
         // A weak prior on the weights keeps persistent chains mixing on a small table.
         let of_chains = persistent.then(|| tidy(0.2 / rows).max(shape.least_decay()));
-        settings.weight_decay = settings
-            .weight_decay
-            .or(shape.is_labelled_table().then(|| tidy(1.6 / rows * share_of_decay(shape.layers))))
-            .or(of_chains);
+        let of_table = shape.is_labelled_table().then(|| tidy(1.6 / rows * share_of_decay(shape.layers)));
+        // Many weights separate so few rows, and only a decay goes on to the smallest of them.
+        let is_wide = shape.classes > 0 && shape.is_far_wider_than_long();
+        let of_wide_table = is_wide.then(|| tidy(1.6 / shape.rows as f32 * share_of_decay(shape.layers)));
+        settings.weight_decay = settings.weight_decay.or(of_table).or(of_wide_table).or(of_chains);
     }
     let usual = if settings.anneal_time.is_some() { Schedule::Anneal } else { Schedule::Linear };
     if *settings.schedule.get_or_insert(usual) == Schedule::Anneal {

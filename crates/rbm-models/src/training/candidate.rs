@@ -6,13 +6,15 @@ use super::sigma::SigmaLearning;
 use super::split::Subset;
 use crate::error::Error;
 use crate::model::network::Network;
+use crate::model::parameters::Role;
 use crate::numbers::mean;
 
 /// The fewest training rows that are measured after an epoch, where there are that many.
 pub(super) const MEASURED_ROWS: usize = 1000;
 
-/// The fewest rows that are filled to judge a model.
+/// The fewest rows that are filled to judge a model, unless fewer have so many units.
 const FILLED_ROWS: usize = 4000;
+const FILLED_UNITS: usize = 1_000_000;
 
 /// How a model does on some rows.
 #[derive(Clone, Copy)]
@@ -72,7 +74,8 @@ impl<B: Backend> Candidate<'_, B> {
             None => {
                 // Few rows come several times, with other units hidden each time.
                 let count = subset.rows.len();
-                let errors = self.network.filling_errors(data, &subset.rows.repeat(FILLED_ROWS.div_ceil(count)))?;
+                let wanted = FILLED_ROWS.min(FILLED_UNITS.div_ceil(self.network.layer(Role::Features).units()));
+                let errors = self.network.filling_errors(data, &subset.rows.repeat(wanted.div_ceil(count)))?;
                 Ok((0..count).map(|row| mean(errors[row..].iter().step_by(count).copied())).collect())
             }
         })

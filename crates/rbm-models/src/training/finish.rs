@@ -25,6 +25,9 @@ const STEPS_PER_TILT: u64 = 150_000;
 const MOST_TILTS: u64 = 8;
 /// A survey of the last tilt may take this share of the Gibbs steps that training took.
 const SHARE_OF_SURVEY: f64 = 0.06;
+/// The likelihood at the end costs about a tenth of so many Gibbs steps, and with so few weights a moment.
+const STEPS_TO_AFFORD_FIT: u64 = 500_000;
+const WEIGHTS_OF_QUICK_FIT: usize = 100_000;
 const ROUNDS_OF_TRIAL: u64 = 5;
 const ON_THE_WAY: Effort = Effort { runs: 50, steps: 100, most_work: 0, rounds: 2, is_last: false };
 const AT_THE_END: Effort = Effort { runs: 100, steps: 200, most_work: 0, rounds: 24, is_last: true };
@@ -76,6 +79,12 @@ impl<B: Backend> Trainer<'_, B> {
         self.plan.updates().saturating_mul(per_update as u64)
     }
 
+    /// Whether measuring the likelihood adds little to the run. A tilted run has spent far more on its surveys.
+    fn can_afford_fit(&self) -> bool {
+        let weights = self.network.visible_width() * self.network.hidden();
+        self.plan.is_tilted() || self.gibbs_steps() >= STEPS_TO_AFFORD_FIT || weights <= WEIGHTS_OF_QUICK_FIT
+    }
+
     /// The tilt that is due at the end of an epoch, if any.
     pub(super) fn tilt_after(&self, epoch: usize) -> Result<Option<Tilt>, Error> {
         let count = (self.plan.updates() / UPDATES_PER_TILT).min(self.gibbs_steps() / STEPS_PER_TILT).min(MOST_TILTS);
@@ -102,7 +111,7 @@ impl<B: Backend> Trainer<'_, B> {
         }
         let clusters = summary.map(|(_, clusters)| clusters);
         // Contrastive divergence and a classifier's objective do not aim at the likelihood.
-        if !negative.starts_from_data() && !self.plan.is_discriminative {
+        if !negative.starts_from_data() && !self.plan.is_discriminative && self.can_afford_fit() {
             let key = Stream::Fit.of(self.key);
             let model = Candidate { network: &network, sigma: self.sigma.as_ref() };
             let measure = |subset: &Subset| {

@@ -50,7 +50,11 @@ impl Classes {
                 .map(|(mean, &share)| (mean - target) * f64::from(share))
                 .sum::<f64>()
                 .powi(2),
-            None => f64::from(probabilities.iter().any(|&other| other > probabilities[class])),
+            None if probabilities.iter().any(|&other| other > probabilities[class]) => 1.0,
+            // A tie is a guess among its classes.
+            None => {
+                1.0 - 1.0 / probabilities.iter().filter(|&&other| other == probabilities[class]).count().max(1) as f64
+            }
         };
         [error, -f64::from(probabilities[class].max(f32::MIN_POSITIVE)).ln()]
     }

@@ -76,7 +76,7 @@ impl<B: Backend> SigmaLearning<B> {
         let states: &B::Matrix = features.plain();
         let (rows, columns) = backend.shape(states);
         let inputs = self.inputs.entry(rows).or_insert_with(|| backend.states(rows, columns));
-        network.down(Role::Features, hidden, 1.0, None, Output::Inputs(inputs));
+        network.down(Role::Features, hidden, 1.0, Output::Inputs(inputs));
         // This leaves (hidden_weight · h Wᵀ + weight · (b − x̃)) / hidden_weight.
         let differences: &mut B::Matrix = inputs.plain_mut();
         backend.combine(differences, Combine::Add(-weight / hidden_weight), states);

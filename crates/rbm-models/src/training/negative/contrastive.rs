@@ -55,7 +55,9 @@ impl<B: Backend> NegativePhase<B> for ContrastiveDivergence<B> {
     fn run(&mut self, network: &Network<B>, batches: &[&BatchShape], _: u64, key: Key) -> Result<(), Error> {
         let [earlier, last] = match self.negative {
             Negative::Means => [Update::Mean; 2],
-            Negative::Samples | Negative::Mixed => [Update::Sample, Update::SampleAndMean],
+            Negative::Mixed => [Update::Sample, Update::SampleAndMean],
+            // These means only give the epoch's reconstruction error.
+            Negative::Samples => [Update::Sample, Update::SampleAndRoughMean],
         };
         let sweeps = [&sweep(earlier, Update::Sample), &sweep(last, Update::Mean)];
         batches.iter().try_for_each(|batch| {

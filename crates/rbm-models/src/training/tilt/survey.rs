@@ -114,7 +114,7 @@ impl Survey {
             network.starts(Some(clusters), &Condition::default(), Some(annealing.key.child(u64::MAX - 1)))?;
         let even = EVEN_SHARE / starts.log_shares.len() as f64;
         starts.log_shares.iter_mut().for_each(|own| *own = ((1.0 - EVEN_SHARE) * own.exp() + even).ln());
-        let (weighing, ends) = network.weigh_with_ends(&starts, annealing)?;
+        let (weighing, ends) = network.weigh_with_ends(&starts, &Condition::default(), annealing)?;
         let Basins { count, of_cells, of_rows } =
             network.basins(data, &starts.centres, annealing.key.child(u64::MAX - 2))?;
         let of_ends = Vec::from_iter(network.nearest(&ends, &starts.centres).into_iter().map(|cell| of_cells[cell]));
