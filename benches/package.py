@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
-from peers import Array, Workload, load, workload
+from peers.workloads import Array, Workload, load, workload
 from rbm import RBM, RBMClassifier
 
 CHECKED_ROWS = 2000

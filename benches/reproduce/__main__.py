@@ -3,10 +3,11 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from . import __doc__, clusters, published, real_tables, sequences, stacks, tables
+from . import __doc__, clusters, published, real_tables, sequences, stacks, tables, waits
 from .bench import REPOSITORY, Bench
 
 CASES = published.CASES | clusters.CASES | tables.CASES | real_tables.CASES | sequences.CASES | stacks.CASES
+CASES |= waits.CASES
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """What every case needs: the command, a scratch folder, and a way to report."""
 
+import gzip
 import json
 import statistics
 import subprocess
@@ -7,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 MNIST = REPOSITORY / "datasets/mnist"
@@ -78,3 +81,10 @@ Case = Callable[[Bench], Iterator[Figure]]
 
 def training_time(runs: Sequence[Any]) -> Figure:
     return Figure("training time, s", [sum(epoch["seconds"] for epoch in run["epochs"]) for run in runs], "", 0)
+
+
+def mnist(half: str) -> tuple[Any, Any]:
+    """The images and labels of `train` or `t10k`."""
+    images = np.frombuffer(gzip.decompress((MNIST / f"{half}-images-idx3-ubyte.gz").read_bytes()), "u1", offset=16)
+    labels = np.frombuffer(gzip.decompress((MNIST / f"{half}-labels-idx1-ubyte.gz").read_bytes()), "u1", offset=8)
+    return images.reshape(-1, 28, 28), labels

@@ -16,7 +16,7 @@ from .bench import Bench, Case, Figure
 from .weights import States, Weights
 
 SEEDS = 5
-SAMPLES = 2000
+SAMPLES, MANY_SAMPLES = 2000, 10_000
 Cells = NDArray[np.int64]
 
 
@@ -58,9 +58,14 @@ def genomes(bench: Bench) -> Iterator[Figure]:
         seconds = timed_training(bench, data.training, seed)
         found = bench.ask("evaluate", data.test, "--likelihood", "--seed", seed)
         misplaced = data.misplaced(sample(bench, seed))
-        rows.append([misplaced, found["log_likelihood"], found["reverse_log_likelihood"], found["in_doubt"], seconds])
+        start = time.perf_counter()
+        bench.apply("sample", "-n", MANY_SAMPLES, "--seed", seed, "-o", many := bench.scratch / "samples.npy")
+        of_many = [1000 * (time.perf_counter() - start) / MANY_SAMPLES, data.misplaced(np.load(many))]
+        likelihoods = [found["log_likelihood"], found["reverse_log_likelihood"], found["in_doubt"]]
+        rows.append([misplaced, *likelihoods, seconds, *of_many])
     names = [("TV", ""), ("test log-likelihood, AIS", "independent columns -492.4"), ("by reverse AIS", "")]
-    yield from figures([*names, ("in doubt", ""), ("training time, s", "")], rows)
+    names += [("in doubt", ""), ("training time, s", ""), ("one of 10,000 samples, ms", ""), ("their TV", "")]
+    yield from figures(names, rows)
 
 
 def genomes_20(bench: Bench) -> Iterator[Figure]:

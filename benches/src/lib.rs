@@ -1,6 +1,7 @@
 //! What the benchmarks and the reproduction of results share.
 
 pub mod chart;
+pub mod planted;
 pub mod workloads;
 
 use std::path::{Path, PathBuf};

@@ -5,11 +5,17 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use rbm::{
-    Amount, Data, Engine, FitOptions, Gibbs, InitialBiases, Model, Negative, Objective, Optimizer, Sampler, Schedule,
-    Settings, Split, Table, VisibleUnits, Workers,
+    Amount, BackendVisitor, Cpu, Data, Engine, FitOptions, Gibbs, HiddenUnits, ImputeOptions, InitialBiases, Layers,
+    Model, Negative, Objective, Optimizer, Sampler, Schedule, Settings, Split, Table, VisibleUnits, Workers,
 };
+use rbm_core::{Backend, Key};
+use rbm_models::{Annealing, Network, Rbm};
 use serde::Deserialize;
 
+use crate::planted;
+
+/// The rows of a workload that gives no number.
+const ROWS: usize = 60_000;
 /// Rows on which a result is checked.
 const CHECKED_ROWS: usize = 2000;
 
@@ -27,6 +33,25 @@ pub enum Task {
     Predict,
     /// Gibbs steps from every row.
     Gibbs,
+    /// log Z by annealed importance sampling.
+    Ais,
+    /// The means of missing cells.
+    Fill,
+    /// One epoch of backpropagation through a stack, with dropout.
+    FineTune,
+}
+
+/// What a workload's rows are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Source {
+    /// Pixels.
+    #[default]
+    Images,
+    /// See [`planted::sequences`].
+    Sequences,
+    /// See [`planted::quantities`].
+    Quantities,
 }
 
 /// One entry of `workloads.toml`, which explains the fields.
@@ -36,7 +61,15 @@ pub enum Task {
 pub struct Workload {
     pub name: String,
     pub task: Task,
+    #[serde(default)]
+    pub further: bool,
+    #[serde(default)]
+    pub source: Source,
     pub hidden: usize,
+    pub hidden_units: Option<HiddenUnits>,
+    #[serde(default)]
+    pub below: Vec<usize>,
+    pub dropout: Option<f32>,
     pub rows: Option<usize>,
     pub batch: Option<usize>,
     pub steps: Option<usize>,
@@ -68,15 +101,20 @@ fn mean_square_distance(a: &Table, b: &Table) -> f64 {
 }
 
 impl Workload {
-    /// Loads the workload's images as floats from 0 to 1, as the peers have them.
+    /// The workload's rows as floats, as the peers have them. Images come from the `folder`, and run from 0 to 1.
     pub fn load(&self, folder: &Path) -> Result<Data<'static>> {
+        match self.source {
+            Source::Images => {}
+            Source::Sequences => return Ok(planted::sequences(self.rows.unwrap_or(ROWS)).into()),
+            Source::Quantities => return Ok(planted::quantities(ROWS).into()),
+        }
         let data = Data::open(folder, Split::Train)?;
         let pixel = |&value: &f32| if self.thresholded { f32::from(value > 127.5) } else { value / 255.0 };
         // NumPy asks for huge pages too.
         let mut pixels = rbm_core::pages::with_room(data.features.rows() * data.features.columns());
         pixels.extend(data.features.to_floats().iter().map(pixel));
         let features = Table::from_floats(pixels, data.features.columns())?;
-        let labels = data.labels.filter(|_| matches!(self.task, Task::Classify | Task::Predict));
+        let labels = data.labels.filter(|_| matches!(self.task, Task::Classify | Task::Predict | Task::FineTune));
         let mut data = Data::from(features);
         data.labels = labels;
         Ok(data)
@@ -84,6 +122,17 @@ impl Workload {
 
     /// The workload's training settings.
     pub fn settings(&self) -> Settings {
+        if self.task == Task::FineTune {
+            return Settings {
+                layers: Some(Layers([&self.below[..], &[self.hidden]].concat())),
+                pretrain_epochs: Some(0),
+                epochs: Some(1),
+                dropout: self.dropout,
+                input_dropout: self.dropout,
+                validation: Some(Amount::Count(0)),
+                ..Settings::default()
+            };
+        }
         let objective = match (self.task, self.alpha) {
             (Task::Classify | Task::Predict, None) => Objective::Discriminative,
             (Task::Classify | Task::Predict, Some(_)) => Objective::Hybrid,
@@ -94,6 +143,7 @@ impl Workload {
             objective: Some(objective),
             alpha: self.alpha,
             hidden: Some(self.hidden),
+            hidden_units: self.hidden_units,
             units: self.linear.then_some(VisibleUnits::Gaussian),
             standardize: self.linear.then_some(false),
             epochs: Some(1),
@@ -105,7 +155,7 @@ impl Workload {
             weight_decay: Some(0.0),
             sampler: chains.then_some(if self.persistent { Sampler::Pcd } else { Sampler::Cd }),
             chains: self.batch.filter(|_| self.persistent),
-            steps: chains.then_some(self.steps.filter(|_| self.task != Task::Gibbs).unwrap_or(1)),
+            steps: chains.then_some(self.steps.filter(|_| !matches!(self.task, Task::Gibbs | Task::Ais)).unwrap_or(1)),
             negative: self.linear.then_some(Negative::Means),
             centered: chains.then_some(false),
             validation: Some(Amount::Count(0)),
@@ -115,14 +165,22 @@ impl Workload {
         }
     }
 
-    /// The best time of several runs, each of which must give a right answer.
-    pub fn seconds(&self, all: &Data, engine: &Engine, workers: Option<&dyn Workers>, repeats: usize) -> Result<f64> {
+    /// The best time of several runs on a backend with so many threads. Each must give a right answer.
+    pub fn seconds(
+        &self,
+        all: &Data,
+        (backend, threads): (&str, usize),
+        workers: Option<&dyn Workers>,
+        repeats: usize,
+    ) -> Result<f64> {
+        let engine = &Engine::new(Some(backend), threads)?;
         let pixels = all.features.to_floats();
         // A fresh table for each run, so that none gains from what an earlier one found out about it.
         let first = |count: usize| {
             let rows: Vec<usize> = (0..count.min(all.features.rows())).collect();
+            let table = Table::from_floats(&pixels[..rows.len() * all.features.columns()], all.features.columns())?;
             let mut data =
-                Data::from(Table::from_floats(&pixels[..rows.len() * all.features.columns()], all.features.columns())?);
+                Data::from(if self.source == Source::Sequences { planted::with_letters(table) } else { table });
             data.labels = all.labels.as_ref().map(|labels| labels.select(&rows));
             Ok::<_, rbm::Error>(data)
         };
@@ -134,14 +192,14 @@ impl Workload {
                 FitOptions { engine: Some(engine), workers, ..FitOptions::default() },
             )
         };
-        let trained =
-            if matches!(self.task, Task::Generative | Task::Classify) { Vec::new() } else { fit(all)?.to_bytes() };
+        let trains = matches!(self.task, Task::Generative | Task::Classify | Task::FineTune);
+        let trained = if trains { Vec::new() } else { fit(all)?.to_bytes() };
         let mut best = f64::INFINITY;
         for _ in 0..repeats {
             let data = first(self.rows.unwrap_or(usize::MAX))?;
             let model = || Model::from_bytes(&trained).map(|model| model.on(engine));
             let (seconds, error) = match self.task {
-                Task::Generative | Task::Classify => {
+                Task::Generative | Task::Classify | Task::FineTune => {
                     let (seconds, model) = timed(|| fit(&data))?;
                     let evaluation = model.evaluate(&checked)?;
                     (
@@ -167,6 +225,22 @@ impl Workload {
                         .filter(|(a, b)| a != b);
                     (seconds, wrong.count() as f64 / data.features.rows() as f64)
                 }
+                Task::Ais => {
+                    let model = model()?;
+                    let annealing =
+                        Annealing { runs: data.features.rows(), steps: self.steps.unwrap_or(1), key: Key::new(0) };
+                    let run = Anneal { rbm: model.parameters(), annealing };
+                    let (seconds, log_z) = timed(|| Ok(Engine::visit(backend, Cpu::new(threads), run)??))?;
+                    let loss = log_z + model.evaluate(&checked)?.free_energy;
+                    ensure!(loss > 0.8 * self.error_below, "{}: a loss of {loss} is too good to be true", self.name);
+                    (seconds, loss)
+                }
+                Task::Fill => {
+                    let model = model()?;
+                    let holes = with_holes(&data.features)?.into();
+                    let (seconds, filled) = timed(|| model.impute(&holes, ImputeOptions::default()))?;
+                    (seconds, mean_square_distance(&filled.features, &data.features))
+                }
                 Task::Gibbs => {
                     let model = model()?;
                     let gibbs = Gibbs { steps: self.steps.unwrap_or(1), seed: 0 };
@@ -185,9 +259,33 @@ impl Workload {
                 self.name,
                 self.error_below
             );
+            if std::env::var("SHOW").is_ok() {
+                eprintln!("{} error {error}", self.name);
+            }
             best = best.min(seconds);
         }
         Ok(best)
+    }
+}
+
+/// A table in which a fifth of the cells are missing.
+pub fn with_holes(table: &Table) -> Result<Table<'static>> {
+    let columns = table.columns();
+    let cell = |(at, &value)| if planted::is_hidden(at / columns, at % columns) { f32::NAN } else { value };
+    Ok(Table::from_floats(Vec::from_iter(table.to_floats().iter().enumerate().map(cell)), columns)?)
+}
+
+/// One forward annealing, which `Model::likelihood` would surround with trials and reverse runs.
+struct Anneal<'a> {
+    rbm: &'a Rbm,
+    annealing: Annealing,
+}
+
+impl BackendVisitor for Anneal<'_> {
+    type Output = Result<f64, rbm_models::Error>;
+
+    fn visit<B: Backend + 'static>(self, backend: B) -> Self::Output {
+        Network::new(backend.into(), self.rbm).forward_log_z(&self.annealing)
     }
 }
 

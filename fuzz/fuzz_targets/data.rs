@@ -3,6 +3,7 @@
 #![no_main]
 
 use rbm::{Data, Format, Model, ReadOptions, Settings};
+use rbm_data::Decoding;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (first, second) = bytes.split_at(bytes.iter().position(|&byte| byte == 0x0c).unwrap_or(bytes.len()));
@@ -24,7 +25,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     {
         let Ok(encoded) = schema.encode(&data.features) else { continue };
         let states = (0..data.features.rows()).map(|row| (row, vec![0.0; schema.layer().width()]));
-        let filled = data.refilled(schema.fill(&data.features, &encoded, states), data.labels.clone());
+        let filled = data.refilled(schema.fill(&data.features, &encoded, Decoding::Guess, states), data.labels.clone());
         for format in [data.origin.format.unwrap_or(Format::CSV), Format::CSV, Format::Json, Format::Npy] {
             let written = filled.write_filled(format, &mut std::io::sink());
             // An array cannot hold every cell, nor an encoding every letter.

@@ -89,6 +89,8 @@ fn stacks_row_weights_and_dropout_copy_no_more_in_more_updates() {
             let after = gpu.counts();
             (after.uploads - before.uploads, after.downloads - before.downloads)
         };
+        // The first run sends the tables of the layers.
+        copies(60);
         assert_eq!(copies(60), copies(10), "{settings}");
     }
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use rbm::{Engine, Mpi, Workers};
+use rbm::{Mpi, Workers};
 use rbm_benches::{repository, workloads};
 
 const ROUNDS: usize = 5;
@@ -22,14 +22,13 @@ fn main() -> Result<()> {
     let workload =
         workloads::all().into_iter().find(|workload| workload.name == "long-chain").context("no workload")?;
     let data = workload.load(&repository("datasets/mnist"))?;
-    let engine = Engine::new(None, 1)?;
     let mut alone = f64::INFINITY;
     let mut together = f64::INFINITY;
     for _ in 0..ROUNDS {
         job.sum(&mut [0.0]);
-        together = together.min(workload.seconds(&data, &engine, Some(&job), 1)?);
+        together = together.min(workload.seconds(&data, ("simd", 1), Some(&job), 1)?);
         if job.rank() == 0 {
-            alone = alone.min(workload.seconds(&data, &engine, None, 1)?);
+            alone = alone.min(workload.seconds(&data, ("simd", 1), None, 1)?);
         } else {
             // Waiting inside MPI would keep a core busy beside the lone rank.
             std::thread::sleep(Duration::from_secs_f64(together * job.count() as f64));

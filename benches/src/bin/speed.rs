@@ -6,8 +6,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use rbm::Engine;
-use rbm_benches::workloads::{self, Workload};
+use rbm::{Engine, Format};
+use rbm_benches::workloads::{self, Source, Task, Workload};
 use rbm_benches::{chart, repository};
 use serde::Serialize;
 
@@ -50,6 +50,7 @@ type ByName = BTreeMap<String, f64>;
 #[derive(Serialize)]
 struct Row {
     workload: String,
+    further: bool,
     peers: ByName,
     backends: ByName,
     /// The fastest peer's time over each backend's.
@@ -59,13 +60,26 @@ struct Row {
 fn measure(arguments: &Arguments, workload: &Workload) -> Result<Row> {
     let images = if workload.fashion { arguments.fashion.clone() } else { repository("datasets/mnist") };
     let data = workload.load(&images)?;
+    let planted = tempfile::NamedTempFile::new()?;
+    if workload.source != Source::Images {
+        let table = if workload.task == Task::Fill { &workloads::with_holes(&data.features)? } else { &data.features };
+        table.write(Format::Npy, &mut planted.as_file())?;
+    }
+    let input = if workload.source == Source::Images { &images } else { planted.path() };
     let mut backends = ByName::new();
     let mut peers = ByName::new();
-    let python = |script: &str, flags: &[&str]| {
+    let inherited = std::env::var_os("PYTHONPATH").unwrap_or_default();
+    let paths = Vec::from_iter([repository("benches")].into_iter().chain(std::env::split_paths(&inherited)));
+    let python = |module: &str, flags: &[&str]| {
         let mut python = Command::new(&arguments.python);
-        python.arg(repository(script)).arg(&workload.name).arg(&images).args(flags);
+        python
+            .env("PYTHONPATH", std::env::join_paths(paths.iter())?)
+            .args(["-m", module])
+            .arg(&workload.name)
+            .arg(input)
+            .args(flags);
         let output = python.args(["--repeats", &arguments.repeats.to_string()]).output()?;
-        ensure!(output.status.success(), "{script} failed: {}", String::from_utf8_lossy(&output.stderr));
+        ensure!(output.status.success(), "{module} failed: {}", String::from_utf8_lossy(&output.stderr));
         Ok(String::from_utf8(output.stdout)?.lines().last().unwrap_or_default().to_owned())
     };
     let mut time_ours = || {
@@ -73,25 +87,38 @@ fn measure(arguments: &Arguments, workload: &Workload) -> Result<Row> {
             backends.entry(name.into()).and_modify(|best| *best = seconds.min(*best)).or_insert(seconds);
         };
         for name in &arguments.backends {
-            let engine = Engine::new(Some(name), arguments.threads)?;
-            keep(name, workload.seconds(&data, &engine, None, arguments.repeats).with_context(|| name.clone())?);
+            keep(
+                name,
+                workload
+                    .seconds(&data, (name, arguments.threads), None, arguments.repeats)
+                    .with_context(|| name.clone())?,
+            );
         }
-        if arguments.package {
+        if arguments.package && !workload.further {
             let settings = serde_json::to_string(&workload.settings())?;
             let threads = arguments.threads.to_string();
-            keep("python", python("benches/package.py", &[&settings, "--threads", &threads])?.parse()?);
+            keep("python", python("package", &[&settings, "--threads", &threads])?.parse()?);
         }
         anyhow::Ok(())
     };
     // A machine has slow spells, so rbm runs both before and after the peers, as often as each of them.
     time_ours()?;
     if arguments.peers != "none" {
-        peers = serde_json::from_str(&python("benches/peers.py", &["--peers", &arguments.peers])?)?;
+        peers = serde_json::from_str(&python("peers", &["--peers", &arguments.peers])?)?;
         time_ours()?;
     }
     let fastest = peers.values().copied().reduce(f64::min);
     let ratios = backends.iter().filter_map(|(name, seconds)| Some((name.clone(), fastest? / seconds))).collect();
-    Ok(Row { workload: workload.name.clone(), peers, backends, ratios })
+    Ok(Row { workload: workload.name.clone(), further: workload.further, peers, backends, ratios })
+}
+
+/// For each backend, over those workloads that are `further` ones or not, and that have a peer.
+fn geometric_means(rows: &[Row], further: bool) -> ByName {
+    let mut logarithms = BTreeMap::<_, Vec<f64>>::new();
+    for (name, ratio) in rows.iter().filter(|row| row.further == further).flat_map(|row| &row.ratios) {
+        logarithms.entry(name.clone()).or_default().push(ratio.ln());
+    }
+    logarithms.into_iter().map(|(name, own)| (name, (own.iter().sum::<f64>() / own.len() as f64).exp())).collect()
 }
 
 fn main() -> Result<()> {
@@ -128,14 +155,15 @@ fn main() -> Result<()> {
         let ratios: Vec<_> = rows.iter().filter_map(|row| Some((&*row.workload, *row.ratios.get(name)?))).collect();
         chart::draw(path, &format!("Speed of rbm ({name}) over the fastest peer's"), &ratios)?;
     }
-    let mean = |name: &String| {
-        Some((rows.iter().map(|row| Some(row.ratios.get(name)?.ln())).sum::<Option<f64>>()? / rows.len() as f64).exp())
-    };
-    let means: ByName = rows[0].backends.keys().filter_map(|name| Some((name.clone(), mean(name)?))).collect();
+    let [means, further_means] = [false, true].map(|further| geometric_means(&rows, further));
     if arguments.json {
-        println!("{}", serde_json::json!({ "workloads": rows, "geometric_means": means }));
+        let all = serde_json::json!({ "workloads": rows, "geometric_means": means, "further_geometric_means": further_means });
+        println!("{all}");
     } else {
         means.iter().for_each(|(name, mean)| println!("geometric mean, {name}: {mean:.2}×"));
+        further_means
+            .iter()
+            .for_each(|(name, mean)| println!("geometric mean of the further workloads, {name}: {mean:.2}×"));
     }
     Ok(())
 }

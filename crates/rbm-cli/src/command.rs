@@ -1,6 +1,9 @@
 //! The commands, and what runs each.
 
-use clap::Parser;
+use std::io::Write;
+
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
 use rbm::Question;
 
 use crate::apply::{self, Impute, Pass, Predict, Rows, Sample, Transform};
@@ -18,7 +21,7 @@ use crate::train::{self, Train};
 #[command(name = "rbm", version)]
 pub enum Command {
     /// Train a model and save it
-    #[command(allow_negative_numbers = true, after_help = "Example: rbm train datasets/mnist -o mnist.safetensors")]
+    #[command(allow_negative_numbers = true, mut_args = train::arrange, after_help = "Example: rbm train datasets/mnist -o mnist.safetensors")]
     Train(Box<Train>),
     /// Give each row's most probable class, or the mean of a numeric label
     #[command(after_help = "Example: rbm predict mnist.safetensors datasets/mnist --probabilities")]
@@ -70,6 +73,12 @@ pub enum Command {
     /// List the backends
     #[command(after_help = "Example: rbm backends")]
     Backends(Format),
+    /// Print a script that lets a shell complete these commands and their flags
+    #[command(after_help = "Example: rbm completions bash")]
+    Completions {
+        /// The shell that will read the script
+        shell: Shell,
+    },
 }
 
 pub fn run(command: Command, ranks: &Ranks) -> anyhow::Result<()> {
@@ -94,5 +103,11 @@ pub fn run(command: Command, ranks: &Ranks) -> anyhow::Result<()> {
         Command::Import(arguments) => import::import(&arguments),
         Command::Info(arguments) => describe::info(&arguments),
         Command::Backends(format) => describe::backends(&format),
+        Command::Completions { shell } => {
+            // The generator would panic on a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "rbm", &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
+        }
     }
 }

@@ -13,7 +13,7 @@ use crate::data::{Kind, data};
 const COLUMNS: usize = 200;
 const SVMLIGHT: Format = Format::Svmlight { first_index: 1 };
 
-const FORMATS: [(&str, Kind, Format); 10] = [
+const FORMATS: [(&str, Kind, Format); 13] = [
     ("csv", Kind::Real, Format::CSV),
     ("csv", Kind::Binary(0.3), Format::CSV),
     ("csv", Kind::Words(4), Format::CSV),
@@ -23,6 +23,9 @@ const FORMATS: [(&str, Kind, Format); 10] = [
     ("idx", Kind::Binary(0.3), Format::Npy),
     ("svm", Kind::Binary(0.1), SVMLIGHT),
     ("fasta", Kind::Words(20), Format::Fasta),
+    ("sto", Kind::Words(20), Format::Stockholm),
+    ("parquet", Kind::Real, Format::Parquet),
+    ("arrow", Kind::Real, Format::Arrow),
     ("json", Kind::Real, Format::Json),
 ];
 

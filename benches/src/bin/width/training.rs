@@ -10,7 +10,7 @@ const CD: &str = "learning-rate = 0.01; sampler = 'cd'";
 const DISCRIMINATIVE: &str = "learning-rate = 0.01; objective = 'discriminative'";
 
 /// Rows, columns, their kind, classes, hidden units, batch size, and other settings.
-const CASES: [(usize, usize, Kind, u64, usize, usize, &str); 25] = [
+const CASES: [(usize, usize, Kind, u64, usize, usize, &str); 31] = [
     (100_000, 16, Kind::Binary(0.3), 0, 7, 1, CD),
     (400_000, 16, Kind::Binary(0.3), 0, 7, 100, CD),
     (50_000, 40, Kind::Binary(0.3), 0, 20, 1, CD),
@@ -36,6 +36,12 @@ const CASES: [(usize, usize, Kind, u64, usize, usize, &str); 25] = [
     (40_000, 4, Kind::Words(3), 0, 32, 32, "sampler = 'pt'"),
     (20_000, 100, Kind::Binary(0.3), 0, 100, 100, "sampler = 'pt'"),
     (20_000, 500, Kind::Binary(0.2), 0, 500, 100, "sampler = 'pcd'; steps = 1; centered = true; optimizer = 'adam'"),
+    (10_000, 300, Kind::Binary(0.2), 0, 200, 100, "hidden-units = 'drelu'; sampler = 'cd'"),
+    (10_000, 300, Kind::Binary(0.2), 5, 200, 100, "dropout = 0.3; input-dropout = 0.1"),
+    (4000, 50, Kind::Words(21), 0, 100, 100, "sampler = 'cd'; l1-squared = 0.1"),
+    (10_000, 300, Kind::Binary(0.2), 5, 200, 100, "layers = [300, 200]; pretrain-epochs = 1"),
+    (10_000, 300, Kind::Binary(0.2), 0, 20, 100, "layers = [200, 20]; pretrain-epochs = 1; fine-tune = 'autoencoder'"),
+    (40, 20_000, Kind::Real, 2, 48, 32, "objective = 'discriminative'"),
 ];
 
 pub fn run(bench: &Bench) -> Result<()> {
@@ -44,7 +50,8 @@ pub fn run(bench: &Bench) -> Result<()> {
         if !bench.wants(&format!("{name}; {}", others.trim_start_matches("learning-rate = 0.01; "))) {
             continue;
         }
-        let recipe = format!("epochs = 1; validation = 0; hidden = {hidden}; batch-size = {batch}; {others}");
+        let size = if others.contains("layers") { String::new() } else { format!("hidden = {hidden}; ") };
+        let recipe = format!("epochs = 1; validation = 0; {size}batch-size = {batch}; {others}");
         let recipe = recipe.replace("; ", "\n");
         let data = data(rows, columns, kind, classes)?;
         let settings = Settings::from_toml(&recipe)?;

@@ -2,12 +2,25 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Arg, Args};
 use rbm::Settings;
 
 use crate::arguments::{Compute, Format};
 use crate::output::model_path;
 use crate::reading::{ColumnChoices, Dialect, LabelSource};
+
+/// The flags that most people need.
+const USUAL: [&str; 8] = ["output", "label", "no_labels", "ignore", "hidden", "epochs", "report", "resume"];
+
+/// Puts the usual flags first, and keeps the others out of the short help.
+pub fn arrange(flag: Arg) -> Arg {
+    match USUAL.iter().position(|id| flag.get_id() == id) {
+        Some(place) => flag.help_heading(None).display_order(place),
+        None if flag.is_positional() => flag,
+        None if flag.get_help_heading().is_none() => flag.help_heading("Files and running").hide_short_help(true),
+        None => flag.hide_short_help(true),
+    }
+}
 
 #[derive(Args)]
 pub struct Train {

@@ -17,7 +17,7 @@ use crate::printing::{note, percent, print, print_json};
 use crate::progress::Progress;
 use crate::ranks::Ranks;
 use crate::signals;
-pub use arguments::Train;
+pub use arguments::{Train, arrange};
 use checkpoint::CheckpointFile;
 use inputs::Inputs;
 

@@ -33,6 +33,15 @@ fn the_commands_run() {
 }
 
 #[test]
+fn the_help_of_train_leads_with_the_usual_flags_and_completions_have_them_all() {
+    let shell = Shell::new();
+    let [short, long] = ["train -h", "train --help"].map(|line| shell.run(line));
+    assert!(short.contains("--label") && short.contains("--epochs") && !short.contains("--sampler"), "{short}");
+    assert!(long.find("--epochs").unwrap() < long.find("--recipe").unwrap().min(long.find("--sampler").unwrap()));
+    assert!(shell.run("completions zsh").contains("--sampler"));
+}
+
+#[test]
 fn the_rust_is_that_of_compiled_files() {
     let files = [
         "rbm/examples/classify.rs",

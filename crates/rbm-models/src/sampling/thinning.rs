@@ -12,6 +12,8 @@ use crate::modes::starts::Condition;
 /// The most samples from one chain, and about the most values in all those of a block of chains.
 const MOST_ROUNDS: usize = 32;
 const MOST_VALUES: usize = 1 << 23;
+/// A chain gives about one sample for every so many rounds before it.
+const ROUNDS_PER_SHARED: usize = 16;
 /// The first gap that is tried is this share of an annealing's steps. Each further one is twice as long, up to a half.
 const FIRST_SHARE: usize = 16;
 /// A chain has moved enough when this share of the other chains is as near to its start as it is itself.
@@ -22,10 +24,10 @@ pub(super) fn most_rounds(values: usize) -> usize {
     1 << (MOST_VALUES / values).clamp(1, MOST_ROUNDS).ilog2()
 }
 
-/// The rounds that share their chains with this one. Each round is one sample from each chain of a block. The early ones
-/// share little, so that a few samples still come from many annealings.
+/// The rounds that share their chains with this one. Each round is one sample from each chain of a block. A chain may never leave
+/// its mode, so the sharing grows slowly enough that more samples never give the modes' shares less exactly than the first 1,600 do.
 pub(super) fn rounds_with(round: usize, most: usize) -> Range<usize> {
-    let count = (1 << (round.max(2).ilog2() - 1)).min(most);
+    let count = (1 << (round / ROUNDS_PER_SHARED).max(1).ilog2()).min(most);
     round / count * count..(round / count + 1) * count
 }
 

@@ -1,4 +1,4 @@
-//! The settings that follow from the data. The manual's page on training states the same rule.
+//! The settings that follow from the data. The manual's page on defaults states the same rules.
 
 use rbm_core::Unit;
 

@@ -102,6 +102,9 @@ pub(crate) struct Start {
     pub hidden_bias: f32,
 }
 
+/// In fine-tuning, the weight decay starts after one of so many parts of the run.
+const PARTS_BEFORE_DECAY: u64 = 10;
+
 pub(super) fn refuse<T>(message: &str) -> Result<T, Error> {
     Err(SettingError::new(message).into())
 }
@@ -335,6 +338,8 @@ impl Plan {
             let risen = (update + 1) as f32 / (self.l1_ramp * self.updates() as f32);
             Penalties { l1: self.penalties.l1 * risen.min(1.0).powi(2), ..self.penalties }
         });
+        // Until a signal passes through every layer, the decay would be all the gradient that Adam sees.
+        let l2 = if self.is_fine_tuning && update < self.updates() / PARTS_BEFORE_DECAY { 0.0 } else { l2 };
         Rule { method, mean_share, l1, l2, ..Rule::plain(self.rate * share) }
     }
 }
