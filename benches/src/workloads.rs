@@ -259,9 +259,6 @@ impl Workload {
                 self.name,
                 self.error_below
             );
-            if std::env::var("SHOW").is_ok() {
-                eprintln!("{} error {error}", self.name);
-            }
             best = best.min(seconds);
         }
         Ok(best)

@@ -139,7 +139,11 @@ fn write_set_bits<S: Simd>(simd: S, mut word: u64, base: usize, indices: &mut [u
     let indices = &mut indices[..PANEL];
     let count = word.count_ones() as usize;
     let base = base as u32;
-    if is_widest(simd) {
+    // A categorical unit of many states leaves most words with one or two.
+    if count <= 2 {
+        indices[0] = base + word.trailing_zeros();
+        indices[1] = base + (word & word.wrapping_sub(1)).trailing_zeros();
+    } else if is_widest(simd) {
         let places = u8x64::from_fn(simd, |place| place as u8).compress(mask8x64::from_bitmask(simd, word));
         let (low, high) = places.widen();
         let (first, second) = low.widen();

@@ -27,7 +27,7 @@ impl ClusterShares {
     pub(super) fn new(data: &Points, samples: &Points) -> Self {
         // Rows lie nearer to centres that they helped to place, so the other half is counted.
         let [placing, counted] = data.halves();
-        let (centres, _) = k_means(&placing, &placing, CLUSTERS, FEWEST_ROWS);
+        let (centres, _) = k_means(&rbm_core::Cpu::new(1), &placing, &placing, CLUSTERS, FEWEST_ROWS);
         let [of_data, of_samples] = [&counted, samples].map(|points| {
             let mut shares = vec![0.0; centres.len()];
             points.nearest(&centres).into_iter().for_each(|cluster| shares[cluster] += 1.0 / points.len() as f64);

@@ -61,7 +61,7 @@ impl<B: Backend> Network<B> {
             let (emphasis, features) = (2.0 * places.spread().max(1.0), places.width - self.classes());
             places.to_mut().rows_mut().for_each(|row| Kernels::widest().scale(&mut row[features..], emphasis));
         }
-        let (mut means, sizes) = k_means(points, &places, most, FEWEST_ROWS);
+        let (mut means, sizes) = k_means(self.cpu(), points, &places, most, FEWEST_ROWS);
         self.smooth(&mut means, &sizes, &points.mean());
         let order = neighbourly_order(&self.ranked(&means));
         Some(Clusters {

@@ -1,7 +1,7 @@
 //! Bisecting k-means. Random first centres would miss a small cluster among hundreds of noisy columns.
 
-use rbm_core::Write;
 use rbm_core::kernels::Kernels;
+use rbm_core::{Cpu, Write};
 
 use super::points::{Points, squared_distance};
 
@@ -88,14 +88,15 @@ impl Group {
 }
 
 /// The cluster of each point, and their number.
-fn bisect(points: &Points, most: usize, may_split: impl Fn(&Group) -> bool) -> (Vec<usize>, usize) {
+fn bisect(cpu: &Cpu, points: &Points, most: usize, may_split: impl Fn(&Group) -> bool) -> (Vec<usize>, usize) {
     let mut groups = vec![Group::new(points, Vec::from_iter(0..points.len()))];
     while groups.len() < most
         && let Some((best, _)) =
             groups.iter().enumerate().filter(|(_, group)| may_split(group)).max_by(|a, b| a.1.gain.total_cmp(&b.1.gain))
     {
-        let halves = groups.swap_remove(best).halves;
-        groups.extend(halves.map(|rows| Group::new(points, rows)));
+        let mut halves = groups.swap_remove(best).halves.map(|rows| (rows, None));
+        cpu.for_each(&mut halves, |(rows, group)| *group = Some(Group::new(points, std::mem::take(rows))));
+        groups.extend(halves.into_iter().filter_map(|(_, group)| group));
     }
     let mut clusters = vec![0; points.len()];
     for (cluster, group) in groups.iter().enumerate() {
@@ -115,9 +116,9 @@ fn large_clusters(points: &Points, groups: &[usize], count: usize, fewest: usize
 }
 
 /// The means and sizes of at most `most` clusters, each of at least `fewest` points, which lie at these `places`.
-pub(crate) fn k_means(points: &Points, places: &Points, most: usize, fewest: usize) -> (Points, Vec<f32>) {
+pub(crate) fn k_means(cpu: &Cpu, points: &Points, places: &Points, most: usize, fewest: usize) -> (Points, Vec<f32>) {
     let may_split = |group: &Group| if most > MOST_CLUSTERS { group.gain > 0.0 } else { group.is_real };
-    let (groups, count) = bisect(places, most.min(points.len() / (2 * fewest)), may_split);
+    let (groups, count) = bisect(cpu, places, most.min(points.len() / (2 * fewest)), may_split);
     let (centres, _) = large_clusters(places, &groups, count, fewest);
     large_clusters(points, &places.nearest(&centres), centres.len(), fewest)
 }
