@@ -3,8 +3,8 @@
 use std::fmt::Display;
 
 use super::choices::{Amount, HiddenUnits, Layers, Objective, Optimizer, Reweight, Sampler, Schedule};
-use super::defaults::Shape;
 use super::fields::Settings;
+use super::shape::Shape;
 use crate::error::{Error, SettingError};
 
 /// The most values that are held whole, as in a weight matrix or a batch of states: 4 GB.

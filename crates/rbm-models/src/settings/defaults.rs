@@ -1,27 +1,19 @@
 //! The settings that follow from the data. The manual's page on defaults states the same rules.
 
-use rbm_core::Unit;
-
 use super::choices::{
     Amount, HiddenUnits, InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule,
 };
 use super::fields::Settings;
 use super::ladder::{Ladder, share_of_decay};
+use super::shape::{COLUMNS_PER_ROW, FEWEST_ROWS_FOR_TRIAL, Shape};
 use super::{family, stack};
 use crate::numbers::tidy;
 
 /// Fewer rows than this are all needed for training.
 const ROWS_TO_SPARE_SOME: usize = 5000;
 const ROWS_OF_LARGE_TABLE: usize = 20_000;
-/// Fewer units are no image.
-const FEW_UNITS: usize = 64;
-/// With so many, each pass through all the weights takes milliseconds.
-const MANY_UNITS: usize = 5000;
-const COLUMNS_PER_ROW: usize = 10;
 /// The fewest updates of a table that is far wider than long.
 const UPDATES_OF_WIDE_TABLE: usize = 300;
-/// With fewer rows, those that a trial could hold out would show nothing.
-const FEWEST_ROWS_FOR_TRIAL: usize = 20;
 /// One of so many parts of a run is enough to show that a model of a family holds for other sequences.
 const PARTS_OF_FAMILY_RUN: usize = 4;
 /// Data with so many cells for each weight is not overfitted.
@@ -32,69 +24,6 @@ const WEIGHTS_TO_TEMPER: usize = 30_000;
 const ACTIVE_UNITS: f32 = 50.0;
 /// With a larger share of its states on, data is no sum of a few parts, and hidden units start half on.
 const DENSE_SHARE: f32 = 0.22;
-
-/// What the defaults may know of a job.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Shape {
-    /// Training rows; in a classifier, those with a label.
-    pub rows: usize,
-    pub unlabelled_rows: usize,
-    pub validation_rows: usize,
-    /// Columns of states, and the units that they make up.
-    pub visible: usize,
-    pub units: usize,
-    pub ordinal_units: usize,
-    /// The weights that a hidden unit learns for them: one for each state, but for each ramp of an ordinal unit.
-    pub inputs: usize,
-    /// In an alignment, the effective number of sequences.
-    pub sequences: Option<f32>,
-    pub classes: usize,
-    /// Whether the classes are the bins of a quantity.
-    pub is_regression: bool,
-    pub gaussian: bool,
-    /// Whether there are Gaussian units whose noise may be learned.
-    pub standardized: bool,
-    /// The mean number of a row's states that are not zero.
-    pub nonzeros: f32,
-    /// The mean sum of their squares.
-    pub square_norm: f32,
-    /// The number and type of the hidden units of the model to start from.
-    pub initial: Option<(usize, Unit)>,
-    /// Whether that model is a stack to fine-tune.
-    pub is_stack: bool,
-    /// The number of its hidden layers, or 1 without it.
-    pub layers: usize,
-    /// The number of units in its widest hidden layer.
-    pub widest: usize,
-}
-
-impl Shape {
-    fn is_mostly_categorical(&self) -> bool {
-        self.ordinal_units == 0 && self.visible > 4 * self.units
-    }
-
-    /// Whether it has a label, the columns of a table and not pixels or counts, and rows enough to choose a decay on.
-    pub(super) fn is_labelled_table(&self) -> bool {
-        let is_table = self.ordinal_units > 0 || self.is_regression || self.units < FEW_UNITS && !self.gaussian;
-        is_table && self.classes > 0 && self.rows >= FEWEST_ROWS_FOR_TRIAL
-    }
-
-    /// The weakest default weight decay. The many weights of rare categories need one, however many rows there are.
-    fn least_decay(&self) -> f32 {
-        if self.is_mostly_categorical() { 0.002 } else { 0.0 }
-    }
-
-    /// Whether it has thousands of dense columns, and ten or more for each row, as a table of gene expression has.
-    fn is_far_wider_than_long(&self) -> bool {
-        let rows = self.rows + self.unlabelled_rows;
-        self.units >= MANY_UNITS.max(COLUMNS_PER_ROW * rows) && !self.is_wide_and_sparse()
-    }
-
-    /// Whether anything that touches every weight would cost far more than the data's own values.
-    fn is_wide_and_sparse(&self) -> bool {
-        self.units >= MANY_UNITS && self.nonzeros < 0.02 * self.units as f32
-    }
-}
 
 /// How many of `rows` to hold out.
 pub(crate) fn validation(

@@ -1,8 +1,8 @@
 //! The defaults for a family of aligned sequences, which follow from its effective number of them.
 
 use super::choices::{HiddenUnits, Optimizer, Sampler};
-use super::defaults::Shape;
 use super::fields::Settings;
+use super::shape::Shape;
 use crate::numbers::tidy;
 
 /// With fewer effective sequences than this share of the rows, and than this number, they are variants of one and no family.

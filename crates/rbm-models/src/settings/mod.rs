@@ -7,4 +7,5 @@ mod family;
 pub(crate) mod fields;
 pub(crate) mod ladder;
 pub(crate) mod plan;
+pub(crate) mod shape;
 pub(crate) mod stack;

@@ -4,9 +4,9 @@ use rbm_core::{Layer, Method, Rule, Unit};
 
 use super::check::MAX_VALUES;
 use super::choices::{InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule};
-use super::defaults::Shape;
 use super::fields::Settings;
 use super::ladder::{Ladder, Penalties, Rung};
+use super::shape::Shape;
 use crate::error::{Error, SettingError};
 use crate::sampling::dropout::Dropout;
 

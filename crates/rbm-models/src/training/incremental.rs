@@ -14,9 +14,10 @@ use crate::error::Error;
 use crate::model::base_rates::{BaseRates, visit_rows};
 use crate::model::parameters::Visible;
 use crate::settings::choices::{Amount, Schedule};
-use crate::settings::defaults::{self, Shape};
+use crate::settings::defaults;
 use crate::settings::fields::Settings;
 use crate::settings::plan::Plan;
+use crate::settings::shape::Shape;
 
 /// A value this many standard deviations from its column's mean would swamp the running means for good.
 const FARTHEST_VALUE: f32 = 2000.0;

@@ -9,6 +9,7 @@ mod batches;
 mod candidate;
 mod centering;
 pub(crate) mod checkpoint;
+mod discriminative;
 mod divergence;
 mod feed;
 mod finish;

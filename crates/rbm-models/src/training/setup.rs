@@ -8,10 +8,11 @@ use crate::error::Error;
 use crate::model::base_rates::{BaseRates, spread, visit_rows};
 use crate::model::parameters::Visible;
 use crate::model::rbm::Rbm;
-use crate::settings::defaults::{self, Shape};
+use crate::settings::defaults;
 use crate::settings::fields::Settings;
 use crate::settings::ladder::Ladder;
 use crate::settings::plan::Plan;
+use crate::settings::shape::Shape;
 
 /// Rows enough to tell their usual size.
 const ROWS_FOR_SIZE: usize = 100;
