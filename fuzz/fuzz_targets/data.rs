@@ -9,8 +9,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (first, second) = bytes.split_at(bytes.iter().position(|&byte| byte == 0x0c).unwrap_or(bytes.len()));
     // The length chooses the options, so that every byte stays a part of a file.
     let options = ReadOptions {
-        missing: Vec::from_iter((bytes.len() % 3 == 0).then(|| ["-999".into(), "x".into()]).into_iter().flatten()),
-        encoding: (bytes.len() % 5 == 0).then(|| "windows-1252".into()),
+        missing: Vec::from_iter(
+            bytes.len().is_multiple_of(3).then(|| ["-999".into(), "x".into()]).into_iter().flatten(),
+        ),
+        encoding: bytes.len().is_multiple_of(5).then(|| "windows-1252".into()),
         keep_source: true,
         ..ReadOptions::default()
     };
