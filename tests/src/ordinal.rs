@@ -142,12 +142,14 @@ fn rare_categories_share_a_state_and_come_back_in_their_shares() {
         false => format!("village {:.0},{:.0}", 6000.0 * b, 50.0 * a),
     });
     let data: Data = parse(text).unwrap();
-    let model = fit(&data, "epochs = 30; hidden = 8").unwrap();
+    // The share varies by 0.02 from seed to seed.
+    let models = [0, 1, 2].map(|seed| fit(&data, &format!("epochs = 30; hidden = 8; seed = {seed}")).unwrap());
+    let samples = String::from_iter(models.iter().map(|model| text_of(&sample(model, &[]))));
+    let [model, ..] = models;
     assert!(matches!(&model.schema().columns[0], Column::Pooled(pooled) if pooled.kept() == 3));
-    let samples = text_of(&sample(&model, &[]));
     let villages = Vec::from_iter(samples.lines().filter_map(|line| line.strip_prefix("village ")?.split(',').next()));
-    assert_close(&[villages.len() as f64 / 2000.0], &[0.4], 0.04);
-    assert!(std::collections::BTreeSet::from_iter(&villages).len() > 500);
+    assert_close(&[villages.len() as f64 / 6000.0], &[0.4], 0.03);
+    assert!(std::collections::BTreeSet::from_iter(&villages).len() > 1500);
     let village = format!("village {}", villages[0]);
     assert_eq!(text_of(&sample(&model, &[("town", &village)])).matches(&format!("{village},")).count(), 2000);
     let filled = model.impute(&parse_for(&model, "town,size\n,150\n").unwrap(), ImputeOptions::default()).unwrap();

@@ -39,9 +39,9 @@ def test_the_estimator_checks_pass(estimator):
 
 
 def test_every_training_flag_is_a_parameter(command):
-    text = command("train", "-h").stdout
-    groups = re.findall(r"^(?:Model|Updates|Negative phase|Validation|Start):\n(?:.+\n)+", text, re.MULTILINE)
-    flags = {flag.replace("-", "_") for group in groups for flag in re.findall(r"^ +--([\w-]+)", group, re.MULTILINE)}
+    text = command("train", "--help").stdout
+    groups = re.findall(r"^(?:Model|Updates|Negative phase|Validation|Start):\n(?:(?: .*)?\n)+", text, re.MULTILINE)
+    flags = {flag.replace("-", "_") for group in groups for flag in re.findall(r"^ {6}--([\w-]+)", group, re.MULTILINE)}
     # The estimator's class settles `regression`.
     renamed, files = {"hidden", "epochs", "seed", "regression"}, {"init", "validation_labels"}
     own = {"n_components", "n_iter"} | RBMClassifier._not_settings

@@ -28,6 +28,8 @@ const DENSE_BAND_WORDS: usize = 8;
 pub(crate) const DOT_PRODUCT_ROWS: usize = 2;
 /// Fewer rows do not repay rounding the weights.
 const ROWS_TO_ROUND_FOR: usize = 16;
+/// Sums over fewer units have little to gain, and so keep their exact weights.
+const UNITS_TO_ROUND_FOR: usize = 32;
 
 thread_local! {
     /// Room for weights that are rounded for one pass.
@@ -80,7 +82,10 @@ impl<'a> Term<'a> {
             (_, Pass::Forgotten) if is_lone && rows <= ROW_BLOCK => Route::TransposeAndDiscard,
             _ => Route::TransposeAndKeep,
         };
-        let may_round = propagation.may_round && rows >= ROWS_TO_ROUND_FOR && columns > PANEL;
+        let may_round = propagation.may_round
+            && rows >= ROWS_TO_ROUND_FOR
+            && source.states.columns >= UNITS_TO_ROUND_FOR
+            && columns > PANEL;
         let left = match (pass, source.states.left_for(columns)) {
             (Pass::Changes(earlier), _) => source.states.changes(&earlier[place]),
             (_, Left::Listed(_)) if route != Route::Up => Left::Dense(source.states.matrix()),
