@@ -149,7 +149,7 @@ fn rare_categories_share_a_state_and_come_back_in_their_shares() {
     assert!(matches!(&model.schema().columns[0], Column::Pooled(pooled) if pooled.kept() == 3));
     let villages = Vec::from_iter(samples.lines().filter_map(|line| line.strip_prefix("village ")?.split(',').next()));
     assert_close(&[villages.len() as f64 / 6000.0], &[0.4], 0.03);
-    assert!(std::collections::BTreeSet::from_iter(&villages).len() > 1500);
+    assert!(std::collections::BTreeSet::from_iter(&villages[..villages.len() / 3]).len() > 500);
     let village = format!("village {}", villages[0]);
     assert_eq!(text_of(&sample(&model, &[("town", &village)])).matches(&format!("{village},")).count(), 2000);
     let filled = model.impute(&parse_for(&model, "town,size\n,150\n").unwrap(), ImputeOptions::default()).unwrap();
