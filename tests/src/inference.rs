@@ -120,14 +120,16 @@ fn a_sample_does_not_depend_on_where_its_range_starts() {
 fn samples_that_share_a_chain_keep_their_numbers_and_are_not_alike() {
     let model = fit(&digits(0..100), "labels = false; hidden = 8; epochs = 5; sampler = 'pcd'").unwrap();
     let samples = model.samples(SampleOptions::default()).unwrap();
-    let all = samples.rows(1600..1800).unwrap().features;
-    assert!(samples.rows(1660..1710).unwrap().features.to_floats() == all.select(&Vec::from_iter(60..110)).to_floats());
-    // The second 50 of these follow the first along the same chains, and the third 50 have other chains.
+    // The later range comes first, and so cannot go on from states that were kept.
+    let part = samples.rows(3230..3310).unwrap().features;
+    let all = samples.rows(0..3350).unwrap().features;
+    assert!(part.to_floats() == all.select(&Vec::from_iter(3230..3310)).to_floats());
+    // A chain gives a sample in every 1,600.
     let differences = |offset: usize| {
         let of_row = |row| all.row(row).iter().zip(all.row(row + offset)).filter(|&(&a, b)| a != b).count();
-        (0..50).map(of_row).sum::<usize>() as f64
+        (0..200).map(of_row).sum::<usize>() as f64
     };
-    assert!(differences(50) > 0.9 * differences(100));
+    assert!(differences(1600) > 0.9 * differences(200));
 }
 
 #[test]

@@ -32,6 +32,7 @@ use passes::{propagate, term};
 use products::matmul;
 pub use simd::Simd;
 pub use storage::matrix::Matrix;
+use storage::panels::PANEL;
 use updates::update;
 
 impl Backend for Simd {
@@ -87,7 +88,11 @@ impl Backend for Simd {
     }
 
     fn propagate(&self, propagation: &Propagation<Self>, output: Output<States>) {
-        match !propagation.sources.is_empty() && propagation.sources.iter().all(|source| source.weights.is_tiny()) {
+        let is_tiny =
+            !propagation.sources.is_empty() && propagation.sources.iter().all(|source| source.weights.is_tiny());
+        // A label's weights are tiny even in a large model, whose next pass needs the index of a sample.
+        let needs_index = matches!(output, Output::Samples(..) | Output::Both { .. }) && propagation.bias.rows > 1;
+        match is_tiny && !(needs_index && propagation.units.layer.width() >= PANEL) {
             true => steps::propagate(self, propagation, output),
             false => propagate::propagate(&self.cpu, propagation, output),
         }

@@ -177,6 +177,9 @@ impl<'a> Table<'a> {
         if let Some(values) = self.doubles.get(&column) {
             return values.to_vec();
         }
+        if let Storage::Floats(values) = &self.storage {
+            return values.iter().skip(column).step_by(self.columns).map(|&value| value.into()).collect();
+        }
         let data = self.dataset();
         let (first, count) = if data.has_separate_columns() { (column, 1) } else { (0, self.columns) };
         let mut values = vec![0.0; count];

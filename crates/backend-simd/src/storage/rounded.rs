@@ -2,14 +2,13 @@
 
 use fearless_simd::{Level, f32x16, prelude::*, u32x16};
 use rbm_core::MOST_ROUNDING;
+use rbm_core::kernels::vectors::ROUNDER;
 
 use super::line::{Line, PANEL_LINES, load_lines};
 use super::panels::{PANEL, Panel, by_width};
 
 /// What the magnitudes of a column may add up to, so that no sum of them overflows once each is rounded.
 const LARGEST_SUM: f32 = (i16::MAX as usize - PANEL) as f32;
-/// Adding this leaves the nearest integer in the low bits of the mantissa.
-const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
 
 /// One word's rows of two panels. Each 32 bits hold a weight of the first panel below one of the second.
 #[derive(Clone, Copy, Debug)]

@@ -12,6 +12,8 @@ pub(super) type Vector<S> = f32x16<S>;
 /// multiplied by a learning rate; subnormal ones are slow.
 const EXPONENT_LIMIT: f32 = 60.0;
 const MANTISSA_BITS: u32 = 23;
+/// Adding this to a small number leaves the nearest integer in the low bits of the mantissa.
+pub const ROUNDER: f32 = 1.5 * (1 << MANTISSA_BITS) as f32;
 
 #[inline(always)]
 pub(super) fn splat<S: Simd>(simd: S, value: f32) -> Vector<S> {
@@ -125,8 +127,6 @@ pub(super) fn exp_of_minus_abs<S: Simd>(x: Vector<S>) -> Vector<S> {
 
 #[inline(always)]
 pub(super) fn exp_within_limits<S: Simd>(x: Vector<S>) -> Vector<S> {
-    // Adding this leaves the nearest integer in the low bits of the mantissa.
-    const ROUNDER: f32 = 1.5 * (1 << MANTISSA_BITS) as f32;
     // The minimax polynomial on ±ln 2 / 2, with a relative error under 10⁻⁷.
     const SERIES: [f32; 6] = [0.008_290_229, 0.041_898_392, 0.166_676_4, 0.499_991_45, 0.999_999_7, 1.0];
     let rounded = x.mul_add(LOG2_E, ROUNDER);

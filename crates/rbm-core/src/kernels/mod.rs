@@ -24,7 +24,7 @@ pub use step::Step;
 
 /// Functions of vectors, for a backend to fuse with its own loops.
 pub mod vectors {
-    pub use super::math::sigmoid;
+    pub use super::math::{ROUNDER, sigmoid};
     pub use super::random::draw_binary;
     pub use super::transpose::transpose;
 }

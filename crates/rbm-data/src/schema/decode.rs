@@ -38,6 +38,11 @@ fn likeliest(shares: impl Iterator<Item = f32>) -> usize {
     shares.enumerate().reduce(|best, other| if other.1 > best.1 { other } else { best }).map_or(0, |(place, _)| place)
 }
 
+/// Which of some one-hot states is on, with no branch to mispredict.
+fn place_of_one(states: &[f32]) -> f32 {
+    states.iter().zip(0_u32..).map(|(&state, place)| if state > 0.5 { place } else { 0 }).sum::<u32>() as f32
+}
+
 impl Schema {
     /// The value of the column at a `place`, from its unit's states: a number, a moment, or the place of a word.
     pub(super) fn value(&self, place: usize, states: &[f32], white: f32, decoding: Decoding) -> f64 {
@@ -54,6 +59,7 @@ impl Schema {
             (Column::Pooled(pooled), _) => {
                 likeliest(states.iter().enumerate().map(|(code, state)| state * pooled.share(code) as f32)) as f32
             }
+            (Column::Categorical(_), Decoding::Draw(_)) => place_of_one(states),
             (Column::Categorical(_), _) => likeliest(states.iter().copied()) as f32,
             (Column::Text, _) => f32::NAN,
             (&Column::Constant(value), _) => value,

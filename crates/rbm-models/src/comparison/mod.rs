@@ -5,7 +5,7 @@ mod moments;
 mod neighbours;
 mod shares;
 
-use rbm_core::{Backend, Dataset, Key};
+use rbm_core::{Backend, Dataset, Key, stop};
 use serde::Serialize;
 
 pub use self::components::Embedding;
@@ -46,20 +46,25 @@ pub struct Comparison {
 }
 
 impl<B: Backend> Network<B> {
-    /// Compares the features of some `samples` from [`Self::sample`] with a random choice of the data's rows. Both
-    /// have at least [`FEWEST_COMPARED`].
+    /// Compares the features of some `samples` from [`Self::sample`] with a random choice of the data's rows, and
+    /// seeks their neighbours among all. Both have at least [`FEWEST_COMPARED`].
     pub fn compare(&self, data: &Dataset, samples: Vec<f32>, key: Key) -> Result<Comparison, Error> {
-        let mut rows = shuffled(&Vec::from_iter(0..data.rows), key.child(0));
-        rows.truncate(Points::most_rows(self.visible_width()).max(FEWEST_COMPARED));
-        let data = self.points(&Visible { features: *data, label: None }, &rows, key.child(1))?;
-        let samples = Points { values: samples, width: data.width };
-        let [data, samples] = [data, samples].map(|points| self.comparable(&points, key.child(2)));
+        let rows = shuffled(&Vec::from_iter(0..data.rows), key.child(0));
+        let visible = Visible { features: *data, label: None };
+        let pieces = rows.chunks(Points::most_rows(self.visible_width()).max(FEWEST_COMPARED)).zip(0..);
+        let mut pieces = pieces.map(|(piece, number)| {
+            let share = piece.len() as f64 / rows.len() as f64;
+            let points = stop::part(share, || self.points(&visible, piece, key.child(1).child(number)))?;
+            Ok(self.comparable(&points, key.child(2).child(number)))
+        });
+        let data = pieces.next().unwrap_or_else(|| Err(Error::Data("there are no rows".into())))?;
+        let samples = self.comparable(&Points { values: samples, width: self.visible_width() }, key.child(3));
         let clusters = ClusterShares::new(&data, &samples);
         let means = Agreement::of_means(&data, &samples);
         self.check()?;
         let correlations = Agreement::of_correlations(&data, &samples, &self.ranked_layer());
         self.check()?;
-        let neighbours = Neighbours::new(self.cpu(), &data, &samples);
+        let neighbours = Neighbours::new(self.cpu(), &data, pieces, &samples)?;
         self.check()?;
         let faults = [clusters.fault(), means.fault_of_means(), correlations.fault_of_correlations()];
         let faults: Vec<String> = faults.into_iter().flatten().chain(neighbours.faults()).collect();

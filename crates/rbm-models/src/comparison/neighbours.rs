@@ -3,10 +3,13 @@
 use rbm_core::Cpu;
 use serde::Serialize;
 
+use crate::error::Error;
 use crate::modes::points::{Points, squared_distance};
 
 /// The most rows whose neighbours are sought.
 const QUERIES: usize = 500;
+/// So many stay in cache while the rows go by.
+const QUERIES_AT_ONCE: usize = 10;
 /// The shares of the data's own distance below and above which a median is a fault.
 const NEAR: f64 = 0.8;
 const FAR: f64 = 1.5;
@@ -31,20 +34,34 @@ pub struct Neighbours {
     bounds: [f64; 3],
 }
 
-/// The sorted distances from the first `queries` to the nearest of the first `count` of `rows`, leaving out the one
-/// with the same number.
-fn distances(cpu: &Cpu, queries: &Points, rows: &Points, count: usize) -> Vec<f64> {
+/// Lowers each distance to that from its query to the nearest of some `rows`. With `skips_own`, a query leaves out the row
+/// with its own number.
+fn approach(cpu: &Cpu, distances: &mut [f64], queries: &Points, rows: &[&[f32]], skips_own: bool) {
     let kernels = cpu.kernels();
-    let halves: Vec<f32> = rows.rows().take(count).map(|row| 0.5 * kernels.dot(row, row)).collect();
-    let mut found: Vec<_> = queries.rows().take(QUERIES).enumerate().map(|query| (query, 0.0)).collect();
-    cpu.for_each(&mut found, |((number, query), distance)| {
-        let others = rows.rows().zip(&halves).enumerate().filter(|(other, _)| other != number);
-        let closeness = others.map(|(_, (row, half))| (kernels.dot(query, row) - half, row));
-        let nearest = closeness.max_by(|a, b| a.0.total_cmp(&b.0));
-        *distance = nearest.map_or(0.0, |(_, row)| f64::from(squared_distance(query, row)).sqrt());
+    let halves: Vec<f32> = rows.iter().map(|row| 0.5 * kernels.dot(row, row)).collect();
+    let mut groups = Vec::from_iter((0..).step_by(QUERIES_AT_ONCE).zip(distances.chunks_mut(QUERIES_AT_ONCE)));
+    cpu.for_each(&mut groups, |(first, distances)| {
+        let mut nearest = vec![(f32::NEG_INFINITY, None); distances.len()];
+        for (other, (&row, half)) in rows.iter().zip(&halves).enumerate() {
+            for (nearest, number) in nearest.iter_mut().zip(*first..) {
+                let closeness = kernels.dot(queries.row(number), row) - half;
+                if closeness >= nearest.0 && !(skips_own && other == number) {
+                    *nearest = (closeness, Some(row));
+                }
+            }
+        }
+        for ((distance, (_, row)), number) in distances.iter_mut().zip(nearest).zip(*first..) {
+            let square = row.map_or(f32::INFINITY, |row| squared_distance(queries.row(number), row));
+            *distance = distance.min(f64::from(square).sqrt());
+        }
     });
-    let mut distances: Vec<f64> = found.into_iter().map(|(_, distance)| distance).collect();
-    distances.sort_by(f64::total_cmp);
+}
+
+/// The distances from the first `queries` to the nearest of the first `count` of `rows`, leaving out the one with the same
+/// number.
+fn distances(cpu: &Cpu, queries: &Points, rows: &Points, count: usize) -> Vec<f64> {
+    let mut distances = vec![f64::INFINITY; queries.len().min(QUERIES)];
+    approach(cpu, &mut distances, queries, &Vec::from_iter(rows.rows().take(count)), true);
     distances
 }
 
@@ -59,22 +76,37 @@ fn median_bounds(sorted: &[f64]) -> [f64; 2] {
 }
 
 impl Neighbours {
-    pub(super) fn new(cpu: &Cpu, data: &Points, samples: &Points) -> Self {
-        let [of_data, of_samples] = [data, samples].map(|queries| distances(cpu, queries, data, data.len()));
+    /// The `others` are the rest of the data, in pieces, since a sample may be a copy of any row.
+    pub(super) fn new(
+        cpu: &Cpu,
+        data: &Points,
+        others: impl Iterator<Item = Result<Points, Error>>,
+        samples: &Points,
+    ) -> Result<Self, Error> {
+        let [mut of_data, mut of_samples] = [data, samples].map(|queries| distances(cpu, queries, data, data.len()));
+        for piece in others {
+            let piece = piece?;
+            let rows = Vec::from_iter(piece.rows());
+            approach(cpu, &mut of_data, data, &rows, false);
+            approach(cpu, &mut of_samples, samples, &rows, false);
+        }
         let count = data.len().min(samples.len());
-        let [within_data, within_samples] = [data, samples].map(|rows| distances(cpu, rows, rows, count));
+        let [mut within_data, mut within_samples] = [data, samples].map(|rows| distances(cpu, rows, rows, count));
+        for distances in [&mut of_data, &mut of_samples, &mut within_data, &mut within_samples] {
+            distances.sort_by(f64::total_cmp);
+        }
         let [[data_low, data_high], [samples_low, samples_high], [within_data_low, _], [_, within_samples_high]] =
             [&of_data, &of_samples, &within_data, &within_samples].map(|sorted| median_bounds(sorted));
         let [within_data, within_samples] = [median(&within_data), median(&within_samples)];
         let zeros = |sorted: &[f64]| sorted.partition_point(|&distance| distance == 0.0) as f64 / sorted.len() as f64;
-        Self {
+        Ok(Self {
             data_to_data: median(&of_data),
             samples_to_data: median(&of_samples),
             variety: (within_data > 0.0).then(|| within_samples / within_data),
             copies: zeros(&of_samples),
             duplicates: zeros(&of_data),
             bounds: [samples_low / data_high, samples_high / data_low, within_samples_high / within_data_low],
-        }
+        })
     }
 
     pub(super) fn faults(&self) -> impl Iterator<Item = String> {

@@ -90,9 +90,8 @@ impl<B: Backend> Network<B> {
             let remainder = Remainder::new(&self.backend, &whole, &states);
             let mut completion = match &remainder {
                 Some(remainder @ Remainder { network, columns, .. }) => {
-                    let cells = vec![f32::NAN; columns.len()];
                     let reach = Vec::from_iter(reach.iter().flat_map(|all| columns.iter().map(|&column| all[column])));
-                    let completion = match Candidates::new(network.layer(Role::Features), &cells, &reach) {
+                    let completion = match Candidates::new(network.layer(Role::Features), &reach) {
                         Some(candidates) => candidates.sum(network, label, draw)?,
                         None => {
                             let clusters =
@@ -103,7 +102,7 @@ impl<B: Backend> Network<B> {
                     };
                     remainder.widen(completion, &states)
                 }
-                None => Candidates::only(&states).sum(self, label, draw)?,
+                None => Completion { draw: states.clone(), ..Candidates::only(&states).sum(self, label, draw)? },
             };
             cap_probabilities(&mut completion.hidden, &self.architecture.hidden);
             cap_probabilities(&mut completion.means, layer);

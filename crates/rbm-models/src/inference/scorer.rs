@@ -2,6 +2,7 @@
 
 use rbm_core::{
     Backend, BackendExt, Dataset, Direction, Form, Key, Layer, Output, Propagation, RowTerm, Source, Unit, View, Write,
+    stop,
 };
 
 use super::scores::Scores;
@@ -70,6 +71,12 @@ impl<B: Backend> Network<B> {
             return self.scores_of_stack(data, rows);
         }
         let classes = self.classes().max(1);
+        // Any missing cell costs its whole block Gibbs steps, so incomplete rows that stand last get blocks of their own.
+        let parts: [_; 2] = rows.split_at(rows.partition_point(|&row| !data.is_incomplete(row))).into();
+        if parts.iter().all(|part| !part.is_empty()) && rows.is_sorted_by_key(|&row| data.is_incomplete(row)) {
+            let [complete, incomplete] = parts.map(|part| stop::part(0.5, || self.quick_scores(data, part)));
+            return Ok(Scores { classes, values: [complete?.values, incomplete?.values].concat() });
+        }
         let bias_column = self.bias_column();
         let workspace = |rows| (Scorer::new(self, &bias_column, rows), Chains::new(self, rows));
         let values = self.map_rows(rows.len(), 1 + classes, workspace, |(scorer, chains), block, results| {

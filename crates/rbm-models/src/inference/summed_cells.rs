@@ -14,9 +14,9 @@ use super::scorer::Scorer;
 use crate::error::Error;
 use crate::model::network::Network;
 use crate::model::parameters::Role;
+use crate::modes::points::Points;
 use crate::numbers::log_sum_exp;
-use crate::sampling::clamped::Clamp;
-use crate::sampling::gibbs::{Chains, LabelUpdate};
+use crate::sampling::gibbs::{Chains, First, LabelUpdate, Sweep};
 
 /// The most completions to sum over, and the most values in them all. That costs about as much as the chains do.
 const MOST_CANDIDATES: usize = 1024;
@@ -71,26 +71,22 @@ impl Gap {
 }
 
 /// Every completion of one row.
-pub(super) struct Candidates<'a> {
-    /// The row, with NaN for its missing cells.
-    cells: &'a [f32],
-    /// The completions, row after row.
-    rows: Vec<f32>,
-}
+pub(super) struct Candidates(Points);
 
-impl<'a> Candidates<'a> {
+impl Candidates {
     /// Those of a row that lacks nothing.
-    pub(super) fn only(cells: &'a [f32]) -> Self {
-        Self { cells, rows: cells.to_vec() }
+    pub(super) fn only(cells: &[f32]) -> Self {
+        Self(Points::from_rows([cells], cells.len()))
     }
 
-    /// `None` if there are too many.
-    pub(super) fn new(layer: &Layer, cells: &'a [f32], reach: &[Reach]) -> Option<Self> {
-        let most = MOST_CANDIDATES.min(MOST_VALUES / cells.len()).max(1);
+    /// Every state of a layer, unless there are too many.
+    pub(super) fn new(layer: &Layer, reach: &[Reach]) -> Option<Self> {
+        let width = layer.width();
+        let most = MOST_CANDIDATES.min(MOST_VALUES / width).max(1);
         let mut gaps = Vec::new();
         let mut count = 1_usize;
         for block in layer.blocks() {
-            for column in block.columns.clone().take(block.units()).filter(|&column| cells[column].is_nan()) {
+            for column in block.columns.clone().take(block.units()) {
                 let gap = gaps.push_mut(match block.unit.support() {
                     Support::Bits => Gap::Steps { column, reach: Reach { lowest: 0.0, points: 2 } },
                     Support::OneHot => Gap::OneHot(block.columns.clone()),
@@ -101,14 +97,14 @@ impl<'a> Candidates<'a> {
                 count = count.checked_mul(gap.values()).filter(|&count| count <= most)?;
             }
         }
-        let mut rows = cells.repeat(count);
-        for (mut number, row) in rows.chunks_exact_mut(cells.len()).enumerate() {
+        let mut rows = Points { values: vec![0.0; count * width], width };
+        for (mut number, row) in rows.rows_mut().enumerate() {
             for gap in &gaps {
                 gap.fill(number % gap.values(), row);
                 number /= gap.values();
             }
         }
-        Some(Self { cells, rows })
+        Some(Self(rows))
     }
 
     /// Averages over them by their probabilities, given the row's `label` if it has one.
@@ -118,7 +114,7 @@ impl<'a> Candidates<'a> {
         label: Option<u32>,
         draw: Draw,
     ) -> Result<Completion, Error> {
-        let data = Dataset::floats(&self.rows, self.cells.len());
+        let data = Dataset::floats(&self.0.values, self.0.width);
         let mut encoder = Encoder::new(network, data.rows);
         let visible = &mut encoder.chains.visible;
         network.backend.gather(visible.part_mut(Role::Features), Rows::new(&data, &Vec::from_iter(0..data.rows)));
@@ -135,12 +131,10 @@ impl<'a> Candidates<'a> {
             }
             sums
         };
-        let means =
-            mean(&self.rows).into_iter().zip(self.cells).map(|(mean, &cell)| if cell.is_nan() { mean } else { cell });
         let free_energy =
             scores.free_energies().into_iter().zip(&shares).map(|(energy, &share)| energy * f64::from(share));
         let completion = Completion {
-            means: means.collect(),
+            means: mean(&self.0.values),
             hidden: mean(&network.backend.download(encoder.chains.hidden.plain())),
             probabilities: mean(&scores.probabilities()),
             free_energy: free_energy.sum::<f64>() as f32,
@@ -155,8 +149,8 @@ impl<'a> Candidates<'a> {
         let mut chain = Chains::new(network, 1);
         network.backend.gather(chain.visible.part_mut(Role::Features), Rows::new(&data, &[chosen.unwrap_or(0)]));
         label.inspect(|&class| chain.visible.set_label(network, class));
-        let label_update = if label.is_some() { LabelUpdate::Clamped } else { LabelUpdate::GivenFeatures };
-        chain.sweep(network, &Clamp::of_row(network, self.cells, 1).sweep(label_update), draw)?;
+        let label = LabelUpdate::GivenFeatures.unless_held(label);
+        chain.sweep(network, &Sweep { label, ..Sweep::starting_with(First::Hidden) }, draw)?;
         Ok(completion.with_draw(network, &chain))
     }
 }

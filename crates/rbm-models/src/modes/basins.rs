@@ -6,7 +6,7 @@ use super::points::Points;
 use super::starts::Condition;
 use crate::error::Error;
 use crate::model::network::Network;
-use crate::sampling::gibbs::{First, LabelUpdate, Sweep};
+use crate::sampling::gibbs::{First, Sweep};
 
 /// A cell with fewer rows has no data: they have only strayed there.
 const FEWEST_ROWS: usize = 3;
@@ -32,7 +32,7 @@ impl<B: Backend> Network<B> {
             let mut chains = self.chains_at(&Points::from_rows(numbers.map(|row| points.row(row)), width));
             let clamp = condition.hold(self, &mut chains);
             let free = Sweep::starting_with(First::Hidden);
-            let label = condition.class.map_or(free.label, |_| LabelUpdate::Clamped);
+            let label = free.label.unless_held(condition.class);
             let sweep = Sweep { clamp: clamp.as_ref(), label, ..free };
             (0..steps).try_for_each(|step| chains.sweep(self, &sweep, draw.child(step)))?;
             self.copy_visible(chains.visible.states(), ends, width, 0);

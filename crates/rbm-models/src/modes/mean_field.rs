@@ -41,7 +41,7 @@ impl<B: Backend> Network<B> {
                 clamp: clamp.as_ref(),
                 hidden: Update::Mean,
                 features: Update::Mean,
-                label: condition.class.map_or(LabelUpdate::GivenHidden(Update::Mean), |_| LabelUpdate::Clamped),
+                label: LabelUpdate::GivenHidden(Update::Mean).unless_held(condition.class),
                 ..Sweep::starting_with(First::Visible)
             };
             (0..ITERATIONS).try_for_each(|_| chains.sweep(self, &sweep, key.rows_from(0)))?;

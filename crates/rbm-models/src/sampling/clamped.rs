@@ -20,13 +20,6 @@ impl<B: Backend> Clamp<B> {
         Self { cells: network.backend.states(rows, network.layer(Role::Features).width()) }
     }
 
-    /// The `cells` of one row, for each of so many chains.
-    pub(crate) fn of_row(network: &Network<B>, cells: &[f32], chains: usize) -> Self {
-        let mut clamp = Self::new(network, chains);
-        network.backend.gather(&mut clamp.cells, Rows::new(&Dataset::floats(cells, cells.len()), &vec![0; chains]));
-        clamp
-    }
-
     /// A sweep over the free features and the hidden units.
     pub(crate) fn sweep(&self, label: LabelUpdate) -> Sweep<'_, B> {
         Sweep { clamp: Some(self.cells.plain()), label, ..Sweep::starting_with(First::Hidden) }

@@ -41,6 +41,13 @@ pub(crate) enum LabelUpdate {
     Clamped,
 }
 
+impl LabelUpdate {
+    /// This update, unless the label is held at some `class`.
+    pub(crate) fn unless_held(self, class: Option<u32>) -> Self {
+        if class.is_some() { Self::Clamped } else { self }
+    }
+}
+
 /// The layer that a sweep updates first.
 #[derive(Clone, Copy)]
 pub(crate) enum First {

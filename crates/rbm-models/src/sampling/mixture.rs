@@ -136,12 +136,18 @@ impl<'a, B: Backend> Runs<'a, B> {
             let output = Output::Samples(runs.chains.visible.part_mut(role), draw.child(u64::MAX).child(role as u64));
             backend.propagate(&Propagation::new(&sources, &backend.zeros(1, layer.width()), layer), output);
         }
-        runs.clamp = condition.hold(network, &mut runs.chains);
-        if let Some(clamp) = &runs.clamp {
-            backend.combine(runs.chains.visible.part_mut(Role::Features).plain_mut(), Combine::Clamp, clamp);
-        }
-        runs.label = condition.class.map_or(runs.label, |_| LabelUpdate::Clamped);
+        runs.hold(condition);
         runs
+    }
+
+    /// Holds the chains to a condition from here on.
+    pub(crate) fn hold(&mut self, condition: &Condition) {
+        self.clamp = condition.hold(self.network, &mut self.chains);
+        if let Some(clamp) = &self.clamp {
+            let features = self.chains.visible.part_mut(Role::Features);
+            self.network.backend.combine(features.plain_mut(), Combine::Clamp, clamp);
+        }
+        self.label = self.label.unless_held(condition.class);
     }
 
     /// Leaves each chain's label as it is from here on.

@@ -7,12 +7,13 @@ use rbm_core::{Backend, Dataset, Draw, Form, Key, pages, stop};
 use super::gibbs::Update;
 use super::mixture::{Mixture, Runs};
 use super::population::parents;
-use super::thinning::{most_rounds, rounds_with};
+use super::thinning::Thinning;
 use super::weighing::Annealing;
 use crate::error::Error;
 use crate::inference::passes::Yield;
 use crate::model::network::Network;
 use crate::model::rbm::Clusters;
+use crate::modes::points::Points;
 use crate::modes::starts::{Condition, Starts};
 
 /// The chains that are resampled among each other.
@@ -46,13 +47,13 @@ pub struct SampleRequest {
 }
 
 /// How the samples of a request are drawn.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Sampling {
     starts: Starts,
     condition: Condition,
     steps: usize,
-    /// The steps between the samples of one chain, if it gives several.
-    gap: Option<usize>,
+    /// Present if a chain may give several samples.
+    thinning: Option<Thinning>,
     is_weighted: bool,
     means: bool,
     key: Key,
@@ -64,13 +65,8 @@ fn annealed_steps(steps: usize) -> usize {
 }
 
 impl<B: Backend> Network<B> {
-    /// A range of samples costs least if it starts on a multiple of this.
+    /// The chains that run together. A range of samples costs least if it starts on a multiple of this.
     pub fn samples_per_block(&self) -> usize {
-        self.sampling_chains() * most_rounds(self.sampling_chains() * self.top().visible_width())
-    }
-
-    /// The chains that run together.
-    fn sampling_chains(&self) -> usize {
         self.chains_per_block().next_multiple_of(POPULATION)
     }
 
@@ -93,96 +89,68 @@ impl<B: Backend> Network<B> {
         let mut starts = stop::part(0.0, || self.starts(clusters, &condition, is_weighted.then(|| key.child(1))))?;
         let mut steps = given_steps.or(short_steps).unwrap_or(FEWEST_STEPS);
         let most_steps = (MOST_WORK / (width * self.hidden())).clamp(STEP_LIMITS[0], STEP_LIMITS[1]);
-        let mut gap = None;
         for trial in (0..).take_while(|_| is_weighted) {
             let annealing = Annealing { runs: TRIAL_RUNS, steps: annealed_steps(steps), key: key.child(2 + trial) };
-            let (weighing, ends) = stop::part(0.0, || self.weigh_with_ends(&starts, &condition, &annealing))?;
+            let weighing = stop::part(0.0, || self.weigh(&starts, &condition, &annealing))?;
             weighing.correct(&mut starts);
             let is_last =
                 given_steps.is_some() || weighing.log_weight_variance() < SETTLED_VARIANCE || 2 * steps > most_steps;
             // A trial whose weight fell on a few runs has only shown where the next one should start.
             if is_last && (trial > 0 || weighing.effective_runs() > TRIAL_RUNS as f64 / 4.0) {
-                if given_steps.is_none() {
-                    gap = stop::part(0.0, || self.thinning_gap(&ends, &condition, steps, key.child(u64::MAX)))?;
-                }
                 break;
             }
             steps *= if is_last { 1 } else { 2 };
         }
-        Ok(Sampling { starts, condition, steps, gap, is_weighted, means, key: key.child(0) })
+        let may_thin = is_weighted && given_steps.is_none();
+        let thinning = Thinning::new(self.samples_per_block(), width).filter(|_| may_thin);
+        Ok(Sampling { starts, condition, steps, thinning, is_weighted, means, key: key.child(0) })
     }
 
     /// The samples with these `numbers`: the features, then in a classifier the one-hot label.
     pub fn sample(&self, sampling: &Sampling, numbers: Range<usize>) -> Result<Vec<f32>, Error> {
-        if let Some(top) = self.stack.above.last() {
-            return self.sample_stack(top, sampling, numbers);
+        match self.stack.above.last() {
+            Some(top) => self.sample_stack(top, sampling, numbers),
+            None => self.sample_rbm(sampling, sampling.means, numbers),
         }
-        let width = self.visible_width();
-        let chains = self.sampling_chains();
-        let most = sampling.gap.map_or(1, |_| most_rounds(chains * width));
+    }
+
+    fn sample_rbm(&self, sampling: &Sampling, means: bool, numbers: Range<usize>) -> Result<Vec<f32>, Error> {
         let mixture = Mixture::new(self, &sampling.starts);
+        let mut sampler = Sampler { network: self, sampling, mixture: &mixture, thinning: None };
+        if let Some(thinning) = sampling.thinning.as_ref().filter(|thinning| numbers.end > thinning.chains) {
+            sampler.thinning = stop::part(0.0, || sampler.gap(thinning))?.map(|gap| (thinning, gap));
+        }
+        let size = self.samples_per_block();
+        let width = self.visible_width();
         let mut rows = pages::defaults(numbers.len() * width);
         let mut rest = &mut rows[..];
         let mut blocks = Vec::new();
         // Blocks and populations have fixed places, so that a sample does not depend on where the range starts.
-        while !rest.is_empty() {
-            let start = numbers.end - rest.len() / width;
-            let rounds = rounds_with(start / chains, most);
-            let wanted = start..numbers.end.min(rounds.end * chains);
+        for first in (numbers.start / size * size..numbers.end).step_by(size) {
+            let wanted = first.max(numbers.start)..numbers.end.min(first + size);
             let own = rest.split_off_mut(..wanted.len() * width).expect("the range has so many samples");
-            blocks.push((rounds.start * chains, wanted, own, Ok(())));
+            blocks.push((first, wanted, own, Ok(())));
         }
-        self.cpu().for_each(&mut blocks, |(first, wanted, rows, outcome)| {
-            let share = wanted.len() as f64 / numbers.len() as f64;
-            *outcome = stop::part(share, || self.sample_block(sampling, &mixture, *first, wanted.clone(), rows));
-        });
-        blocks.into_iter().try_for_each(|(.., outcome)| outcome)?;
+        // A block goes on from one in the round before, so the rounds take turns.
+        let blocks_per_round = sampler.thinning.map_or(usize::MAX, |(thinning, _)| thinning.chains / size);
+        for blocks in blocks.chunks_mut(blocks_per_round) {
+            self.cpu().for_each(blocks, |(first, wanted, rows, outcome)| {
+                let count = (wanted.end - *first).next_multiple_of(POPULATION);
+                let share = wanted.len() as f64 / numbers.len().max(1) as f64;
+                *outcome = stop::part(share, || sampler.block(*first, count, means))
+                    .map(|block| rows.copy_from_slice(&block.values[(wanted.start - *first) * width..][..rows.len()]));
+            });
+            blocks.iter_mut().try_for_each(|(.., outcome)| std::mem::replace(outcome, Ok(())))?;
+        }
         self.backend.status()?;
         Ok(rows)
-    }
-
-    /// Writes the `wanted` samples of the chains whose `first` sample has this number.
-    fn sample_block(
-        &self,
-        sampling: &Sampling,
-        mixture: &Mixture<B>,
-        first: usize,
-        wanted: Range<usize>,
-        rows: &mut [f32],
-    ) -> Result<(), Error> {
-        let width = self.visible_width();
-        let chains = self.sampling_chains().min((wanted.end - first).next_multiple_of(POPULATION));
-        let draw = sampling.key.rows_from(first);
-        let annealed = annealed_steps(sampling.steps);
-        let gap = sampling.gap.unwrap_or(0);
-        let all_steps = (sampling.steps + 1 + (wanted.end - first - 1) / chains * gap) as f64;
-        let mut runs = stop::part(annealed as f64 / all_steps, || self.anneal_chains(sampling, mixture, chains, draw))?;
-        let mut round = vec![0.0; chains * width];
-        let mut next_step = annealed;
-        for (number, top) in (first..wanted.end).step_by(chains).enumerate() {
-            let last_step = sampling.steps + number * gap;
-            for step in next_step..=last_step {
-                let features = if sampling.means && step == last_step { Update::SampleAndMean } else { Update::Sample };
-                runs.sweep_of_model(|sweep| sweep.features = features, draw.child(3).child(step as u64))?;
-                stop::advance(1.0 / all_steps);
-            }
-            next_step = last_step + 1;
-            self.copy_visible(runs.chains.visible.states(), &mut round, width, 0);
-            if sampling.means {
-                self.copy_out(runs.chains.visible_means().features.plain(), &mut round, width, 0);
-            }
-            for (number, row) in (top..).zip(round.chunks(width)).filter(|(number, _)| wanted.contains(number)) {
-                rows[(number - wanted.start) * width..][..width].copy_from_slice(row);
-            }
-        }
-        Ok(())
     }
 
     /// Samples of the `top` RBM, with one pass down from each.
     fn sample_stack(&self, top: &Self, sampling: &Sampling, numbers: Range<usize>) -> Result<Vec<f32>, Error> {
         let draw = sampling.key.child(u64::MAX).rows_from(numbers.start);
         let all = Vec::from_iter(0..numbers.len());
-        let states = top.sample(&Sampling { means: false, ..sampling.clone() }, numbers)?;
+        let states = top.sample_rbm(sampling, false, numbers)?;
         let codes = top.visible_width() - top.classes();
         let rows = states.chunks(top.visible_width()).map(|row| row.split_at(codes));
         let starts = Vec::from_iter(rows.clone().flat_map(|(codes, _)| codes).copied());
@@ -192,26 +160,75 @@ impl<B: Backend> Network<B> {
         let joined = features.chunks(self.visible_width()).zip(rows);
         Ok(joined.flat_map(|(features, (_, label))| features.iter().chain(label)).copied().collect())
     }
+}
+
+/// All that the blocks of some samples follow from.
+struct Sampler<'a, B: Backend> {
+    network: &'a Network<B>,
+    sampling: &'a Sampling,
+    mixture: &'a Mixture<B>,
+    /// If chains give several samples: the thinning, and the steps between two samples of a chain.
+    thinning: Option<(&'a Thinning, usize)>,
+}
+
+impl<'a, B: Backend> Sampler<'a, B> {
+    /// The steps between two samples of a chain, as the first samples show them to be needed.
+    fn gap(&self, thinning: &Thinning) -> Result<Option<usize>, Error> {
+        let Sampling { condition, steps, key, .. } = self.sampling;
+        thinning.gap(|| {
+            let ends = self.network.sample_rbm(self.sampling, false, 0..TRIAL_RUNS)?;
+            let ends = Points { values: ends, width: self.network.visible_width() };
+            self.network.thinning_gap(&ends, condition, *steps, key.child(u64::MAX - 1))
+        })
+    }
+
+    /// So many samples from the number `first`, with or without the features' `means` in place of their draw.
+    fn block(&self, first: usize, count: usize, means: bool) -> Result<Points, Error> {
+        let Self { network, sampling, mixture, .. } = *self;
+        let draw = sampling.key.rows_from(first);
+        let earlier = self.thinning.and_then(|(thinning, gap)| Some((thinning, thinning.before(first)?, gap)));
+        let (mut runs, first_step, share) = match earlier {
+            Some((thinning, before, gap)) => {
+                let again = || stop::part(0.0, || self.block(before, count, false));
+                let states = thinning.take(before, count).map_or_else(again, Ok)?;
+                let mut runs = Runs::new(network, mixture, network.chains_at(&states));
+                runs.hold(&sampling.condition);
+                (runs, sampling.steps + 1 - gap, 1.0 / gap as f64)
+            }
+            None => {
+                let annealed = annealed_steps(sampling.steps);
+                let share = 1.0 / (sampling.steps + 1) as f64;
+                (stop::part(annealed as f64 * share, || self.anneal(count, draw))?, annealed, share)
+            }
+        };
+        for step in first_step..=sampling.steps {
+            let features = if means && step == sampling.steps { Update::SampleAndMean } else { Update::Sample };
+            runs.sweep_of_model(|sweep| sweep.features = features, draw.child(3).child(step as u64))?;
+            stop::advance(share);
+        }
+        let width = network.visible_width();
+        let mut block = Points { values: vec![0.0; count * width], width };
+        network.copy_visible(runs.chains.visible.states(), &mut block.values, width, 0);
+        sampling.thinning.iter().for_each(|thinning| thinning.keep(first, &block));
+        if means {
+            network.copy_out(runs.chains.visible_means().features.plain(), &mut block.values, width, 0);
+        }
+        Ok(block)
+    }
 
     /// Anneals so many chains, and resamples them.
-    fn anneal_chains<'a>(
-        &'a self,
-        sampling: &Sampling,
-        mixture: &'a Mixture<B>,
-        count: usize,
-        draw: Draw,
-    ) -> Result<Runs<'a, B>, Error> {
-        let Sampling { starts, condition, steps, .. } = sampling;
+    fn anneal(&self, count: usize, draw: Draw) -> Result<Runs<'a, B>, Error> {
+        let Sampling { starts, condition, steps, is_weighted, .. } = self.sampling;
         let of_population = |first| parents(&starts.log_shares, POPULATION, draw.child(0).below(first));
         let components: Vec<usize> = (0..count).step_by(POPULATION).flat_map(of_population).collect();
-        let mut runs = Runs::from_components(self, mixture, &components, condition, draw.child(1));
+        let mut runs = Runs::from_components(self.network, self.mixture, &components, condition, draw.child(1));
         // Training by p(y | x) does not keep p(y), so the labels keep the shares that they start with.
-        if !sampling.is_weighted && condition.given.is_none() && condition.shares.is_empty() {
+        if !is_weighted && condition.given.is_none() && condition.shares.is_empty() {
             runs.hold_labels();
         }
         let log_weights = runs.forward(annealed_steps(*steps), draw.child(1))?;
-        if sampling.is_weighted {
-            runs.chains.resample(self, &log_weights, POPULATION, draw.child(2));
+        if *is_weighted {
+            runs.chains.resample(self.network, &log_weights, POPULATION, draw.child(2));
         }
         Ok(runs)
     }

@@ -1,6 +1,7 @@
 //! Many samples can share one annealing, if its chains then move freely: each gives a sample every so many steps.
 
-use std::ops::Range;
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rbm_core::{Backend, Key};
 
@@ -9,26 +10,59 @@ use crate::model::network::Network;
 use crate::modes::points::{Points, squared_distance};
 use crate::modes::starts::Condition;
 
-/// The most samples from one chain, and about the most values in all those of a block of chains.
-const MOST_ROUNDS: usize = 32;
-const MOST_VALUES: usize = 1 << 23;
-/// A chain gives about one sample for every so many rounds before it.
-const ROUNDS_PER_SHARED: usize = 16;
+/// So many chains take turns. Even if none leaves its mode, the modes' shares are as exact as in so many independent samples.
+const CHAINS: usize = 1600;
+/// The samples from one chain. New chains then take over.
+const ROUNDS: usize = 32;
+/// The most values that the states of all the chains may have.
+const MOST_VALUES: usize = 1 << 25;
 /// The first gap that is tried is this share of an annealing's steps. Each further one is twice as long, up to a half.
 const FIRST_SHARE: usize = 16;
 /// A chain has moved enough when this share of the other chains is as near to its start as it is itself.
 const NEIGHBOURS: f32 = 0.1;
 
-/// The most samples from one chain, in blocks of so many values. It is a power of two.
-pub(super) fn most_rounds(values: usize) -> usize {
-    1 << (MOST_VALUES / values).clamp(1, MOST_ROUNDS).ilog2()
+/// Chains that take turns. A round is one sample from each.
+#[derive(Debug)]
+pub(super) struct Thinning {
+    pub chains: usize,
+    /// Measured when a second round is first wanted.
+    gap: OnceLock<Option<usize>>,
+    /// For the place of each block in a round: the number of its latest first sample, and its states. They only save time.
+    latest: Mutex<HashMap<usize, (usize, Points)>>,
 }
 
-/// The rounds that share their chains with this one. Each round is one sample from each chain of a block. A chain may never leave
-/// its mode, so the sharing grows slowly enough that more samples never give the modes' shares less exactly than the first 1,600 do.
-pub(super) fn rounds_with(round: usize, most: usize) -> Range<usize> {
-    let count = (1 << (round / ROUNDS_PER_SHARED).max(1).ilog2()).min(most);
-    round / count * count..(round / count + 1) * count
+impl Thinning {
+    /// For blocks of so many chains, unless their states are too wide to keep.
+    pub(super) fn new(block: usize, width: usize) -> Option<Self> {
+        let chains = CHAINS.next_multiple_of(block);
+        (chains * width <= MOST_VALUES).then(|| Self { chains, gap: OnceLock::new(), latest: Mutex::default() })
+    }
+
+    /// What `measure` gave the first time.
+    pub(super) fn gap(&self, measure: impl FnOnce() -> Result<Option<usize>, Error>) -> Result<Option<usize>, Error> {
+        let gap = self.gap.get().copied().map_or_else(measure, Ok)?;
+        Ok(*self.gap.get_or_init(|| gap))
+    }
+
+    /// The number of the sample that a chain gave before this one, unless this is its first.
+    pub(super) fn before(&self, number: usize) -> Option<usize> {
+        (!(number / self.chains).is_multiple_of(ROUNDS)).then(|| number - self.chains)
+    }
+
+    /// Keeps the states of a block whose first sample has this number.
+    pub(super) fn keep(&self, first: usize, states: &Points) {
+        self.latest().insert(first % self.chains, (first, states.clone()));
+    }
+
+    /// The first `count` states of the block from the number `first`, if they were kept.
+    pub(super) fn take(&self, first: usize, count: usize) -> Option<Points> {
+        let (kept, states) = self.latest().remove(&(first % self.chains))?;
+        (kept == first && states.len() >= count).then(|| Points::from_rows(states.rows().take(count), states.width))
+    }
+
+    fn latest(&self) -> MutexGuard<'_, HashMap<usize, (usize, Points)>> {
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl<B: Backend> Network<B> {

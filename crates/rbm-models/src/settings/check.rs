@@ -11,6 +11,15 @@ use crate::error::{Error, SettingError};
 pub const MAX_VALUES: usize = 1_000_000_000;
 const MOST_LAYERS: usize = 32;
 
+pub(super) fn refuse<T>(message: &str) -> Result<T, Error> {
+    Err(SettingError::new(message).into())
+}
+
+/// A setting that the defaults always fill, though a damaged checkpoint may lack it.
+pub(super) fn required<T>(key: &str, value: Option<T>) -> Result<T, Error> {
+    value.map_or_else(|| refuse(&format!("<{key}> is not set")), Ok)
+}
+
 fn require<T: Copy + Display>(
     name: &str,
     value: Option<T>,
@@ -18,9 +27,7 @@ fn require<T: Copy + Display>(
     holds: impl Fn(T) -> bool,
 ) -> Result<(), Error> {
     match value {
-        Some(value) if !holds(value) => {
-            Err(SettingError::new(&format!("<{name}> must be {wanted}, not {value}")).into())
-        }
+        Some(value) if !holds(value) => refuse(&format!("<{name}> must be {wanted}, not {value}")),
         _ => Ok(()),
     }
 }
@@ -172,7 +179,7 @@ impl Settings {
             ("<initial-biases>", self.initial_biases.is_some(), shape.initial.is_none(), fresh),
         ];
         match needs.into_iter().find(|&(_, set, met, _)| set && !met) {
-            Some((name, _, _, need)) => Err(SettingError::new(&format!("{name} needs {need}")).into()),
+            Some((name, _, _, need)) => refuse(&format!("{name} needs {need}")),
             None => Ok(()),
         }
     }

@@ -5,15 +5,13 @@ use super::choices::{
 };
 use super::fields::Settings;
 use super::ladder::{Ladder, share_of_decay};
-use super::shape::{COLUMNS_PER_ROW, FEWEST_ROWS_FOR_TRIAL, Shape};
-use super::{family, stack};
+use super::shape::{FEWEST_ROWS_FOR_TRIAL, Shape};
+use super::{family, stack, wide};
 use crate::numbers::tidy;
 
 /// Fewer rows than this are all needed for training.
 const ROWS_TO_SPARE_SOME: usize = 5000;
 const ROWS_OF_LARGE_TABLE: usize = 20_000;
-/// The fewest updates of a table that is far wider than long.
-const UPDATES_OF_WIDE_TABLE: usize = 300;
 /// One of so many parts of a run is enough to show that a model of a family holds for other sequences.
 const PARTS_OF_FAMILY_RUN: usize = 4;
 /// Data with so many cells for each weight is not overfitted.
@@ -55,7 +53,8 @@ pub(crate) fn trial(given: &Settings, completed: &Settings, shape: &Shape) -> Op
     let is_adam = completed.optimizer == Some(Optimizer::Adam);
     let weights = completed.hidden.unwrap_or(0).saturating_mul(shape.inputs);
     let may_overfit = shape.rows.saturating_mul(shape.units) < weights.saturating_mul(SAFE_CELLS_PER_WEIGHT);
-    let has_usual_sampler = completed.sampler == Some(Sampler::Tilted) || shape.is_far_wider_than_long();
+    let usual_sampler = if shape.is_far_wider_than_long() { Sampler::Cd } else { Sampler::Tilted };
+    let has_usual_sampler = completed.sampler.is_some_and(|own| own == usual_sampler || own == Sampler::Tilted);
     match completed.objective {
         _ if !is_left_open => None,
         None if shape.is_labelled_table() && is_adam => {
@@ -84,29 +83,25 @@ pub(crate) fn trial(given: &Settings, completed: &Settings, shape: &Shape) -> Op
     }
 }
 
-/// [`complete`] for updates that come one at a time. They never end, and so are never tilted.
-pub(crate) fn complete_for_stream(settings: Settings, shape: &Shape) -> Settings {
-    complete_with(settings, shape, false)
-}
-
 /// Fills in every setting that applies.
-pub(crate) fn complete(settings: Settings, shape: &Shape) -> Settings {
-    complete_with(settings, shape, true)
-}
-
-fn complete_with(mut settings: Settings, shape: &Shape, may_tilt: bool) -> Settings {
+pub(crate) fn complete(mut settings: Settings, shape: &Shape) -> Settings {
     match shape.is_stack {
         true => stack::choose_fine_tuning(&mut settings, shape),
         false => choose_objective(&mut settings, shape),
     }
     let inherited = shape.initial.and_then(|(_, unit)| HiddenUnits::of(unit));
     let hidden_units = *settings.hidden_units.get_or_insert(inherited.unwrap_or(HiddenUnits::Binary));
-    if let Some(sequences) = shape.family().filter(|_| may_tilt && !shape.is_stack) {
+    if let Some(sequences) = shape.family().filter(|_| !shape.is_stream && !shape.is_stack) {
         family::choose(&mut settings, shape, sequences);
     }
-    let hidden = choose_sizes(&mut settings, shape);
+    let batch_size = *settings.batch_size.get_or_insert(((shape.rows + shape.unlabelled_rows) / 10).clamp(32, 100));
+    if shape.is_far_wider_than_long() {
+        wide::choose(&mut settings, shape, batch_size);
+    }
+    settings.epochs.get_or_insert(shape.usual_epochs(batch_size));
+    let hidden = *settings.hidden.get_or_insert(shape.initial.map_or(usual_hidden(shape), |(count, _)| count));
     if settings.is_generative() {
-        choose_sampler(&mut settings, shape, hidden.saturating_mul(shape.visible), may_tilt);
+        choose_sampler(&mut settings, shape, hidden.saturating_mul(shape.visible));
         // Means have no noise to compare with that of the data.
         let drawn = settings.negative.is_none_or(|negative| negative == Negative::Samples);
         settings.noise_floor = settings.noise_floor.or(shape.standardized.then_some(if drawn { 0.2 } else { 1.0 }));
@@ -151,31 +146,16 @@ fn choose_objective(settings: &mut Settings, shape: &Shape) {
     }
     if shape.unlabelled_rows > 0 {
         let wanted = settings.objective != Some(Objective::Discriminative);
-        settings.beta.get_or_insert(if wanted { settings.alpha.unwrap_or(1.0).max(0.1) } else { 0.0 });
+        // A few rows without a label must not count as much as all the others together.
+        let share = (shape.unlabelled_rows as f32 / shape.rows as f32).min(1.0);
+        settings.beta.get_or_insert(if wanted { tidy(share * settings.alpha.unwrap_or(1.0).max(0.1)) } else { 0.0 });
     }
 }
 
-/// Returns the number of hidden units.
-fn choose_sizes(settings: &mut Settings, shape: &Shape) -> usize {
+fn usual_hidden(shape: &Shape) -> usize {
     let rows = shape.rows + shape.unlabelled_rows;
-    let batch_size = *settings.batch_size.get_or_insert((rows / 10).clamp(32, 100));
-    let rows_seen = match shape.ordinal_units {
-        1.. if shape.classes == 0 => (200 * rows).clamp(400_000, 1_500_000),
-        _ => (100 * rows).clamp(600_000, 1_500_000),
-    };
-    // A tiny table has few updates in an epoch, and needs more epochs to make up for them.
-    let most_epochs = (8000 / shape.rows.div_ceil(batch_size)).max(2000);
-    let mut epochs = rows_seen.div_ceil(shape.rows.max(batch_size.min(32))).clamp(3, most_epochs);
-    if shape.is_far_wider_than_long() {
-        // The more columns add up in a hidden unit's input, the sooner it has learned all that a few rows hold.
-        let fewest = UPDATES_OF_WIDE_TABLE.div_ceil(shape.rows.div_ceil(batch_size)).min(epochs);
-        epochs = (epochs * COLUMNS_PER_ROW * rows / shape.units).max(fewest);
-    }
-    settings.epochs.get_or_insert(epochs);
     let widest = match shape.classes {
         _ if shape.is_wide_and_sparse() => 256,
-        // The rows span no more dimensions than this.
-        _ if shape.is_far_wider_than_long() => rows.next_multiple_of(16).clamp(32, 512),
         0 => 512,
         _ => 1024,
     };
@@ -185,11 +165,10 @@ fn choose_sizes(settings: &mut Settings, shape: &Shape) -> usize {
         true => ((rows * shape.inputs).isqrt() / 8).clamp(64, 256),
         false => ((rows * shape.units).isqrt() / 4).max(fewest),
     };
-    let hidden = hidden.next_multiple_of(16).min(widest);
-    *settings.hidden.get_or_insert(shape.initial.map_or(hidden, |(count, _)| count))
+    hidden.next_multiple_of(16).min(widest)
 }
 
-fn choose_sampler(settings: &mut Settings, shape: &Shape, weights: usize, may_tilt: bool) {
+fn choose_sampler(settings: &mut Settings, shape: &Shape, weights: usize) {
     // Where the generative term only regularises a classifier, short chains from the data serve best.
     let models_the_data = settings.alpha.is_none_or(|alpha| alpha >= 0.5 && !shape.is_labelled_table())
         && settings.objective != Some(Objective::Discriminative);
@@ -199,12 +178,10 @@ fn choose_sampler(settings: &mut Settings, shape: &Shape, weights: usize, may_ti
         _ if settings.lifetime.is_some() => Sampler::Tilted,
         (.., None) if settings.has_dropout() => Sampler::Cd,
         (.., None) if !models_the_data => Sampler::Cd,
-        // Among so many columns, no chain leaves its mode and no brief annealing can weigh one.
-        (.., None) if shape.is_far_wider_than_long() => Sampler::Cd,
         // Gaussian units form many narrow modes, which tempering weighs better than a tilt does.
-        _ if weights <= WEIGHTS_TO_TEMPER && (shape.gaussian || !may_tilt) => Sampler::Pt,
-        _ if may_tilt => Sampler::Tilted,
-        _ => Sampler::Pcd,
+        _ if weights <= WEIGHTS_TO_TEMPER && (shape.gaussian || shape.is_stream) => Sampler::Pt,
+        _ if shape.is_stream => Sampler::Pcd,
+        _ => Sampler::Tilted,
     };
     let sampler = *settings.sampler.get_or_insert(usual);
     settings.steps.get_or_insert(match sampler {
@@ -214,9 +191,7 @@ fn choose_sampler(settings: &mut Settings, shape: &Shape, weights: usize, may_ti
         Sampler::Cd if shape.is_labelled_table() => 2,
         Sampler::Cd | Sampler::Pt => 1,
     });
-    settings
-        .centered
-        .get_or_insert(sampler != Sampler::Cd || shape.is_labelled_table() || shape.is_far_wider_than_long());
+    settings.centered.get_or_insert(sampler != Sampler::Cd || shape.is_labelled_table());
     if sampler == Sampler::Cd {
         settings.negative.get_or_insert(Negative::Samples);
     } else {
@@ -235,6 +210,18 @@ impl Settings {
         self.dropout > Some(0.0) || self.input_dropout > Some(0.0)
     }
 
+    /// Unbounded units have a variance of 1, which is several times that of binary ones.
+    fn share_of_rate(&self) -> f32 {
+        if self.hidden_units == Some(HiddenUnits::Binary) { 1.0 } else { 0.4 }
+    }
+
+    /// Adam moves every weight alike, and so moves an input the further, the more units feed it.
+    pub(super) fn adam_rate_by_inputs(&self, shape: &Shape) -> f32 {
+        let feeding = (shape.nonzeros * self.hidden.unwrap_or(1) as f32).sqrt();
+        // It moves the weights of a rare category as far as any, on a gradient that is mostly noise.
+        self.share_of_rate() * (0.6 / feeding).clamp(0.0005, if shape.is_mostly_categorical() { 0.002 } else { 0.008 })
+    }
+
     /// The one that is given, or else the one that suits these settings and data that may be `sparse`.
     pub(super) fn usual_optimizer(&self, sparse: bool) -> Optimizer {
         // A rate or a momentum from a paper or another tool is meant for plain gradient ascent.
@@ -248,21 +235,15 @@ fn choose_updates(settings: &mut Settings, shape: &Shape) {
     let sparse = shape.is_wide_and_sparse() && !settings.is_generative();
     let persistent = settings.chains.is_some();
     let batch_share = settings.batch_size.unwrap_or(100).min(100) as f32 / 100.0;
-    // Unbounded units have a variance of 1, which is several times that of binary ones.
-    let share = if settings.hidden_units == Some(HiddenUnits::Binary) { 1.0 } else { 0.4 };
-    let rate = match settings.optimizer.insert(settings.usual_optimizer(sparse)) {
+    let optimizer = *settings.optimizer.insert(settings.usual_optimizer(sparse));
+    let rate = match optimizer {
         Optimizer::Adam if shape.ordinal_units > 0 || shape.is_labelled_table() => {
-            share
+            settings.share_of_rate()
                 * (0.55 / ((shape.units * settings.hidden.unwrap_or(1)) as f32).sqrt()).min(0.016)
                 * batch_share.sqrt()
         }
         Optimizer::Adam if settings.sampler == Some(Sampler::Pcd) => 0.002 * batch_share.sqrt(),
-        // A step moves every weight alike, and so moves an input the further, the more units feed it.
-        Optimizer::Adam if settings.sampler == Some(Sampler::Tilted) || shape.is_far_wider_than_long() => {
-            let feeding = (shape.nonzeros * settings.hidden.unwrap_or(1) as f32).sqrt();
-            // Adam moves the weights of a rare category as far as any, on a gradient that is mostly noise.
-            share * (0.6 / feeding).clamp(0.0005, if shape.is_mostly_categorical() { 0.002 } else { 0.008 })
-        }
+        Optimizer::Adam if settings.sampler == Some(Sampler::Tilted) => settings.adam_rate_by_inputs(shape),
         Optimizer::Adam => 0.005 * batch_share.sqrt(),
         Optimizer::Sgd => {
             // A step moves the inputs of each layer by the rate times the other's sum of squares, and unbounded hidden
@@ -283,10 +264,7 @@ fn choose_updates(settings: &mut Settings, shape: &Shape) {
         // A weak prior on the weights keeps persistent chains mixing on a small table.
         let of_chains = persistent.then(|| tidy(0.2 / rows).max(shape.least_decay()));
         let of_table = shape.is_labelled_table().then(|| tidy(1.6 / rows * share_of_decay(shape.layers)));
-        // Many weights separate so few rows, and only a decay goes on to the smallest of them.
-        let is_wide = shape.classes > 0 && shape.is_far_wider_than_long();
-        let of_wide_table = is_wide.then(|| tidy(1.6 / shape.rows as f32 * share_of_decay(shape.layers)));
-        settings.weight_decay = settings.weight_decay.or(of_table).or(of_wide_table).or(of_chains);
+        settings.weight_decay = settings.weight_decay.or(of_table).or(of_chains);
     }
     let usual = if settings.anneal_time.is_some() { Schedule::Anneal } else { Schedule::Linear };
     if *settings.schedule.get_or_insert(usual) == Schedule::Anneal {

@@ -6,6 +6,8 @@ pub(crate) mod defaults;
 mod family;
 pub(crate) mod fields;
 pub(crate) mod ladder;
+pub(crate) mod negative;
 pub(crate) mod plan;
 pub(crate) mod shape;
 pub(crate) mod stack;
+mod wide;

@@ -2,12 +2,13 @@
 
 use rbm_core::{Layer, Method, Rule, Unit};
 
-use super::check::MAX_VALUES;
-use super::choices::{InitialBiases, InitialWeights, Negative, Objective, Optimizer, Sampler, Schedule};
+use super::check::{MAX_VALUES, refuse, required};
+use super::choices::{InitialBiases, InitialWeights, Objective, Optimizer, Schedule};
 use super::fields::Settings;
 use super::ladder::{Ladder, Penalties, Rung};
+use super::negative::{NegativePlan, SamplerPlan};
 use super::shape::Shape;
-use crate::error::{Error, SettingError};
+use crate::error::Error;
 use crate::sampling::dropout::Dropout;
 
 /// Complete and valid settings, for one data set.
@@ -51,22 +52,6 @@ pub struct Plan {
     pub(crate) start: Start,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct NegativePlan {
-    pub sampler: SamplerPlan,
-    /// The Gibbs steps in an update.
-    pub steps: usize,
-    pub is_centered: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum SamplerPlan {
-    ContrastiveDivergence(Negative),
-    PersistentChains { chains: usize },
-    RestartedChains { chains: usize, lifetime: usize },
-    ParallelTempering { chains: usize, temperatures: usize },
-}
-
 /// How the learning rate falls.
 #[derive(Clone, Copy, Debug)]
 enum Decline {
@@ -104,47 +89,6 @@ pub(crate) struct Start {
 
 /// In fine-tuning, the weight decay starts after one of so many parts of the run.
 const PARTS_BEFORE_DECAY: u64 = 10;
-
-pub(super) fn refuse<T>(message: &str) -> Result<T, Error> {
-    Err(SettingError::new(message).into())
-}
-
-/// A setting that the defaults always fill, though a damaged checkpoint may lack it.
-fn required<T>(key: &str, value: Option<T>) -> Result<T, Error> {
-    value.map_or_else(|| refuse(&format!("<{key}> is not set")), Ok)
-}
-
-impl NegativePlan {
-    fn new(settings: &Settings) -> Result<Self, Error> {
-        let chains = || required("chains", settings.chains);
-        let sampler = match required("sampler", settings.sampler)? {
-            Sampler::Cd => SamplerPlan::ContrastiveDivergence(required("negative", settings.negative)?),
-            Sampler::Pcd => SamplerPlan::PersistentChains { chains: chains()? },
-            Sampler::Tilted => {
-                SamplerPlan::RestartedChains { chains: chains()?, lifetime: required("lifetime", settings.lifetime)? }
-            }
-            Sampler::Pt => SamplerPlan::ParallelTempering {
-                chains: chains()?,
-                temperatures: required("temperatures", settings.temperatures)?,
-            },
-        };
-        Ok(Self { sampler, steps: required("steps", settings.steps)?, is_centered: settings.centered == Some(true) })
-    }
-
-    /// Whether the chains start from each batch, and so have seen only states near the data.
-    pub(crate) fn starts_from_data(&self) -> bool {
-        matches!(self.sampler, SamplerPlan::ContrastiveDivergence(_))
-    }
-
-    /// The chains that run in an update with so many rows of data.
-    pub(crate) fn chains(&self, rows: usize) -> usize {
-        match self.sampler {
-            SamplerPlan::ContrastiveDivergence(_) => rows,
-            SamplerPlan::PersistentChains { chains } | SamplerPlan::RestartedChains { chains, .. } => chains,
-            SamplerPlan::ParallelTempering { chains, temperatures } => chains.saturating_mul(temperatures),
-        }
-    }
-}
 
 impl OptimizerPlan {
     fn new(settings: &Settings) -> Result<Self, Error> {
@@ -184,6 +128,8 @@ impl Plan {
         let objective = (!shape.is_stack).then(|| required("objective", settings.objective)).transpose()?;
         let most_rows = if one_batch { usize::MAX } else { required("batch-size", settings.batch_size)? };
         let batch_size = most_rows.min(shape.rows);
+        // An epoch need not see the unlabelled rows more than once.
+        let unlabelled_batch_size = most_rows.min(shape.unlabelled_rows.div_ceil(shape.rows.div_ceil(batch_size)));
         let plan = Self {
             hidden: hidden_layer(&settings, shape)?,
             is_fine_tuning: shape.is_stack,
@@ -199,7 +145,7 @@ impl Plan {
             sigma_floor: settings.noise_floor.filter(|&floor| floor < 1.0),
             epochs: required("epochs", settings.epochs)?,
             batch_size,
-            unlabelled_batch_size: if settings.beta > Some(0.0) { most_rows.min(shape.unlabelled_rows) } else { 0 },
+            unlabelled_batch_size: if settings.beta > Some(0.0) { unlabelled_batch_size } else { 0 },
             trial: None,
             is_family: shape.family().is_some(),
             updates_per_epoch: shape.rows.div_ceil(batch_size),

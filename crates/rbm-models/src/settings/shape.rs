@@ -43,9 +43,23 @@ pub(crate) struct Shape {
     pub layers: usize,
     /// The number of units in its widest hidden layer.
     pub widest: usize,
+    /// Whether the rows are only the first batch of a stream, which never ends and so is never tilted.
+    pub is_stream: bool,
 }
 
 impl Shape {
+    /// The epochs that suit batches of this size.
+    pub(super) fn usual_epochs(&self, batch_size: usize) -> usize {
+        let rows = self.rows + self.unlabelled_rows;
+        let rows_seen = match self.ordinal_units {
+            1.. if self.classes == 0 => (200 * rows).clamp(400_000, 1_500_000),
+            _ => (100 * rows).clamp(600_000, 1_500_000),
+        };
+        // A tiny table has few updates in an epoch, and needs more epochs to make up for them.
+        let most = (8000 / self.rows.div_ceil(batch_size)).max(2000);
+        rows_seen.div_ceil(self.rows.max(batch_size.min(32))).clamp(3, most)
+    }
+
     pub(super) fn is_mostly_categorical(&self) -> bool {
         self.ordinal_units == 0 && self.visible > 4 * self.units
     }
@@ -64,7 +78,7 @@ impl Shape {
     /// Whether it has thousands of dense columns, and ten or more for each row, as a table of gene expression has.
     pub(super) fn is_far_wider_than_long(&self) -> bool {
         let rows = self.rows + self.unlabelled_rows;
-        self.units >= MANY_UNITS.max(COLUMNS_PER_ROW * rows) && !self.is_wide_and_sparse()
+        self.units >= MANY_UNITS.max(COLUMNS_PER_ROW * rows) && !self.is_wide_and_sparse() && !self.is_stream
     }
 
     /// Whether anything that touches every weight would cost far more than the data's own values.

@@ -2,9 +2,9 @@
 //!
 //! The last phase is the fine-tuning, or without one the top RBM. Every RBM before it is pre-trained.
 
+use super::check::refuse;
 use super::choices::{FineTune, HiddenUnits, Layers, Optimizer, Sampler};
 use super::fields::Settings;
-use super::plan::refuse;
 use super::shape::Shape;
 use crate::error::Error;
 use crate::model::rbm::Rbm;

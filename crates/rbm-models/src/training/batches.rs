@@ -76,7 +76,7 @@ impl<'a, B: Backend> Batches<'a, B> {
         let labelled = onward.split_at(plan.batch_size.min(onward.len()));
         self.kind = if labelled.0.len() < plan.batch_size { BatchKind::Short } else { BatchKind::Full };
 
-        // The unlabelled rows go round at their own pace, a full batch for each update.
+        // The unlabelled rows go round at their own pace, with a batch in each update.
         let count = split.unlabelled.rows.len() as u64;
         let size = plan.unlabelled_batch_size as u64;
         let unlabelled_key = Stream::UnlabelledOrder.of(self.key);

@@ -95,8 +95,8 @@ pub fn update_once<B: Backend>(backend: Arc<B>, job: &Job, memory: &mut Memory) 
     let mut first_row_size = memory.summary.first_row_size;
     let mut setup = Setup::with(job, settings_of_one_update(job, first_rows), |settings, shape| {
         let [nonzeros, square_norm] = *first_row_size.get_or_insert([shape.nonzeros, shape.square_norm]);
-        let first_shape = Shape { rows: first_rows.max(1), nonzeros, square_norm, ..*shape };
-        Plan::new(defaults::complete_for_stream(settings, &first_shape), shape, true)
+        let first_shape = Shape { rows: first_rows.max(1), nonzeros, square_norm, is_stream: true, ..*shape };
+        Plan::new(defaults::complete(settings, &first_shape), shape, true)
     })?;
     if job.standardized {
         check_range(job)?;

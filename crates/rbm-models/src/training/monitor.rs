@@ -19,6 +19,7 @@ use crate::model::rbm::Rbm;
 
 pub(super) struct Monitor<'a> {
     measured: Subset<'a>,
+    validation: Subset<'a>,
     initial_magnitudes: Magnitudes,
     baseline: Baseline<'a>,
     patience: Option<usize>,
@@ -51,14 +52,18 @@ impl<'a> Monitor<'a> {
         // A gap in free energy is small beside its spread, and so takes more rows than a loss does.
         let compared = if trainer.plan.is_fine_tuning { 0 } else { trainer.split.validation.rows.len() };
         measured.rows.truncate(compared.max(MEASURED_ROWS));
+        let mut validation = trainer.split.validation.clone();
         // Only the blocks of rows that have a missing cell cost Gibbs steps.
-        if trainer.plan.groups_incomplete_rows() {
-            measured.rows.sort_by_key(|&row| measured.examples.features.is_incomplete(row));
+        for Subset { examples, rows } in [&mut measured, &mut validation] {
+            if trainer.plan.groups_incomplete_rows() {
+                rows.sort_by_key(|&row| examples.features.is_incomplete(row));
+            }
         }
         Ok(Self {
             initial_magnitudes: Magnitudes::of(&trainer.network),
             baseline: stop::shield(|| Baseline::new(&candidate(&trainer.network, trainer), &trainer.plan, &measured))?,
             measured,
+            validation,
             patience: trainer.plan.patience,
             history: History::default(),
             best: None,
@@ -76,7 +81,7 @@ impl<'a> Monitor<'a> {
             return self.end_trial_epoch(trainer);
         }
         let network = &trainer.network;
-        let validation = &trainer.split.validation;
+        let validation = &self.validation;
         let mut report = self.measure_training(trainer)?;
         let mut kept = (self.patience.is_none()).then(|| trainer.is_averaging());
         let mut new_best = None;

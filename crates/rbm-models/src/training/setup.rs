@@ -107,6 +107,7 @@ impl<'a> Setup<'a> {
             gaussian: !job.layer.is_discrete(),
             initial: job.initial.map(|initial| (initial.hidden(), initial.hidden_unit)),
             is_stack,
+            is_stream: false,
             layers: job.initial.map_or(1, |initial| initial.layers().count()),
             widest: job.initial.into_iter().flat_map(Rbm::layers).map(Rbm::hidden).max().unwrap_or(0),
         };

@@ -17,7 +17,7 @@ use self::tempering::ParallelTempering;
 use super::team::Team;
 use crate::error::Error;
 use crate::model::network::Network;
-use crate::settings::plan::{NegativePlan, SamplerPlan};
+use crate::settings::negative::{NegativePlan, SamplerPlan};
 
 /// The sampler that a plan asks for.
 pub(super) fn sampler<'a, B: Backend + 'a>(
