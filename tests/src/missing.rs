@@ -318,3 +318,30 @@ fn short_chains_keep_the_share_of_a_rare_class_and_of_one_with_gaps() {
     let share = |class| labels.codes().iter().filter(|&&code| code == Some(class)).count() as f64 / 4000.0;
     assert_close(&[0, 1, 2].map(share), &[0.5, 0.45, 0.05], 0.03);
 }
+
+#[test]
+fn a_few_rows_without_a_label_count_as_their_share() {
+    let data = crate::fixtures::digits(0..200);
+    let beta = |unlabelled: usize| {
+        let labels = (0..200).map(|row| (row >= unlabelled).then_some(row % 2));
+        let data = data.clone().with_labels(rbm::Labels::partial(labels)).unwrap();
+        fit(&data, "alpha = 0.5; epochs = 1; hidden = 4").unwrap().settings().beta.unwrap()
+    };
+    assert_close(&[beta(40), beta(100), beta(150)], &[0.125, 0.5, 0.5], 0.006);
+}
+
+#[test]
+fn chains_that_mix_slowly_go_on_after_those_that_agree_have_stopped() {
+    // One hidden unit sets all twelve cells, so the chains start with it off, and take tens of sweeps to settle.
+    let mut rbm = random_rbm(Layer::new(Unit::Binary, 12), 0, 1, 0.0);
+    rbm.features.weights.fill(2.4);
+    rbm.features.bias.fill(-1.2);
+    rbm.hidden_bias = vec![-11.4];
+    let exact = Exact::new(&rbm);
+    let wanted = exact.mean(&exact.all_visible(), |state| state.hidden.clone());
+    let cells = [GAP; 12 * 50];
+    let data = Dataset { incomplete: &[true; 50], ..Dataset::floats(&cells, 12) };
+    let network = Network::new(Arc::new(backend_minimal::Minimal), &rbm);
+    let completions = network.complete(&data, &Vec::from_iter(0..50), &[], Key::new(0), true).unwrap();
+    assert_close(&[completions.iter().map(|one| one.hidden[0] / 50.0).sum::<f32>()], &wanted, 0.04);
+}

@@ -219,3 +219,14 @@ fn the_tilt_does_no_harm_to_a_model_whose_chains_mix() {
         assert!(log_likelihood(&tilted, &data) > log_likelihood(&plain, &data) - 0.1);
     }
 }
+
+#[test]
+fn a_check_finds_copies_of_any_row_of_a_long_table() {
+    // The samples are among the rows, but mostly not among the 10,000 that the other figures use.
+    let model = rbm::Model::import(&Table::from_floats(vec![0.0; 60], 1).unwrap(), None, None, Unit::Binary).unwrap();
+    let rows = model.sample(40_000, SampleOptions { steps: Some(0), seed: 1, ..Default::default() }).unwrap().features;
+    let samples = model.sample(100, SampleOptions::default()).unwrap().features;
+    let table = Table::from_floats([rows.to_floats(), samples.to_floats()].concat(), 60).unwrap();
+    let neighbours = model.check(&table, CheckOptions { samples: 100, seed: 0 }).unwrap().comparison.neighbours;
+    assert!(neighbours.copies > 0.95 && neighbours.duplicates == 0.0, "{neighbours:?}");
+}

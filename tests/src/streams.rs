@@ -34,3 +34,11 @@ fn a_wild_cell_is_refused_and_does_no_harm() {
     assert_fails(update(Some(&first), &mut memory, wild), "row 4 has a value over 2000 standard deviations");
     assert!(update(Some(&first), &mut memory, random(100, 9.0, 2)).unwrap().to_bytes() == wanted.to_bytes());
 }
+
+#[test]
+fn a_short_first_batch_of_wide_rows_is_no_table_of_few_rows() {
+    let batch = Data::from(Table::from_floats(random(20 * 5000, 1.0, 1), 5000).unwrap());
+    let options = FitOptions { one_update: Some(&mut Memory::default()), ..FitOptions::default() };
+    let model = Model::fit_with(&batch, &recipe(""), options).unwrap();
+    assert_eq!((model.settings().hidden, model.settings().sampler), (Some(192), Some(rbm::Sampler::Pcd)));
+}

@@ -18,6 +18,11 @@ impl Block {
     pub fn units(&self) -> usize {
         if self.unit == Unit::Categorical { 1 } else { self.columns.len() }
     }
+
+    /// The first column of the unit that has this one.
+    pub fn first_of_unit(&self, column: usize) -> usize {
+        if self.unit == Unit::Categorical { self.columns.start } else { column }
+    }
 }
 
 /// The blocks that make up a layer, left to right.

@@ -173,7 +173,12 @@ impl Model {
         stop::part(0.5, || for_each_piece(rows, cut, score))?;
         let classify = |labels| Classification::new(classes, labels, &predictions, data.weights()).map_err(fault);
         let mean = |values: Vec<f64>| weighted_mean(values.into_iter().enumerate(), data.weights()).unwrap_or(f64::NAN);
+        let score = mean(free_energies);
         let reconstruct = || {
+            // An autoencoder's score is that error.
+            if !self.parameters().stack.decoder.is_empty() {
+                return Ok(score);
+            }
             let errors = self.network()?.reconstruction_errors(&query.encoded.dataset(), &all_rows(table))?;
             Ok::<_, Error>(mean(errors.into_iter().map(f64::from).collect()))
         };
@@ -190,7 +195,7 @@ impl Model {
                 .schema()
                 .targets(data)?
                 .and_then(|targets| Regression::new(&targets, &means, data.weights())),
-            free_energy: if self.parameters().stack.is_empty() { mean(free_energies) } else { f64::NAN },
+            free_energy: if self.parameters().stack.is_empty() { score } else { f64::NAN },
             reconstruction_error: self
                 .has_learned_to_reconstruct()
                 .then(|| stop::part(0.5, reconstruct))

@@ -11,7 +11,7 @@ use rbm_core::{Draw, Propagation, Tile, Units};
 
 use crate::simd::Simd;
 use crate::storage::index::Index;
-use crate::storage::line::{Line, PANEL_LINES, load_lines};
+use crate::storage::line::{Line, PANEL_LINES};
 use crate::storage::panels::{PANEL, blocks, by_width, panel_width};
 
 /// What becomes of the products once they are summed.
@@ -102,16 +102,6 @@ fn finish_panel<S: fearless_simd::Simd, const WIDTH: usize>(
     let real = mask32x16::from_bitmask(simd, 0xffff >> padding);
     let sums = sums.as_chunks::<WIDTH>().0;
     let other = other.map(|other| other.as_chunks::<WIDTH>().0);
-    // Most inputs only gain their bias.
-    if !fused && other.is_none() && base.is_none() && beta == 1.0 && bias.rows == 1 && padding == 0 {
-        let bias = load_lines::<S, WIDTH>(simd, &bias.row(0)[first_line..]);
-        for (row, sums) in rows.clone().zip(sums) {
-            for ((line, sum), bias) in lines_of::<WIDTH>(tile, row, number).iter_mut().zip(sums).zip(bias) {
-                (sum.load(simd) + bias).store_array(line);
-            }
-        }
-        return 0;
-    }
     for ((at, row), sums) in rows.clone().enumerate().zip(sums) {
         let mut values = [zero; WIDTH];
         let bias = &bias.row(if bias.rows == 1 { 0 } else { row })[first_line..][..WIDTH];

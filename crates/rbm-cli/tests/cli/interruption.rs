@@ -41,7 +41,7 @@ fn a_signal_during_a_write_leaves_the_old_file_and_no_other() {
     let is_being_written =
         |name: &String| !names.contains(name) && shell.path(name).metadata().is_ok_and(|metadata| metadata.len() > 0);
     for signal in ENDING_SIGNALS {
-        let line = "ulimit -c 0; exec $RBM sample m -n 1000000000 --steps 1 --threads 1 -o new.csv";
+        let line = "ulimit -c 0; exec $RBM sample m -n 1000000000 --steps 0 --threads 1 -o new.csv";
         let mut sampling = Running::start(shell.script(line));
         while !shell.names().iter().any(is_being_written) {
             assert!(sampling.is_running());

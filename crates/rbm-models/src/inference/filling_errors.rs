@@ -1,7 +1,6 @@
 //! How well a model fills cells that are hidden from it.
 
-use rbm_core::unit::Support;
-use rbm_core::{Backend, BackendExt, Block, Combine, Dataset, Draw, Form, Key, Layer};
+use rbm_core::{Backend, BackendExt, Combine, Dataset, Draw, Form, Key, Layer};
 
 use crate::error::Error;
 use crate::model::network::Network;
@@ -61,9 +60,10 @@ impl<B: Backend> Network<B> {
 
 /// Sets a random [`HIDDEN_SHARE`] of the units of one row to NaN.
 fn hide_units(cells: &mut [f32], layer: &Layer, draw: Draw) {
-    for Block { unit, columns } in layer.blocks() {
-        let first_of_unit = |column: usize| if unit.support() == Support::OneHot { columns.start } else { column };
-        for column in columns.clone().filter(|&column| draw.row(0).uniform(first_of_unit(column)) < HIDDEN_SHARE) {
+    for block in layer.blocks() {
+        for column in
+            block.columns.clone().filter(|&column| draw.row(0).uniform(block.first_of_unit(column)) < HIDDEN_SHARE)
+        {
             cells[column] = f32::NAN;
         }
     }

@@ -69,23 +69,13 @@ impl<B: Backend> LayerMeans<'_, B> {
 
     /// The states that each pass starts from, for so many rows.
     pub(crate) fn room(&self, rows: usize) -> Vec<B::States> {
-        let passes = self.network.passes_up(self.depth);
-        passes
-            .iter()
-            .map(|pass| self.network.backend.states(rows, pass.network.layer(Role::Features).width()))
-            .collect()
+        self.network.room_for(&self.network.passes_up(self.depth), rows)
     }
 
     /// Writes the `means` of some `rows` that are in the first states of their `room`. They never leave the backend.
     pub(crate) fn pass_up(&self, rows: &[usize], room: &mut [B::States], means: &mut B::States) -> Result<(), Error> {
-        if rows.iter().any(|&row| self.data.is_incomplete(row)) {
-            self.network.fill_with_means(&mut room[0], rows.len())?;
-        }
-        for (place, pass) in self.network.passes_up(self.depth).iter().enumerate() {
-            let (done, rest) = room.split_at_mut(place + 1);
-            pass.run(&done[place], Output::Means(rest.first_mut().unwrap_or(means)));
-        }
-        Ok(())
+        let is_incomplete = rows.iter().any(|&row| self.data.is_incomplete(row));
+        self.network.pass_through(&self.network.passes_up(self.depth), (room, means), is_incomplete, Yield::Means)
     }
 }
 
@@ -137,33 +127,61 @@ impl<B: Backend> Network<B> {
         wanted: Yield,
     ) -> Result<Vec<f32>, Error> {
         let width = passes.last().map_or(data.columns, Pass::width);
-        let widths = || std::iter::once(data.columns).chain(passes.iter().map(Pass::width));
-        let workspace = |rows| Vec::from_iter(widths().map(|width| self.backend.states(rows, width)));
-        self.map_rows(rows.len(), width, workspace, |states, block, results| {
+        let workspace = |rows| (self.room_for(passes, rows), self.backend.states(rows, width));
+        self.map_rows(rows.len(), width, workspace, |(room, last), block, results| {
             let own = &rows[block.clone()];
-            self.gather(&mut states[0], data, own);
-            if own.iter().any(|&row| data.is_incomplete(row)) {
-                self.fill_with_means(&mut states[0], own.len())?;
-            }
-            for (place, pass) in passes.iter().enumerate() {
-                let [from, to] = states.get_disjoint_mut([place, place + 1]).expect("each pass has its states");
-                let is_last = place + 1 == passes.len();
-                let output = match wanted {
-                    Yield::Inputs if is_last => Output::Inputs(to),
-                    Yield::Draws { draw, ends_with_means } if !(is_last && ends_with_means) => {
-                        Output::Samples(to, draw.child(place as u64).below(block.start))
-                    }
-                    _ => Output::Means(to),
-                };
-                pass.run(from, output);
-            }
-            self.copy_out(states[passes.len()].plain(), results, width, 0);
+            self.gather(room.first_mut().unwrap_or(last), data, own);
+            let wanted = match wanted {
+                Yield::Draws { draw, ends_with_means } => {
+                    Yield::Draws { draw: draw.below(block.start), ends_with_means }
+                }
+                other => other,
+            };
+            self.pass_through(passes, (room, last), own.iter().any(|&row| data.is_incomplete(row)), wanted)?;
+            self.copy_out(B::States::plain(last), results, width, 0);
             Ok(())
         })
     }
 
-    /// Fills the missing cells in so many rows of `features` with their means under this layer.
-    pub(crate) fn fill_with_means(&self, features: &mut B::States, rows: usize) -> Result<(), Error> {
+    /// The states that each of some `passes` starts from, for so many rows.
+    fn room_for(&self, passes: &[Pass<B>], rows: usize) -> Vec<B::States> {
+        let start = |pass: &Pass<B>| match pass.direction {
+            Direction::Up => self.backend.states(rows, pass.network.layer(Role::Features).width()),
+            Direction::Down => pass.network.hidden_states(rows),
+        };
+        passes.iter().map(start).collect()
+    }
+
+    /// Takes the first states of the `room` through some `passes`, into the `last` states.
+    fn pass_through(
+        &self,
+        passes: &[Pass<B>],
+        (room, last): (&mut [B::States], &mut B::States),
+        is_incomplete: bool,
+        wanted: Yield,
+    ) -> Result<(), Error> {
+        if is_incomplete {
+            self.fill_with_means(room.first_mut().unwrap_or(last))?;
+        }
+        for (place, pass) in passes.iter().enumerate() {
+            let (done, rest) = room.split_at_mut(place + 1);
+            let is_last = rest.is_empty();
+            let to = rest.first_mut().unwrap_or(last);
+            let output = match wanted {
+                Yield::Inputs if is_last => Output::Inputs(to),
+                Yield::Draws { draw, ends_with_means } if !(is_last && ends_with_means) => {
+                    Output::Samples(to, draw.child(place as u64))
+                }
+                _ => Output::Means(to),
+            };
+            pass.run(&done[place], output);
+        }
+        Ok(())
+    }
+
+    /// Fills the missing cells of some `features` with their means under this layer.
+    pub(crate) fn fill_with_means(&self, features: &mut B::States) -> Result<(), Error> {
+        let (rows, _) = self.backend.shape(B::States::plain(features));
         let mut clamp = Clamp::new(self, rows);
         let mut chains = Chains::new(self, rows);
         std::mem::swap(&mut clamp.cells, features);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rbm_core::{Backend, BackendExt, Layer, RowTerm, Unit, Write};
+use rbm_core::{Backend, BackendExt, Layer, RowTerm, Write};
 
 use super::completion::Completion;
 use crate::model::network::Network;
@@ -22,9 +22,8 @@ fn select(layer: &Layer, wanted: impl Fn(usize) -> bool) -> (Layer, Vec<usize>) 
     let mut widths = Vec::new();
     let mut columns = Vec::new();
     for block in layer.blocks() {
-        let first_of_unit = |column| if block.unit == Unit::Categorical { block.columns.start } else { column };
         let before = columns.len();
-        columns.extend(block.columns.clone().filter(|&column| wanted(first_of_unit(column))));
+        columns.extend(block.columns.clone().filter(|&column| wanted(block.first_of_unit(column))));
         widths.push((block.unit, columns.len() - before));
     }
     (widths.into(), columns)

@@ -125,7 +125,7 @@ impl<B: Backend> Batch<B> {
         if let Some(backpropagation) = &mut self.backpropagation {
             let visible = &mut self.data.visible;
             if self.is_incomplete {
-                network.fill_with_means(visible.part_mut(Role::Features), self.shape.share.own.len())?;
+                network.fill_with_means(visible.part_mut(Role::Features))?;
             }
             backpropagation.run(network, &visible.states().features, self.shape.draw_of_masks(key));
             return Ok(());

@@ -1,28 +1,26 @@
-"""What the estimators share: their parameters, and a trained model."""
+"""What the estimators share: a trained model, and the calls on it."""
 
 import contextlib
 import copy
-import dataclasses
 import functools
 import json
-import math
 import numbers
 import os
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Self
 
 import numpy as np
-from joblib import cpu_count
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags, check_array, check_random_state, check_scalar
+from sklearn.utils import Tags
 
 from rbm import _native
-from rbm._columns import Doubles, word
+from rbm._arguments import RandomState, count, given_text, optional_count, seed_of, weights_of
+from rbm._columns import word
 from rbm._libraries import library_of
+from rbm._parameters import Parameters
 from rbm._tables import (
     Answer,
     AnyFloats,
@@ -37,49 +35,6 @@ from rbm._tables import (
     without_layout,
 )
 
-RandomState = int | np.random.RandomState | None
-
-
-def seed_of(random_state: RandomState) -> int:
-    """An integer is the seed itself, as `--seed` is on the command line."""
-    generator = None if isinstance(random_state, numbers.Integral) else check_random_state(random_state)
-    return count("random_state", random_state) if generator is None else int(generator.randint(2**31))
-
-
-def count(name: str, value: Any) -> int:
-    return int(check_scalar(value, name, numbers.Integral, min_val=0, max_val=2**63 - 1))
-
-
-def optional_count(name: str, value: Any) -> int | None:
-    return None if value is None else count(name, value)
-
-
-def given_text(value: Any) -> str:
-    """A pair is a range, in which `None` is an open end."""
-    if isinstance(value, tuple) and len(value) == 2:
-        return "..".join("" if end is None else word(end) for end in value)
-    return word(value)
-
-
-def weights_of(sample_weight: ArrayLike | None, rows: int) -> Doubles | None:
-    """Rust checks their number and their values."""
-    if sample_weight is None:
-        return None
-    given = np.full(rows, sample_weight) if isinstance(sample_weight, numbers.Real) else sample_weight
-    weights = check_array(given, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight")
-    if weights.ndim != 1:
-        raise ValueError(f"sample_weight must have one axis, not {weights.ndim}")
-    return np.asarray(weights)
-
-
-def _plain(name: str, value: object) -> object:
-    if name == "layers" and isinstance(value, list | tuple | np.ndarray):
-        return [count(name, size) for size in value]
-    value = value.item() if isinstance(value, np.generic) else value
-    if not isinstance(value, str | int | float) or (isinstance(value, float) and not math.isfinite(value)):
-        raise ValueError(f"{name} cannot be {value!r}")
-    return value
-
 
 @functools.cache
 def _shared_engine(backend: str | None, threads: int, _process: int) -> _native.Engine:
@@ -87,55 +42,8 @@ def _shared_engine(backend: str | None, threads: int, _process: int) -> _native.
     return _native.Engine(backend, threads)
 
 
-@dataclasses.dataclass(repr=False, eq=False)
-class BaseRBM(BaseEstimator):
-    """A parameter that is left at `None` follows from the data."""
-
-    n_components: int | None = None
-    _: dataclasses.KW_ONLY
-    learning_rate: float | None = None
-    batch_size: int | None = None
-    n_iter: int | None = None
-    verbose: int = 0
-    random_state: RandomState = None
-    backend: str | None = None
-    n_jobs: int | None = None
-    hidden_units: Literal["binary", "gaussian", "relu", "drelu"] | None = None
-    units: Literal["binary", "gaussian", "ordinal"] | None = None
-    literal: bool | None = None
-    reweight: float | Literal["none"] | None = None
-    standardize: bool | None = None
-    noise_floor: float | None = None
-    optimizer: Literal["sgd", "adam"] | None = None
-    schedule: Literal["constant", "linear", "anneal"] | None = None
-    anneal_time: float | None = None
-    momentum: float | None = None
-    initial_momentum: float | None = None
-    momentum_from: int | None = None
-    weight_decay: float | None = None
-    l1: float | None = None
-    l1_ramp: float | None = None
-    l1_squared: float | None = None
-    dropout: float | None = None
-    input_dropout: float | None = None
-    sparsity: float | None = None
-    average: int | None = None
-    sampler: Literal["cd", "pcd", "pt", "tilted"] | None = None
-    steps: int | None = None
-    negative: Literal["samples", "means", "mixed"] | None = None
-    chains: int | None = None
-    temperatures: int | None = None
-    lifetime: int | None = None
-    centered: bool | None = None
-    validation: int | float | None = None
-    holdout: Literal["random", "last"] | None = None
-    patience: int | None = None
-    initial_weights: Literal["normal", "uniform"] | None = None
-    initial_scale: float | None = None
-    initial_biases: Literal["data", "zero"] | None = None
-    initial_hidden_bias: float | None = None
-
-    _not_settings: ClassVar[frozenset[str]] = frozenset({"verbose", "random_state", "backend", "n_jobs"})
+class BaseRBM(Parameters):
+    """An estimator with a trained model."""
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -156,28 +64,6 @@ class BaseRBM(BaseEstimator):
         """Held by whatever replaces the model. A forked process gets its own, since the parent's may be held."""
         locks: dict[int, threading.RLock] = self.__dict__.setdefault("_locks", {})
         return locks.setdefault(os.getpid(), threading.RLock())
-
-    def _threads(self) -> int:
-        if self.n_jobs is not None:
-            jobs = int(check_scalar(self.n_jobs, "n_jobs", numbers.Integral, max_val=2**31))
-            if jobs == 0:
-                raise ValueError("n_jobs cannot be 0")
-            if self.backend == "candle-cuda":
-                raise ValueError("n_jobs needs a backend that runs on the CPU")
-            return jobs if jobs > 0 else max(1, int(cpu_count()) + 1 + jobs)
-        # joblib sets it in its workers, so that they do not fight over the cores.
-        limit = os.environ.get("OMP_NUM_THREADS", "")
-        return int(limit) if limit.isdecimal() else 0
-
-    def _recipe(self, seed: int, **fixed: object) -> str:
-        chosen = {
-            field.name: _plain(field.name, value)
-            for field in dataclasses.fields(self)
-            if field.name not in self._not_settings and (value := getattr(self, field.name)) is not None
-        }
-        # scikit-learn's estimators train on every row that they are given.
-        usual = {} if self.patience is not None else {"validation": 0}
-        return json.dumps(usual | chosen | fixed | {"random_state": seed})
 
     def _print_epoch(self, text: str) -> None:
         figures = json.loads(text)

@@ -9,7 +9,8 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import assert_all_finite, column_or_1d, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
-from rbm._base import BaseRBM, RandomState, given_text, weights_of
+from rbm._arguments import RandomState, given_text, weights_of
+from rbm._base import BaseRBM
 from rbm._columns import word
 from rbm._supervised import SupervisedRBM
 from rbm._tables import Table, read_table

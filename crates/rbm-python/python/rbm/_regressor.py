@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils import assert_all_finite, column_or_1d
 
-from rbm._base import RandomState, given_text
+from rbm._arguments import RandomState, given_text
 from rbm._columns import Doubles, widened
 from rbm._supervised import SupervisedRBM
 from rbm._tables import Answer, Table, columns_of, read_table

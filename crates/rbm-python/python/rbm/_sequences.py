@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rbm import _native
-from rbm._base import BaseRBM, count
+from rbm._arguments import count
+from rbm._base import BaseRBM
 from rbm._tables import Cells, numbers_of, sequences_of
 
 Path = str | os.PathLike[str]

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rbm import _native
-from rbm._base import RandomState, count, optional_count, seed_of
+from rbm._arguments import RandomState, count, optional_count, seed_of
 from rbm._libraries import Pandas
 from rbm._sequences import SequenceMethods
 from rbm._stream import check_first_batch, without_wild_cells

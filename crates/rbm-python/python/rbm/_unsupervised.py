@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
-from rbm._base import BaseRBM, RandomState, count
+from rbm._arguments import RandomState, count
+from rbm._base import BaseRBM
 from rbm._tables import AnyFloats, Table, read_table, to_frame, to_sequences, without_layout
 
 
