@@ -9,8 +9,8 @@ from .operations import WithNumPy
 from .workloads import Array, Workload
 
 LETTERS, BINS = 21, 64
-# What rbm spends on a row with missing cells.
-CHAINS, BURN_IN, SWEEPS = 16, 24, 64
+# The least that rbm spends on a row with missing cells.
+CHAINS, BURN_IN, SWEEPS = 16, 8, 16
 # So many rows are filled at a time, which keeps their chains in cache.
 FILLED_ROWS = 250
 

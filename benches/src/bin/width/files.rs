@@ -1,10 +1,10 @@
 //! Each reader and writer, on a small table and a large one.
 
-use std::io::Write;
+use std::io::{Write, sink};
 
 use anyhow::Result;
 use flate2::{Compression, write::GzEncoder};
-use rbm::{Data, Format, Model, ReadOptions, Settings, Table};
+use rbm::{Data, Format, Model, ReadOptions, SampleOptions, Settings, Table};
 use zip::{ZipWriter, write::SimpleFileOptions};
 
 use crate::Bench;
@@ -69,14 +69,20 @@ pub fn run(bench: &Bench) -> Result<()> {
             let mut few = Data::from(table.select(&Vec::from_iter(0..500)));
             few.origin.format = Some(format).filter(|&format| ![Format::Npy, Format::Json].contains(&format));
             let settings = Settings { hidden: Some(1), epochs: Some(1), ..Settings::default() };
-            Model::fit(&few, &settings)?.save(bench.path("model"))?;
+            let model = Model::fit(&few, &settings)?;
+            model.save(bench.path("model"))?;
             let work = (1000 * bytes.len(), "MB/s");
             if verb == "read" {
-                let command = format!("score model {file} -o out.npy");
-                bench.time(work, &command, || Ok(Data::parse(bytes.clone(), &ReadOptions::default()).map(drop)?))?;
+                let read = || {
+                    Data::parse(bytes.clone(), &ReadOptions { schema: Some(model.schema()), ..ReadOptions::default() })
+                };
+                let score = || Ok(model.free_energies(&read()?.features).map(drop)?);
+                bench.time(work, || Ok(read().map(drop)?), score, &format!("score model {file} -o out.npy"))?;
             } else {
+                let options = SampleOptions { steps: Some(0), ..SampleOptions::default() };
+                let sample = || Ok(model.samples(options)?.write(rows, format, &mut sink())?);
                 let command = format!("sample model -n {rows} --steps 0 -o {file}");
-                bench.time(work, &command, || Ok(table.write(format, &mut std::io::sink())?))?;
+                bench.time(work, || Ok(table.write(format, &mut sink())?), sample, &command)?;
             }
         }
     }

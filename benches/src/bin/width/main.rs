@@ -1,4 +1,4 @@
-//! Times what the workloads leave out, through the library on every enabled backend and through the command.
+//! Times what the workloads leave out, through the library on every enabled backend, the command and Python.
 //!
 //! Arguments choose the cases whose names contain one of them. The `rbm` command must be built beside this one.
 
@@ -68,9 +68,15 @@ impl Bench {
         self.race(work, command, Engine::enabled().map(on).collect::<Result<_>>()?)
     }
 
-    /// Times a job that needs no backend, and a command that does the same work.
-    fn time(&self, work: Work, command: &str, job: impl Fn() -> Result<()>) -> Result<()> {
-        self.race(work, command, vec![("library", Box::new(job))])
+    /// Times reading or writing `alone`, and then the whole job of a `command` through the `library` and through itself.
+    fn time(
+        &self,
+        work: Work,
+        alone: impl Fn() -> Result<()>,
+        library: impl Fn() -> Result<()>,
+        command: &str,
+    ) -> Result<()> {
+        self.race(work, command, vec![("alone", Box::new(alone)), ("library", Box::new(library))])
     }
 
     fn race<'a>(&'a self, (amount, unit): Work, command: &'a str, mut contenders: Vec<Contender<'a>>) -> Result<()> {
@@ -90,6 +96,15 @@ impl Bench {
         contenders.iter().zip(&best).for_each(|((name, _), seconds)| print!("  {name} {seconds:.4}"));
         let fastest = best[..best.len() - 1].iter().copied().fold(f64::INFINITY, f64::min);
         println!("{}", if best[0] > 1.1 * fastest { "  (over 10% behind)" } else { "" });
+        Ok(())
+    }
+
+    /// Times a method on the model and the data that were saved last, if `PYTHON` names a Python that has the package.
+    fn time_python(&self, estimator: &str, call: &str) -> Result<()> {
+        let Some(python) = std::env::var_os("PYTHON") else { return Ok(()) };
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/method.py");
+        let status = Command::new(python).arg(script).arg(self.folder.path()).args([estimator, call]).status()?;
+        ensure!(status.success(), "{estimator}.{call}: {status}");
         Ok(())
     }
 
