@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use rbm::{
-    CheckOptions, Data, Gibbs, ImputeOptions, LikelihoodOptions, Model, MutationOptions, SampleOptions, Settings, Split,
+    CheckOptions, Data, Gibbs, ImputeOptions, LikelihoodOptions, Model, MutationOptions, SampleOptions, Settings,
 };
 
 use crate::Bench;
@@ -126,11 +126,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             continue;
         }
         let settings = Settings { hidden: Some(hidden), epochs: Some(1), ..Settings::default() };
-        // Words that come from a FASTA file are an alignment.
-        let training = data(1000, columns, kind, classes)?;
-        bench.save(&training, kind)?;
-        let training = if let Kind::Words(_) = kind { Data::open(bench.path("data"), Split::Train)? } else { training };
-        let model = Model::fit(&training, &settings)?;
+        let model = Model::fit(&bench.as_read(data(1000, columns, kind, classes)?, kind)?, &settings)?;
         model.save(bench.path("model"))?;
         let data = data(rows, columns, kind, if let Job::Evaluate = job { classes } else { 0 })?;
         let states = model.parameters().visible();

@@ -12,7 +12,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use rbm::{Data, Engine, Format, Table};
+use rbm::{Data, Engine, Format, Split, Table};
 use tempfile::TempDir;
 
 use data::Kind;
@@ -56,6 +56,13 @@ impl Bench {
         let Some(labels) = &data.labels else { return Ok("data".into()) };
         write("labels", &Table::from_labels(labels), Format::Npy)?;
         Ok("data --labels labels".into())
+    }
+
+    /// Some data as the command would read it: words that come from FASTA are an alignment.
+    fn as_read(&self, data: Data<'static>, kind: Kind) -> Result<Data<'static>> {
+        let Kind::Words(_) = kind else { return Ok(data) };
+        self.save(&data, kind)?;
+        Ok(Data::open(self.path("data"), Split::Train)?)
     }
 
     /// Times a job on each backend, and a command that does the same.

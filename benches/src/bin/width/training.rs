@@ -53,7 +53,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         let size = if others.contains("layers") { String::new() } else { format!("hidden = {hidden}; ") };
         let recipe = format!("epochs = 1; validation = 0; {size}batch-size = {batch}; {others}");
         let recipe = recipe.replace("; ", "\n");
-        let data = data(rows, columns, kind, classes)?;
+        let data = bench.as_read(data(rows, columns, kind, classes)?, kind)?;
         let settings = Settings::from_toml(&recipe)?;
         std::fs::write(bench.path("recipe.toml"), recipe)?;
         let inputs = bench.save(&data, kind)?;

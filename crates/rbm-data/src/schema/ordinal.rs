@@ -1,5 +1,7 @@
 //! A column of numbers or dates as ordered bins: a value's bin, its density there, and values from bins.
 
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
 
 use super::bin::Bin;
@@ -29,6 +31,18 @@ pub struct Ordinal {
     resolution: f64,
     /// If the values are moments, in seconds since 1970.
     calendar: Option<Calendar>,
+    #[serde(skip)]
+    edges: Edges,
+}
+
+/// Where each bin ends and the next begins, found at first use. They follow from the bins, and so never differ alone.
+#[derive(Clone, Debug, Default)]
+struct Edges(OnceLock<Vec<f64>>);
+
+impl PartialEq for Edges {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// The log-density of Lomax's distribution with this median.
@@ -48,7 +62,8 @@ impl Ordinal {
         }
         let least_gap = values.array_windows().map(|[a, b]| b - a).filter(|&gap| gap > 0.0).reduce(f64::min)?;
         let resolution = grid.map_or(least_gap, |grid| grid.step);
-        Some(Self { bins: Bin::divide(&values, most), grid, resolution, calendar }).filter(Self::is_whole)
+        Some(Self { bins: Bin::divide(&values, most), grid, resolution, calendar, edges: Edges::default() })
+            .filter(Self::is_whole)
     }
 
     /// Its bins, in order.
@@ -107,15 +122,15 @@ impl Ordinal {
         self.bins.iter().map(name).collect()
     }
 
-    /// Where a bin ends and the next begins.
-    fn edge(&self, bin: usize) -> f64 {
-        self.bins[bin].high().midpoint(self.bins[bin + 1].low())
+    fn edges(&self) -> &[f64] {
+        // The midpoint of neighbouring numbers may round to the lower one.
+        let edge = |[a, b]: &[Bin; 2]| a.high().midpoint(b.low()).max(a.high().next_up());
+        self.edges.0.get_or_init(|| self.bins.array_windows().map(edge).collect())
     }
 
     /// The number of a value's bin.
     pub(crate) fn bin_of(&self, value: f64) -> usize {
-        let above = self.bins.partition_point(|bin| bin.high() < value).min(self.bins.len() - 1);
-        above - usize::from(above > 0 && value < self.edge(above - 1))
+        self.edges().partition_point(|&edge| edge <= value)
     }
 
     /// The number of a value's bin, plus how far the value is from that bin's mean towards the next one's.
@@ -133,8 +148,8 @@ impl Ordinal {
     pub fn log_density(&self, value: f64) -> f64 {
         let place = self.bin_of(value);
         let bin = &self.bins[place];
-        let below = place.checked_sub(1).map_or(f64::NEG_INFINITY, |before| self.edge(before));
-        let above = if place + 1 < self.bins.len() { self.edge(place) } else { f64::INFINITY };
+        let below = place.checked_sub(1).map_or(f64::NEG_INFINITY, |before| self.edges()[before]);
+        let above = self.edges().get(place).copied().unwrap_or(f64::INFINITY);
         // What the bin gives to values unlike those that it has seen.
         let log_broad = match [below, above].into_iter().find(|edge| edge.is_finite()) {
             Some(inner) if (above - below).is_infinite() => {
@@ -213,6 +228,6 @@ impl Ordinal {
             _ => (bin.clone(), 0.0),
         };
         let (bins, shares) = self.bins.iter().enumerate().map(part).unzip();
-        (Self { bins, grid, ..self.clone() }, shares)
+        (Self { bins, grid, edges: Edges::default(), ..self.clone() }, shares)
     }
 }
