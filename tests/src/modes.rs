@@ -137,20 +137,20 @@ fn the_check_passes_a_good_model_and_sees_copies() {
     let data = clustered(600, 1);
     let options = CheckOptions { samples: 600, seed: 0 };
     let model = fit(&data, "hidden = 12; epochs = 300").unwrap();
-    let check = model.check(&data.features, options).unwrap();
+    let check = model.check(&data, options).unwrap();
     assert_eq!(check.comparison.faults, [""; 0]);
     // Three clusters span a plane.
     let [first, second, third, _] = check.comparison.embedding.variance_shares;
     assert!(first > second && second > 3.0 * third);
     assert!(check.plot_embedding().svg().unwrap().contains("PC 1"));
-    assert_fails(model.check(&data.features.select(&[0, 1, 2]), options), "at least 20 rows");
+    assert_fails(model.check(&data.select(&[0, 1, 2]), options), "at least 20 rows");
 
     let bits = random(24 * 60, 1.0, 3).into_iter().map(|value| f32::from(value > 0.0));
     let noise = Data::from(Table::from_floats(Vec::from_iter(bits), 60).unwrap());
     let memory =
         fit(&noise, "hidden = 64; epochs = 3000; weight-decay = 0.0; optimizer = 'adam'; learning-rate = 0.02")
             .unwrap();
-    let verdict = memory.check(&noise.features, options).unwrap().comparison.verdict;
+    let verdict = memory.check(&noise, options).unwrap().comparison.verdict;
     assert!(verdict.contains("copies of its rows"), "{verdict}");
 }
 
@@ -194,7 +194,7 @@ fn a_few_rows_are_enough_to_set_the_shares_and_to_check_them() {
     for seed in 0..3 {
         let model = fit(&rows([35, 35]), &format!("hidden = 12; seed = {seed}")).unwrap();
         assert_close(&sampled_shares(&model, SampleOptions::default()), &[0.5, 0.5, 0.0], 0.06);
-        let check = model.check(&rows([66, 4]).features, CheckOptions { samples: 300, seed }).unwrap();
+        let check = model.check(&rows([66, 4]), CheckOptions { samples: 300, seed }).unwrap();
         assert!(check.comparison.verdict.contains("wrong cluster"), "{}", check.comparison.verdict);
     }
 }
@@ -227,6 +227,16 @@ fn a_check_finds_copies_of_any_row_of_a_long_table() {
     let rows = model.sample(40_000, SampleOptions { steps: Some(0), seed: 1, ..Default::default() }).unwrap().features;
     let samples = model.sample(100, SampleOptions::default()).unwrap().features;
     let table = Table::from_floats([rows.to_floats(), samples.to_floats()].concat(), 60).unwrap();
-    let neighbours = model.check(&table, CheckOptions { samples: 100, seed: 0 }).unwrap().comparison.neighbours;
+    let neighbours = model.check(&table.into(), CheckOptions { samples: 100, seed: 0 }).unwrap().comparison.neighbours;
     assert!(neighbours.copies > 0.95 && neighbours.duplicates == 0.0, "{neighbours:?}");
+}
+
+#[test]
+fn a_check_counts_rows_by_their_weights() {
+    let even = clustered(1000, 1);
+    let weight = |row| if cluster_of(&even.features.row(row)) == 0 { 1.0 } else { 4.0 };
+    let weighted = even.clone().with_weights(&Vec::from_iter((0..1000).map(weight))).unwrap();
+    let model = fit(&weighted, "hidden = 12; epochs = 100; steps = 3").unwrap();
+    let verdict = |data| model.check(data, CheckOptions { samples: 300, seed: 0 }).unwrap().comparison.verdict;
+    assert!(verdict(&even).contains("wrong cluster") && !verdict(&weighted).contains("wrong cluster"));
 }

@@ -77,7 +77,7 @@ struct Figures {
 pub fn evaluate(Evaluate { inputs, labels, format, likelihood }: &Evaluate) -> Result<()> {
     let (model, data) = inputs.load(ReadOptions {
         label: labels.column(),
-        weights: labels.weights_column(),
+        weights: labels.weights.column(),
         ..ReadOptions::default()
     })?;
     let data = labels.apply(data)?;

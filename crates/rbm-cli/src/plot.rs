@@ -165,10 +165,10 @@ pub fn plot(plot: &Plot) -> Result<()> {
                 .with_options(|options| follow(quiet, |_| drawing.model.load()?.plot_samples(drawing.count, options)))
         })?,
         Plot::Embedding { comparing, .. } if has_extension(path, "svg") => {
-            save(path, &comparing.inputs.paths(), || Ok(comparing.run()?.plot_embedding().svg()?.into()))?
+            save(path, &Vec::from_iter(&comparing.paths()), || Ok(comparing.run()?.plot_embedding().svg()?.into()))?
         }
         Plot::Embedding { comparing, .. } => {
-            save_png(path, &comparing.inputs.paths(), || Ok(comparing.run()?.plot_embedding().png()?))?
+            save_png(path, &Vec::from_iter(&comparing.paths()), || Ok(comparing.run()?.plot_embedding().png()?))?
         }
         Plot::Logos { count, units, .. } => save_png(path, &paths, || {
             let model = Model::load(model)?;

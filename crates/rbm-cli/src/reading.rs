@@ -13,6 +13,12 @@ pub struct LabelSource {
     /// A file with a label for each row
     #[arg(long, value_name = "FILE", id = "labels_file")]
     pub labels: Option<PathBuf>,
+    #[command(flatten)]
+    pub weights: WeightSource,
+}
+
+#[derive(Args)]
+pub struct WeightSource {
     /// How much each row counts: a column, or a file with a weight for each row
     #[arg(long, value_name = "COLUMN|FILE")]
     row_weights: Option<String>,
@@ -30,20 +36,26 @@ impl LabelSource {
             Some(path) => data.with_labels_from(path)?,
             None => data,
         };
-        Ok(match self.weights_file() {
+        self.weights.apply(data)
+    }
+}
+
+impl WeightSource {
+    pub fn apply<'a>(&self, data: Data<'a>) -> Result<Data<'a>, rbm::Error> {
+        Ok(match self.file() {
             Some(path) => data.with_weights_from(path)?,
             None => data,
         })
     }
 
     /// The file, if `--row-weights` names one.
-    pub fn weights_file(&self) -> Option<PathBuf> {
+    pub fn file(&self) -> Option<PathBuf> {
         self.row_weights.as_ref().map(PathBuf::from).filter(|path| path.exists() && !path.is_dir())
     }
 
     /// The column, if `--row-weights` names no file.
-    pub fn weights_column(&self) -> Option<String> {
-        self.row_weights.clone().filter(|_| self.weights_file().is_none())
+    pub fn column(&self) -> Option<String> {
+        self.row_weights.clone().filter(|_| self.file().is_none())
     }
 }
 

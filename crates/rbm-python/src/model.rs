@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use numpy::PyArray1;
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 use rbm::{ByRow, CheckOptions, Column, Gibbs, ImputeOptions, LikelihoodOptions, Question, SampleOptions, Table, Unit};
@@ -250,9 +250,19 @@ impl Model {
     }
 
     /// How samples compare with some rows, as JSON.
-    fn check(&self, python: Python, cells: Cells, samples: usize, seed: u64) -> PyResult<String> {
-        let table = cells.data(Some(self.0.schema()))?.features;
-        let check = long(python, || self.0.check(&table, CheckOptions { samples, seed }))?;
+    fn check(
+        &self,
+        python: Python,
+        cells: Cells,
+        weights: Option<PyReadonlyArray1<f64>>,
+        samples: usize,
+        seed: u64,
+    ) -> PyResult<String> {
+        let mut data = cells.data(Some(self.0.schema()))?;
+        if let Some(weights) = weights {
+            data = data.with_weights(weights.as_slice()?).map_err(value_error)?;
+        }
+        let check = long(python, || self.0.check(&data, CheckOptions { samples, seed }))?;
         warn(python, &check.notes)?;
         serde_json::to_string(&check).map_err(value_error)
     }

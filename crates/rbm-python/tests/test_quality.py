@@ -10,7 +10,9 @@ X = (np.arange(40) < 20) ^ IN_SECOND[:, None] ^ (RANDOM.random((600, 40)) < 0.1)
 
 def test_check_passes_a_good_model_and_sees_a_missing_cluster():
     assert RBM(8, n_iter=200, random_state=0).fit(X).check(X, n_samples=500)["faults"] == []
-    found = RBM(8, n_iter=200, random_state=0).fit(X[~IN_SECOND]).check(X, n_samples=500)
+    model = RBM(8, n_iter=200, random_state=0).fit(X[~IN_SECOND])
+    assert "wrong cluster" not in model.check(X, ~IN_SECOND, n_samples=500)["verdict"]
+    found = model.check(X, n_samples=500)
     assert found["clusters"]["total_variation"] == pytest.approx(1 / 3, abs=0.1)
     assert "wrong cluster" in found["verdict"]
 

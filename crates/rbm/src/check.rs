@@ -1,7 +1,7 @@
 //! Whether a model's samples are like some data.
 
 use rbm_core::{Key, stop};
-use rbm_data::Table;
+use rbm_data::Data;
 use rbm_models::{Agreement, Comparison, FEWEST_COMPARED, MAX_VALUES};
 use rbm_report::{Plane, Scatter};
 use serde::Serialize;
@@ -36,8 +36,9 @@ pub struct Check {
 }
 
 impl Model {
-    /// Draws samples, and compares their features with the rows of a table. Only its training rows can show copying.
-    pub fn check(&self, table: &Table, options: CheckOptions) -> Result<Check, Error> {
+    /// Draws samples, and compares their features with some rows, by any weights of those. Only training rows can show copying.
+    pub fn check(&self, data: &Data, options: CheckOptions) -> Result<Check, Error> {
+        let table = &data.features;
         let samples = self.samples(SampleOptions { seed: options.seed, ..SampleOptions::default() })?;
         let most = MAX_VALUES / self.parameters().visible();
         if !(FEWEST_COMPARED..=most).contains(&options.samples) {
@@ -47,14 +48,12 @@ impl Model {
             let cause = format!("a check needs at least {FEWEST_COMPARED} rows, and there are {}", table.rows());
             return Err(rbm_data::Error::about(&table.source, cause).into());
         }
-        // The model has learned the weighted sequences.
-        let rows = self
-            .settings()
-            .reweight
-            .map(|_| self.sequence_weights(table))
-            .transpose()?
-            .map(|own| thinned(&own, usize::MAX));
-        let weighted = rows.filter(|rows| rows.len() >= FEWEST_COMPARED).map(|rows| table.select(&rows));
+        // The model has learned the weighted rows.
+        let mut weights = self.sequence_weights(table)?;
+        weights.iter_mut().zip(data.weights()).for_each(|(weight, own)| *weight *= own);
+        let rows = thinned(&weights, usize::MAX);
+        let is_too_uneven = rows.len() < FEWEST_COMPARED;
+        let weighted = (!is_too_uneven && rows.len() < table.rows()).then(|| table.select(&rows));
         let encoded = self.schema().encode_states(weighted.as_ref().unwrap_or(table))?;
         let states = stop::part(0.9, || samples.states(0..options.samples))?;
         let rbm = self.parameters();
@@ -68,7 +67,10 @@ impl Model {
         let key = Key::new(options.seed).child(u64::MAX);
         let comparison =
             stop::part(0.1, || self.network()?.compare(&encoded.dataset(), states, key).map_err(Error::from))?;
-        Ok(Check { comparison, notes: encoded.notes })
+        let mut notes = encoded.notes;
+        notes
+            .extend(is_too_uneven.then(|| "the weights leave too few rows to compare, so all rows count alike".into()));
+        Ok(Check { comparison, notes })
     }
 }
 

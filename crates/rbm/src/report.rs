@@ -144,7 +144,7 @@ impl Model {
             add("Samples", "New rows, drawn from the model.", self.samples_figure()?);
         }
         if self.can_sample() && data.features.rows() >= FEWEST_COMPARED {
-            let check = self.check(&data.features, CheckOptions { samples: CHECKED_SAMPLES, seed: 0 })?;
+            let check = self.check(data, CheckOptions { samples: CHECKED_SAMPLES, seed: 0 })?;
             check.sections().into_iter().for_each(|section| add(section.title, &section.caption, section.figure));
         }
         let recipe = self.settings().to_toml().replace('"', "");

@@ -103,7 +103,7 @@ impl Job {
             Self::Evaluate => model.evaluate(data).map(drop),
             Self::Score => model.free_energies(&data.features).map(drop),
             Self::Reconstruct => model.reconstruct(&data.features, Gibbs::default()).map(drop),
-            Self::Check => model.check(&data.features, CheckOptions::default()).map(drop),
+            Self::Check => model.check(data, CheckOptions::default()).map(drop),
             Self::Mutations => model.mutations(MutationOptions::default())?.table().map(drop),
             Self::Contacts => model.contacts()?.table(1).map(drop),
             Self::Transform => model.transform(&data.features, Gibbs::default()).map(drop),

@@ -41,7 +41,7 @@ impl Train {
         let label = if unlabelled { LabelColumn::Absent } else { self.labels.column() };
         let options = ReadOptions {
             label,
-            weights: self.labels.weights_column(),
+            weights: self.labels.weights.column(),
             literal: settings.literal == Some(true),
             schema: initial.as_ref().map(Model::schema),
             ..ReadOptions::default()
@@ -57,7 +57,7 @@ impl Train {
             };
             let options = self.dialect.over(ReadOptions {
                 schema: Some(schema),
-                weights: self.labels.weights_column(),
+                weights: self.labels.weights.column(),
                 ..ReadOptions::default()
             });
             let data = Data::open_with(path, Split::Test, &options)?;

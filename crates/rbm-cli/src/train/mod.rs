@@ -83,7 +83,7 @@ impl Train {
             &self.recipe,
             &self.validation_file(),
             &self.validation_labels,
-            &self.labels.weights_file(),
+            &self.labels.weights.file(),
         ];
         let inputs: Vec<_> = others.into_iter().flatten().chain([&self.data]).collect();
         let model = output_file(model, &inputs)?;

@@ -147,7 +147,7 @@ fn choose_objective(settings: &mut Settings, shape: &Shape) {
     if shape.unlabelled_rows > 0 {
         let wanted = settings.objective != Some(Objective::Discriminative);
         // A few rows without a label must not count as much as all the others together.
-        let share = (shape.unlabelled_rows as f32 / shape.rows as f32).min(1.0);
+        let share = if shape.is_stream { 1.0 } else { (shape.unlabelled_rows as f32 / shape.rows as f32).min(1.0) };
         settings.beta.get_or_insert(if wanted { tidy(share * settings.alpha.unwrap_or(1.0).max(0.1)) } else { 0.0 });
     }
 }

@@ -227,12 +227,22 @@ class BaseRBM(Parameters):
         """The free energy of each row. The higher it is, the more unusual the row."""
         return self._trained().free_energies(self._cells(X))[0][:, 0].astype(float_type(X), copy=False)
 
-    def check(self, X: Table, *, n_samples: int = 2000, random_state: RandomState = None) -> dict[str, Any]:
+    def check(
+        self,
+        X: Table,
+        sample_weight: ArrayLike | None = None,
+        *,
+        n_samples: int = 2000,
+        random_state: RandomState = None,
+    ) -> dict[str, Any]:
         """Whether samples are like the rows of `X`, without copying them: what `rbm check --json` prints.
 
-        `"verdict"` says so in a sentence, and `"faults"` lists the differences.
+        `"verdict"` says so in a sentence, and `"faults"` lists the differences. Give the rows any
+        `sample_weight` that they had in training.
         """
-        found = self._trained().check(self._cells(X), count("n_samples", n_samples), self._next_seed(random_state))
+        model, cells = self._trained(), self._cells(X)
+        weights = weights_of(sample_weight, cells.rows)
+        found = model.check(cells, weights, count("n_samples", n_samples), self._next_seed(random_state))
         return dict(json.loads(found))
 
     def save(self, path: str | os.PathLike[str]) -> None:
