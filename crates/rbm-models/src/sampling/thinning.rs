@@ -75,11 +75,13 @@ impl<B: Backend> Network<B> {
         steps: usize,
         key: Key,
     ) -> Result<Option<usize>, Error> {
+        // A step to the next bin is as far as any between states, and yet leaves a number nearly as it was.
+        let places = self.ranked(ends);
         let to_neighbour = |end| {
-            let mut distances = Vec::from_iter(ends.rows().map(|other| squared_distance(end, other)));
+            let mut distances = Vec::from_iter(places.rows().map(|other| squared_distance(end, other)));
             *distances.select_nth_unstable_by((NEIGHBOURS * ends.len() as f32) as usize, f32::total_cmp).1
         };
-        let enough: f32 = ends.rows().map(to_neighbour).sum();
+        let enough: f32 = places.rows().map(to_neighbour).sum();
         let mut now = ends.clone();
         let mut taken = 0;
         for gap in
@@ -87,7 +89,9 @@ impl<B: Backend> Network<B> {
         {
             now = self.moved(&now, condition, (gap - taken) as u64, key.child(gap as u64))?;
             taken = gap;
-            if ends.rows().zip(now.rows()).map(|(end, now)| squared_distance(end, now)).sum::<f32>() > enough {
+            if places.rows().zip(self.ranked(&now).rows()).map(|(end, now)| squared_distance(end, now)).sum::<f32>()
+                > enough
+            {
                 return Ok(Some(gap));
             }
         }
