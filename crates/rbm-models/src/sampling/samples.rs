@@ -101,7 +101,8 @@ impl<B: Backend> Network<B> {
             }
             steps *= if is_last { 1 } else { 2 };
         }
-        let may_thin = is_weighted && given_steps.is_none();
+        // A step that gives means has exact weights, so a chain that is run again without them could go another way.
+        let may_thin = is_weighted && given_steps.is_none() && !means;
         let thinning = Thinning::new(self.samples_per_block(), width).filter(|_| may_thin);
         Ok(Sampling { starts, condition, steps, thinning, is_weighted, means, key: key.child(0) })
     }
