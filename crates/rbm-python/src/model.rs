@@ -7,7 +7,7 @@ use rbm::{ByRow, CheckOptions, Column, Gibbs, ImputeOptions, LikelihoodOptions, 
 
 use crate::calls::{brief, long, value_error, warn};
 use crate::engine::Engine;
-use crate::tables::{Answer, Cells, answer};
+use crate::tables::{Answer, Cells, answer, weighted};
 
 /// A job of fewer multiplications than this ends within about a second, even if its rows have missing cells.
 const BRIEF_TERMS: usize = 1 << 23;
@@ -258,10 +258,7 @@ impl Model {
         samples: usize,
         seed: u64,
     ) -> PyResult<String> {
-        let mut data = cells.data(Some(self.0.schema()))?;
-        if let Some(weights) = weights {
-            data = data.with_weights(weights.as_slice()?).map_err(value_error)?;
-        }
+        let data = weighted(cells.data(Some(self.0.schema()))?, weights)?;
         let check = long(python, || self.0.check(&data, CheckOptions { samples, seed }))?;
         warn(python, &check.notes)?;
         serde_json::to_string(&check).map_err(value_error)

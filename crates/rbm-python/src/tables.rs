@@ -61,6 +61,12 @@ impl Cells<'_> {
     }
 }
 
+/// Gives the rows their `weights`, if there are any.
+pub fn weighted<'a>(data: Data<'a>, weights: Option<PyReadonlyArray1<f64>>) -> PyResult<Data<'a>> {
+    let Some(weights) = weights else { return Ok(data) };
+    data.with_weights(weights.as_slice()?).map_err(value_error)
+}
+
 /// An array, the words that the numbers of some of its columns stand for, and the columns that have more digits.
 pub type Answer<'py> = (Bound<'py, PyArray2<f32>>, Vec<(usize, Vec<String>)>, Vec<(usize, Bound<'py, PyArray1<f64>>)>);
 

@@ -9,7 +9,7 @@ use crate::calls::{brief, long, value_error, warn};
 use crate::engine::Engine;
 use crate::model::Model;
 use crate::names::settings_of;
-use crate::tables::Cells;
+use crate::tables::{Cells, weighted};
 
 /// What one `partial_fit` hands to the next.
 #[pyclass(module = "rbm._native")]
@@ -108,9 +108,7 @@ pub fn fit(
         let codes = codes.as_array().iter().map(|&code| u32::try_from(code).ok()).collect();
         data = data.with_labels(Labels::from_codes(classes, codes)).map_err(value_error)?;
     }
-    if let Some(weights) = weights {
-        data = data.with_weights(weights.as_slice()?).map_err(value_error)?;
-    }
+    let data = weighted(data, weights)?;
     let mut reporter = Reporter { functions: report, failure: None };
     let model = long(python, || {
         let observer: Option<&mut dyn Observer> = Some(&mut reporter);

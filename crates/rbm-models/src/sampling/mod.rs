@@ -1,5 +1,6 @@
 //! Gibbs chains, and the samples that they give.
 
+mod blocks;
 pub(crate) mod clamped;
 pub(crate) mod dropout;
 pub(crate) mod gibbs;

@@ -2,24 +2,22 @@
 
 use std::ops::Range;
 
-use rbm_core::{Backend, Dataset, Draw, Form, Key, pages, stop};
+use rbm_core::{Backend, Dataset, Key, pages, stop};
 
-use super::gibbs::Update;
-use super::mixture::{Mixture, Runs};
-use super::population::parents;
+use super::blocks::Blocks;
+use super::mixture::Mixture;
 use super::thinning::Thinning;
 use super::weighing::Annealing;
 use crate::error::Error;
 use crate::inference::passes::Yield;
 use crate::model::network::Network;
 use crate::model::rbm::Clusters;
-use crate::modes::points::Points;
 use crate::modes::starts::{Condition, Starts};
 
 /// The chains that are resampled among each other.
-const POPULATION: usize = 50;
+pub(super) const POPULATION: usize = 50;
 /// The runs of a trial, which weighs the modes and shows whether so many steps are enough.
-const TRIAL_RUNS: usize = 100;
+pub(super) const TRIAL_RUNS: usize = 100;
 /// The steps of the first trial. Each further one has twice as many.
 const FEWEST_STEPS: usize = 250;
 /// Steps are enough if they bring the variance of the runs' log-weights below this.
@@ -49,18 +47,18 @@ pub struct SampleRequest {
 /// How the samples of a request are drawn.
 #[derive(Debug)]
 pub struct Sampling {
-    starts: Starts,
-    condition: Condition,
-    steps: usize,
+    pub(super) starts: Starts,
+    pub(super) condition: Condition,
+    pub(super) steps: usize,
     /// Present if a chain may give several samples.
-    thinning: Option<Thinning>,
-    is_weighted: bool,
+    pub(super) thinning: Option<Thinning>,
+    pub(super) is_weighted: bool,
     means: bool,
-    key: Key,
+    pub(super) key: Key,
 }
 
 /// Of so many steps, those that anneal. The rest part the copies that resampling makes.
-fn annealed_steps(steps: usize) -> usize {
+pub(super) fn annealed_steps(steps: usize) -> usize {
     steps - steps / 4
 }
 
@@ -115,11 +113,16 @@ impl<B: Backend> Network<B> {
         }
     }
 
-    fn sample_rbm(&self, sampling: &Sampling, means: bool, numbers: Range<usize>) -> Result<Vec<f32>, Error> {
+    pub(super) fn sample_rbm(
+        &self,
+        sampling: &Sampling,
+        means: bool,
+        numbers: Range<usize>,
+    ) -> Result<Vec<f32>, Error> {
         let mixture = Mixture::new(self, &sampling.starts);
-        let mut sampler = Sampler { network: self, sampling, mixture: &mixture, thinning: None };
+        let mut source = Blocks { network: self, sampling, mixture: &mixture, thinning: None };
         if let Some(thinning) = sampling.thinning.as_ref().filter(|thinning| numbers.end > thinning.chains) {
-            sampler.thinning = stop::part(0.0, || sampler.gap(thinning))?.map(|gap| (thinning, gap));
+            source.thinning = stop::part(0.0, || source.gap(thinning))?.map(|gap| (thinning, gap));
         }
         let size = self.samples_per_block();
         let width = self.visible_width();
@@ -133,12 +136,12 @@ impl<B: Backend> Network<B> {
             blocks.push((first, wanted, own, Ok(())));
         }
         // A block goes on from one in the round before, so the rounds take turns.
-        let blocks_per_round = sampler.thinning.map_or(usize::MAX, |(thinning, _)| thinning.chains / size);
+        let blocks_per_round = source.thinning.map_or(usize::MAX, |(thinning, _)| thinning.chains / size);
         for blocks in blocks.chunks_mut(blocks_per_round) {
             self.cpu().for_each(blocks, |(first, wanted, rows, outcome)| {
                 let count = (wanted.end - *first).next_multiple_of(POPULATION);
                 let share = wanted.len() as f64 / numbers.len().max(1) as f64;
-                *outcome = stop::part(share, || sampler.block(*first, count, means))
+                *outcome = stop::part(share, || source.block(*first, count, means))
                     .map(|block| rows.copy_from_slice(&block.values[(wanted.start - *first) * width..][..rows.len()]));
             });
             blocks.iter_mut().try_for_each(|(.., outcome)| std::mem::replace(outcome, Ok(())))?;
@@ -160,77 +163,5 @@ impl<B: Backend> Network<B> {
         let features = stop::part(0.0, || self.run_passes(&passes, &Dataset::floats(&starts, codes), &all, wanted))?;
         let joined = features.chunks(self.visible_width()).zip(rows);
         Ok(joined.flat_map(|(features, (_, label))| features.iter().chain(label)).copied().collect())
-    }
-}
-
-/// All that the blocks of some samples follow from.
-struct Sampler<'a, B: Backend> {
-    network: &'a Network<B>,
-    sampling: &'a Sampling,
-    mixture: &'a Mixture<B>,
-    /// If chains give several samples: the thinning, and the steps between two samples of a chain.
-    thinning: Option<(&'a Thinning, usize)>,
-}
-
-impl<'a, B: Backend> Sampler<'a, B> {
-    /// The steps between two samples of a chain, as the first samples show them to be needed.
-    fn gap(&self, thinning: &Thinning) -> Result<Option<usize>, Error> {
-        let Sampling { condition, steps, key, .. } = self.sampling;
-        thinning.gap(|| {
-            let ends = self.network.sample_rbm(self.sampling, false, 0..TRIAL_RUNS)?;
-            let ends = Points { values: ends, width: self.network.visible_width() };
-            self.network.thinning_gap(&ends, condition, *steps, key.child(u64::MAX - 1))
-        })
-    }
-
-    /// So many samples from the number `first`, with or without the features' `means` in place of their draw.
-    fn block(&self, first: usize, count: usize, means: bool) -> Result<Points, Error> {
-        let Self { network, sampling, mixture, .. } = *self;
-        let draw = sampling.key.rows_from(first);
-        let earlier = self.thinning.and_then(|(thinning, gap)| Some((thinning, thinning.before(first)?, gap)));
-        let (mut runs, first_step, share) = match earlier {
-            Some((thinning, before, gap)) => {
-                let again = || stop::part(0.0, || self.block(before, count, false));
-                let states = thinning.take(before, count).map_or_else(again, Ok)?;
-                let mut runs = Runs::new(network, mixture, network.chains_at(&states));
-                runs.hold(&sampling.condition);
-                (runs, sampling.steps + 1 - gap, 1.0 / gap as f64)
-            }
-            None => {
-                let annealed = annealed_steps(sampling.steps);
-                let share = 1.0 / (sampling.steps + 1) as f64;
-                (stop::part(annealed as f64 * share, || self.anneal(count, draw))?, annealed, share)
-            }
-        };
-        for step in first_step..=sampling.steps {
-            let features = if means && step == sampling.steps { Update::SampleAndMean } else { Update::Sample };
-            runs.sweep_of_model(|sweep| sweep.features = features, draw.child(3).child(step as u64))?;
-            stop::advance(share);
-        }
-        let width = network.visible_width();
-        let mut block = Points { values: vec![0.0; count * width], width };
-        network.copy_visible(runs.chains.visible.states(), &mut block.values, width, 0);
-        sampling.thinning.iter().for_each(|thinning| thinning.keep(first, &block));
-        if means {
-            network.copy_out(runs.chains.visible_means().features.plain(), &mut block.values, width, 0);
-        }
-        Ok(block)
-    }
-
-    /// Anneals so many chains, and resamples them.
-    fn anneal(&self, count: usize, draw: Draw) -> Result<Runs<'a, B>, Error> {
-        let Sampling { starts, condition, steps, is_weighted, .. } = self.sampling;
-        let of_population = |first| parents(&starts.log_shares, POPULATION, draw.child(0).below(first));
-        let components: Vec<usize> = (0..count).step_by(POPULATION).flat_map(of_population).collect();
-        let mut runs = Runs::from_components(self.network, self.mixture, &components, condition, draw.child(1));
-        // Training by p(y | x) does not keep p(y), so the labels keep the shares that they start with.
-        if !is_weighted && condition.given.is_none() && condition.shares.is_empty() {
-            runs.hold_labels();
-        }
-        let log_weights = runs.forward(annealed_steps(*steps), draw.child(1))?;
-        if *is_weighted {
-            runs.chains.resample(self.network, &log_weights, POPULATION, draw.child(2));
-        }
-        Ok(runs)
     }
 }

@@ -53,8 +53,10 @@ pub(crate) fn trial(given: &Settings, completed: &Settings, shape: &Shape) -> Op
     let is_adam = completed.optimizer == Some(Optimizer::Adam);
     let weights = completed.hidden.unwrap_or(0).saturating_mul(shape.inputs);
     let may_overfit = shape.rows.saturating_mul(shape.units) < weights.saturating_mul(SAFE_CELLS_PER_WEIGHT);
-    let usual_sampler = if shape.is_far_wider_than_long() { Sampler::Cd } else { Sampler::Tilted };
-    let has_usual_sampler = completed.sampler.is_some_and(|own| own == usual_sampler || own == Sampler::Tilted);
+    let has_usual_sampler = match completed.sampler {
+        Some(Sampler::Cd) => shape.is_far_wider_than_long(),
+        sampler => sampler == Some(Sampler::Tilted),
+    };
     match completed.objective {
         _ if !is_left_open => None,
         None if shape.is_labelled_table() && is_adam => {
@@ -94,7 +96,7 @@ pub(crate) fn complete(mut settings: Settings, shape: &Shape) -> Settings {
     if let Some(sequences) = shape.family().filter(|_| !shape.is_stream && !shape.is_stack) {
         family::choose(&mut settings, shape, sequences);
     }
-    let batch_size = *settings.batch_size.get_or_insert(((shape.rows + shape.unlabelled_rows) / 10).clamp(32, 100));
+    let batch_size = *settings.batch_size.get_or_insert((shape.all_rows() / 10).clamp(32, 100));
     if shape.is_far_wider_than_long() {
         wide::choose(&mut settings, shape, batch_size);
     }
@@ -153,7 +155,7 @@ fn choose_objective(settings: &mut Settings, shape: &Shape) {
 }
 
 fn usual_hidden(shape: &Shape) -> usize {
-    let rows = shape.rows + shape.unlabelled_rows;
+    let rows = shape.all_rows();
     let widest = match shape.classes {
         _ if shape.is_wide_and_sparse() => 256,
         0 => 512,

@@ -48,9 +48,14 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
+    /// The training rows, with a label or without.
+    pub(super) fn all_rows(&self) -> usize {
+        self.rows + self.unlabelled_rows
+    }
+
     /// The epochs that suit batches of this size.
     pub(super) fn usual_epochs(&self, batch_size: usize) -> usize {
-        let rows = self.rows + self.unlabelled_rows;
+        let rows = self.all_rows();
         let rows_seen = match self.ordinal_units {
             1.. if self.classes == 0 => (200 * rows).clamp(400_000, 1_500_000),
             _ => (100 * rows).clamp(600_000, 1_500_000),
@@ -77,8 +82,7 @@ impl Shape {
 
     /// Whether it has thousands of dense columns, and ten or more for each row, as a table of gene expression has.
     pub(super) fn is_far_wider_than_long(&self) -> bool {
-        let rows = self.rows + self.unlabelled_rows;
-        self.units >= MANY_UNITS.max(COLUMNS_PER_ROW * rows) && !self.is_wide_and_sparse() && !self.is_stream
+        self.units >= MANY_UNITS.max(COLUMNS_PER_ROW * self.all_rows()) && !self.is_wide_and_sparse() && !self.is_stream
     }
 
     /// Whether anything that touches every weight would cost far more than the data's own values.

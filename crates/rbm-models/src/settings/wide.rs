@@ -10,7 +10,7 @@ const FEWEST_UPDATES: usize = 300;
 
 /// Fills in those settings that differ for such a table, once the objective and the batch size are known.
 pub(super) fn choose(settings: &mut Settings, shape: &Shape, batch_size: usize) {
-    let rows = shape.rows + shape.unlabelled_rows;
+    let rows = shape.all_rows();
     let usual = shape.usual_epochs(batch_size);
     // The more columns add up in a hidden unit's input, the sooner it has learned all that a few rows hold.
     let fewest = FEWEST_UPDATES.div_ceil(shape.rows.div_ceil(batch_size)).min(usual);

@@ -54,8 +54,8 @@ impl<'a> Monitor<'a> {
         measured.rows.truncate(compared.max(MEASURED_ROWS));
         let mut validation = trainer.split.validation.clone();
         // Only the blocks of rows that have a missing cell cost Gibbs steps.
-        for Subset { examples, rows } in [&mut measured, &mut validation] {
-            if trainer.plan.groups_incomplete_rows() {
+        if trainer.plan.groups_incomplete_rows() {
+            for Subset { examples, rows } in [&mut measured, &mut validation] {
                 rows.sort_by_key(|&row| examples.features.is_incomplete(row));
             }
         }
