@@ -268,6 +268,7 @@ class BaseRBM(Parameters):
             raise ValueError(f"{path}: {cause}") from None
         used = json.loads(model.describe())[0]
         estimator = cls._sized_as(model, path)
-        estimator.set_params(n_iter=used.get("epochs"), random_state=used.get("seed"))
+        # `set_params` would take longer than all the rest.
+        estimator.n_iter, estimator.random_state = used.get("epochs"), used.get("seed")
         estimator._adopt(model.on(estimator._engine()))
         return estimator

@@ -2,6 +2,7 @@
 
 pub(super) mod syntax;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use self::syntax::{Record, Records, is_symbol};
@@ -41,6 +42,15 @@ impl Record<'_> {
         self.symbols(positions).filter_map(|(symbol, is_position)| is_position.then_some(symbol))
     }
 
+    /// The symbols at its positions, which most files have as they are.
+    fn letters(&self, positions: Positions) -> Cow<'_, [u8]> {
+        match (positions, &self.parts[..]) {
+            (Positions::All, [whole]) => whole.as_bytes().into(),
+            (Positions::All, parts) => parts.concat().into_bytes().into(),
+            _ => self.aligned(positions).copied().collect(),
+        }
+    }
+
     fn as_reference(&self, positions: Positions) -> Reference {
         let spell = |(&symbol, is_position): (&u8, bool)| match is_position {
             true => Some(letter(symbol)),
@@ -65,11 +75,17 @@ fn letter(symbol: u8) -> u8 {
     if b".~".contains(&symbol) { GAP } else { symbol.to_ascii_uppercase() }
 }
 
+/// Unlike `any`, it does not stop early, and so takes a vector of bytes at a time.
+fn has_any(text: &str, is_wanted: impl Fn(u8) -> bool) -> bool {
+    text.bytes().fold(false, |found, byte| found | is_wanted(byte))
+}
+
 impl Records<'_> {
     fn check_symbols(&self) -> Result<(), Fault> {
         for (row, record) in self.sequences.iter().enumerate() {
+            let odd_parts = record.parts.iter().filter(|part| has_any(part, |byte| !is_symbol(byte)));
             if let Some(odd) =
-                record.parts.iter().flat_map(|part| part.chars()).find(|&odd| !odd.is_ascii() || !is_symbol(odd as u8))
+                odd_parts.flat_map(|part| part.chars()).find(|&odd| !odd.is_ascii() || !is_symbol(odd as u8))
             {
                 return Err(
                     format!("{} holds `{}`, which is no letter or gap", record.title(row), odd.escape_debug()).into()
@@ -84,14 +100,15 @@ impl Records<'_> {
 
     /// The first reading that gives all sequences one length, which is best the `wanted` one, with that length.
     fn positions(&self, wanted: Option<usize>, literal: bool) -> Result<(Positions<'_>, usize), Fault> {
-        let symbols = || self.sequences.iter().flat_map(|record| record.aligned(Positions::All));
-        let has_both_cases = symbols().any(u8::is_ascii_lowercase) && symbols().any(u8::is_ascii_uppercase);
+        let parts = || self.sequences.iter().flat_map(|record| &record.parts);
+        let has_both_cases = parts().any(|part| has_any(part, |symbol| symbol.is_ascii_lowercase()))
+            && parts().any(|part| has_any(part, |symbol| symbol.is_ascii_uppercase()));
         let readings = [
             (!self.positions.is_empty()).then_some(Positions::Marked(&self.positions)),
             has_both_cases.then_some(Positions::UpperCase),
         ];
         let readings = Vec::from_iter(readings.into_iter().flatten().filter(|_| !literal).chain([Positions::All]));
-        let length = |row: usize, positions| self.sequences[row].aligned(positions).count();
+        let length = |row: usize, positions| self.sequences[row].letters(positions).len();
         let odd_row = |positions| {
             let first = length(0, positions);
             (1..self.sequences.len()).find(|&row| length(row, positions) != first)
@@ -138,10 +155,10 @@ pub(super) fn parse(text: &str, format: Format, options: &ReadOptions) -> Result
     let rows = whole_rows(sequences.len() * length, length)?;
 
     let mut counts = [0; 256];
-    sequences
-        .iter()
-        .flat_map(|record| record.aligned(positions))
-        .for_each(|&symbol| counts[usize::from(letter(symbol))] += 1);
+    let letters: [u8; 256] = std::array::from_fn(|symbol| letter(symbol as u8));
+    for record in sequences {
+        record.letters(positions).iter().for_each(|&symbol| counts[usize::from(letters[usize::from(symbol)])] += 1);
+    }
     let marks = Marks::new(&options.missing);
     let alphabet = match known {
         Some(known) => known.alphabet.clone(),
@@ -159,9 +176,11 @@ pub(super) fn parse(text: &str, format: Format, options: &ReadOptions) -> Result
     let mut storage = Storage::growing();
     let mut holes = Vec::new();
     for record in sequences {
-        let row = Vec::from_iter(record.aligned(positions).map(|&symbol| codes[usize::from(symbol)]));
-        let missing = record.aligned(positions).zip(&row).filter(|(_, code)| code.is_nan());
-        holes.extend(missing.filter_map(|(symbol, _)| text.as_bytes().element_offset(symbol)));
+        let row = Vec::from_iter(record.letters(positions).iter().map(|&symbol| codes[usize::from(symbol)]));
+        if options.keep_source {
+            let missing = record.aligned(positions).zip(&row).filter(|(_, code)| code.is_nan());
+            holes.extend(missing.filter_map(|(symbol, _)| text.as_bytes().element_offset(symbol)));
+        }
         storage.extend(&row);
     }
     let words: Arc<[String]> = alphabet.words().into();

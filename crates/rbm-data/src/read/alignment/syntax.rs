@@ -24,7 +24,7 @@ pub(super) struct Records<'a> {
 }
 
 pub(super) fn is_symbol(byte: u8) -> bool {
-    byte.is_ascii_alphabetic() || b"-.*?~".contains(&byte)
+    byte.is_ascii_alphabetic() || matches!(byte, b'-' | b'.' | b'*' | b'?' | b'~')
 }
 
 fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
