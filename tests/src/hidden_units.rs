@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use rbm::{Backend, Data, Gibbs, HiddenUnits, ImportOptions, LikelihoodOptions, Model, Name, Rbm, Table, Unit};
 use rbm_core::{Dataset, Key};
-use rbm_models::{Annealing, Network, Trainer};
+use rbm_models::{Annealing, Network, Purpose, Trainer};
 
 use crate::exact::{parameters, parameters_mut, weighted_sum};
 use crate::fixtures::{Rows, assert_close, assert_fails, digits, fit, penguins, random, random_rbm};
@@ -122,7 +122,7 @@ fn scores_features_likelihoods_and_fillings_match_quadrature() {
                 );
             }
             let gaps = Dataset { incomplete: &[true], ..Dataset::floats(&[1.0, f32::NAN, 0.0, f32::NAN], 4) };
-            let filled = &network.complete(&gaps, &[0], &[], Key::new(0), false).unwrap()[0].means;
+            let filled = &network.complete(&gaps, &[0], &[], Key::new(0), Purpose::Answer).unwrap()[0].means;
             let wanted = model.probability(&[1.0, 1.0, 0.0]) / model.probability(&[1.0, f64::NAN, 0.0]);
             assert_close(&filled[..3], &[1.0, wanted, 0.0], 1e-5);
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rbm::{Backend, Column, ImputeOptions, LikelihoodOptions, SampleOptions, Table, Unit, Value};
 use rbm_core::{Dataset, Key, Layer};
-use rbm_models::{Job, Network};
+use rbm_models::{Job, Network, Purpose};
 
 use crate::exact::{Exact, weighted_sum};
 use crate::fixtures::{Rows, assert_close, fit, penguins, random, random_rbm};
@@ -81,7 +81,7 @@ fn answers_for_incomplete_rows_average_over_their_completions_wherever_they_stan
             );
             let given_label = exact.mean(&completions(&exact, &rows, row, true), |state| state.visible[..4].to_vec());
             assert_close(
-                &network.complete(&data, &[row], &rows.labels, Key::new(0), false).unwrap()[0].means,
+                &network.complete(&data, &[row], &rows.labels, Key::new(0), Purpose::Answer).unwrap()[0].means,
                 &given_label,
                 1e-5,
             );
@@ -101,7 +101,9 @@ fn missing_cells_that_are_too_many_to_sum_over_are_averaged_by_chains() {
         let wanted = exact.mean(&states, |state| state.visible.clone());
         let cells = [vec![1.0], vec![GAP; 11]].concat();
         let data = Dataset { incomplete: &[true], ..Dataset::floats(&cells, 12) };
-        let found = &Network::new(Arc::clone(backend), &rbm).complete(&data, &[0], &[], Key::new(0), false).unwrap()[0];
+        let found = &Network::new(Arc::clone(backend), &rbm)
+            .complete(&data, &[0], &[], Key::new(0), Purpose::Answer)
+            .unwrap()[0];
         assert_close(&[&found.means[..], &found.probabilities].concat(), &wanted, 0.05);
     }
     on_every_backend!(check);
@@ -119,7 +121,7 @@ fn a_few_missing_cells_of_any_type_are_summed_exactly_and_drawn_in_their_shares(
             let mut states = exact.all_visible();
             states.retain(|state| state[0] == 1.0 && (label.is_none() || state[7] == 1.0));
             let rows = Vec::from_iter(0..400);
-            let completions = network.complete(&data, &rows, &[label; 400], Key::new(0), true).unwrap();
+            let completions = network.complete(&data, &rows, &[label; 400], Key::new(0), Purpose::Draw).unwrap();
             let wanted = exact.mean(&states, |state| state.visible.clone());
             assert_close(&completions[0].means, &wanted[..6], 1e-5);
             assert_close(&completions[0].hidden, &exact.mean(&states, |state| state.hidden.clone()), 1e-5);
@@ -342,6 +344,6 @@ fn chains_that_mix_slowly_go_on_after_those_that_agree_have_stopped() {
     let cells = [GAP; 12 * 50];
     let data = Dataset { incomplete: &[true; 50], ..Dataset::floats(&cells, 12) };
     let network = Network::new(Arc::new(backend_minimal::Minimal), &rbm);
-    let completions = network.complete(&data, &Vec::from_iter(0..50), &[], Key::new(0), true).unwrap();
+    let completions = network.complete(&data, &Vec::from_iter(0..50), &[], Key::new(0), Purpose::Draw).unwrap();
     assert_close(&[completions.iter().map(|one| one.hidden[0] / 50.0).sum::<f32>()], &wanted, 0.04);
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rbm::{Backend, CheckOptions, Data, Engine, Labels, LikelihoodOptions, Model, SampleOptions, Sampler, Table, Unit};
 use rbm_core::{Dataset, Key, Layer};
-use rbm_models::{Annealing, Condition, Network, SampleRequest};
+use rbm_models::{Annealing, Condition, Network, Purpose, SampleRequest};
 
 use crate::fixtures::{assert_close, assert_fails, fit, fit_on, random, random_rbm};
 
@@ -179,7 +179,7 @@ fn a_row_with_most_cells_missing_is_filled_from_each_cluster_by_its_share() {
     let row = Vec::from_iter((0..COLUMNS).map(|column| if column == 89 { 0.0 } else { f32::NAN }));
     let gaps = Dataset { incomplete: &[true], ..Dataset::floats(&row, COLUMNS) };
     let network = Network::new(Arc::new(backend_minimal::Minimal), model.parameters());
-    let means = &network.complete(&gaps, &[0], &[], Key::new(0), false).unwrap()[0].means;
+    let means = &network.complete(&gaps, &[0], &[], Key::new(0), Purpose::Answer).unwrap()[0].means;
     let thirds = [0, 30].map(|first| means[first..][..30].iter().sum::<f32>() / 30.0);
     assert_close(&thirds, &[0.1 + 0.8 * 0.65 / 0.95, 0.1 + 0.8 * 0.3 / 0.95], 0.08);
 }

@@ -144,7 +144,9 @@ fn rare_categories_share_a_state_and_come_back_in_their_shares() {
     let data: Data = parse(text).unwrap();
     // The share varies by 0.02 from seed to seed.
     let models = [0, 1, 2].map(|seed| fit(&data, &format!("epochs = 30; hidden = 8; seed = {seed}")).unwrap());
-    let samples = String::from_iter(models.iter().map(|model| text_of(&sample(model, &[]))));
+    let samples = models.each_ref().map(|model| text_of(&sample(model, &[])));
+    assert_close(&samples.each_ref().map(|own| own.matches("village ").count() as f64 / 2000.0), &[0.4; 3], 0.06);
+    let samples = samples.concat();
     let [model, ..] = models;
     assert!(matches!(&model.schema().columns[0], Column::Pooled(pooled) if pooled.kept() == 3));
     let villages = Vec::from_iter(samples.lines().filter_map(|line| line.strip_prefix("village ")?.split(',').next()));

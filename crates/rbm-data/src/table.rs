@@ -163,6 +163,11 @@ impl<'a> Table<'a> {
         self.row(row).into_iter().enumerate().map(|(column, stored)| self.value(column, stored)).collect()
     }
 
+    /// Whether its cells are all numbers that single precision holds.
+    pub(crate) fn is_single(&self) -> bool {
+        self.words.is_empty() && self.doubles.is_empty()
+    }
+
     /// The cells of one row, with all their digits.
     pub(crate) fn cells(&self, row: usize) -> Vec<Cell<'_>> {
         let mut cells: Vec<Cell> = self.values(row).into_iter().map(Cell::from).collect();

@@ -28,7 +28,7 @@ mod training;
 
 pub use comparison::{Agreement, ClusterShares, Comparison, Embedding, FEWEST_COMPARED, Neighbours};
 pub use error::{Error, SettingError};
-pub use inference::completion::Completion;
+pub use inference::completion::{Completion, Purpose};
 pub use inference::scores::Scores;
 pub use likelihood::annealing::AnnealedLogZ;
 pub use likelihood::estimate::Estimate;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rbm_core::{Backend, Cpu, Dataset, Key};
 use rbm_models::{
-    AnnealedLogZ, Annealing, Comparison, Completion, Job, Memory, Network, Observer, Rbm, SampleRequest, Sampling,
-    Scores, Trained,
+    AnnealedLogZ, Annealing, Comparison, Completion, Job, Memory, Network, Observer, Purpose, Rbm, SampleRequest,
+    Sampling, Scores, Trained,
 };
 use serde::Serialize;
 
@@ -202,7 +202,7 @@ loaded! {
     fn reconstruction_errors(data: &Dataset, rows: &[usize]) -> Answer<Vec<f32>>;
     fn plan_samples(request: SampleRequest) -> Answer<Sampling>;
     fn sample(sampling: &Sampling, numbers: Range<usize>) -> Answer<Vec<f32>>;
-    fn complete(data: &Dataset, rows: &[usize], labels: &[Option<u32>], key: Key, independent: bool) -> Answer<Vec<Completion>>;
+    fn complete(data: &Dataset, rows: &[usize], labels: &[Option<u32>], key: Key, purpose: Purpose) -> Answer<Vec<Completion>>;
     fn compare(data: &Dataset, samples: Vec<f32>, key: Key) -> Answer<Comparison>;
     fn mean_variances(data: &Dataset, rows: &[usize], key: Key) -> Answer<Vec<f32>>;
     fn are_states(data: &Dataset, rows: &[usize]) -> bool;

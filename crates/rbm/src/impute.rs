@@ -1,6 +1,6 @@
 use rbm_core::{Key, stop};
 use rbm_data::{Data, Decoding, Labels};
-use rbm_models::MAX_VALUES;
+use rbm_models::{MAX_VALUES, Purpose};
 
 use crate::apply::within_bins;
 use crate::{Error, Model};
@@ -48,9 +48,10 @@ impl Model {
         let states = encoded.dataset();
         let rows: Vec<usize> =
             (0..table.rows()).filter(|&row| states.is_incomplete(row) || codes.get(row) == Some(&None)).collect();
+        let purpose = if options.draw { Purpose::Draw } else { Purpose::Guess };
         let complete = |piece: &[usize]| {
             let share = piece.len() as f64 / rows.len() as f64;
-            let completions = stop::part(share, || network.complete(&states, piece, &known, key, options.draw))?;
+            let completions = stop::part(share, || network.complete(&states, piece, &known, key, purpose))?;
             match completions.iter().position(|completion| !completion.means.iter().all(|mean| mean.is_finite())) {
                 Some(place) => Err(Error::from(encoded.overflow(piece[place]))),
                 None => Ok(completions),

@@ -33,7 +33,7 @@ type Widen = fn(&[u8]) -> f64;
 
 impl Element {
     /// Whether single precision holds every number of this type exactly.
-    pub(super) fn fits_single(self) -> bool {
+    pub(crate) fn fits_single(self) -> bool {
         self.size < 4 || self.size == 4 && self.number == Number::Float
     }
 

@@ -62,6 +62,10 @@ impl Schema {
                     (_, Some(words)) => words.code_of(value.to_string()),
                     // The table writes this column's words as numbers.
                     (Cell::Word(word), None) => plain_number(&word).unwrap_or(value),
+                    (Cell::Single(number), None) if !doubles.contains_key(&place) => {
+                        values[row * table.columns + place] = number;
+                        continue;
+                    }
                     (Cell::Single(number), None) => widened(number),
                     (_, None) => value,
                 };

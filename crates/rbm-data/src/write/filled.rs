@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use super::rows::{delimited, write_cell};
+use super::rows::{delimited, write_cell, write_npy_header};
 use super::{Document, RowWriter, exact_npy};
 use crate::cell::Cell;
 use crate::read::contents;
@@ -63,8 +63,13 @@ impl Data<'_> {
         let table = self.joined();
         if let (Some(source), Format::Npy) = (source, format) {
             let (shape, wide) = match &source.contents {
+                // The table then holds every cell as the file had it.
+                Contents::Array(array) if array.element.fits_single() && table.is_single() => {
+                    write_npy_header(to, "<f4", &array.shape)?;
+                    return to.write_all(bytemuck::cast_slice(&table.to_floats())).and_then(|()| to.flush());
+                }
                 Contents::Array(array) => (array.shape.clone(), array.element.size > 4),
-                _ => (vec![table.rows(), table.columns()], !table.words.is_empty() || !table.doubles.is_empty()),
+                _ => (vec![table.rows(), table.columns()], !table.is_single()),
             };
             return exact_npy::write(|| self.exact_rows(source, &table), &shape, wide, to);
         }

@@ -241,18 +241,17 @@ impl<'a> RowWriter<'a> {
         if words.any(|word| plain_number(word).is_none()) {
             return Err(io::Error::other(WORDS_NEED_TEXT));
         }
-        let is_single = table.words.is_empty() && table.doubles.is_empty();
         if !self.started {
             let kind = if integers {
                 "<i8"
-            } else if is_single {
+            } else if table.is_single() {
                 "<f4"
             } else {
                 "<f8"
             };
             write_npy_header(&mut self.buffer, kind, &[rows, table.columns()][..2 - usize::from(flat)])?;
         }
-        if is_single {
+        if table.is_single() {
             self.buffer.extend_from_slice(bytemuck::cast_slice(&table.to_floats()));
             return Ok(());
         }

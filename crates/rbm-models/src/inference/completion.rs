@@ -6,6 +6,17 @@ use rbm_core::{Backend, Form, Layer};
 use crate::model::network::Network;
 use crate::sampling::gibbs::Chains;
 
+/// What a row is completed for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    /// All that a [`Completion`] holds. Equal rows get equal answers.
+    Answer,
+    /// The same, but a model without labels may leave out the scores.
+    Guess,
+    /// As for a guess, but each row has random numbers of its own.
+    Draw,
+}
+
 /// What is known of one row, on average over its completions.
 #[derive(Clone, Debug, Default)]
 pub struct Completion {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rbm_core::{Backend, BackendExt, ColumnTerm, Combine, Draw, Form, Write};
 
-use super::completion::Completion;
+use super::completion::{Completion, Purpose};
 use super::remainder::Remainder;
 use super::scorer::Scorer;
 use crate::error::Error;
@@ -34,6 +34,7 @@ pub(super) fn draw_missing_cells<B: Backend>(
     clusters: &Independents,
     cells: &[f32],
     label: Option<u32>,
+    purpose: Purpose,
     draw: Draw,
 ) -> Result<Completion, Error> {
     let own_columns = || columns.iter().copied().chain(cells.len() - network.classes()..cells.len());
@@ -45,8 +46,8 @@ pub(super) fn draw_missing_cells<B: Backend>(
     (0..WINDOWS[0].start).try_for_each(|step| chains.sweep(network, &sweep, draw.child(step)))?;
 
     let sweep = Sweep { hidden: Update::SampleAndMean, features: Update::SampleAndRoughMean, ..sweep };
-    let bias_column = network.bias_column();
-    let mut scorer = Scorer::new(network, &bias_column, CHAINS);
+    let bias_column = (purpose == Purpose::Answer || network.classes() > 0).then(|| network.bias_column());
+    let mut scorer = bias_column.as_ref().map(|bias_column| Scorer::new(network, bias_column, CHAINS));
     let mut completion = Completion::default();
     for window in WINDOWS {
         let disagreement;
@@ -62,7 +63,7 @@ pub(super) fn draw_missing_cells<B: Backend>(
 fn average<B: Backend>(
     network: &Network<B>,
     chains: &mut Chains<B>,
-    scorer: &mut Scorer<B>,
+    scorer: &mut Option<Scorer<B>>,
     (sweep, window): (&Sweep<B>, Range<u64>),
     draw: Draw,
 ) -> Result<(Completion, f32), Error> {
@@ -80,7 +81,7 @@ fn average<B: Backend>(
         backend.column_sums(&mut hidden_squares, Write::Add, &[(share, ColumnTerm::Products(hidden, hidden))]);
         let means = ColumnTerm::Values(chains.visible_means().features.plain());
         backend.column_sums(&mut features, Write::Add, &[(share, means)]);
-        if step % SWEEPS_PER_SCORE == 0 {
+        if let Some(scorer) = scorer.as_mut().filter(|_| step % SWEEPS_PER_SCORE == 0) {
             let scores = scorer.scores(&mut chains.visible);
             let share = share * SWEEPS_PER_SCORE as f32;
             for of_chain in scores.probabilities().chunks(completion.probabilities.len()) {

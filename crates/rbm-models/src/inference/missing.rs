@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use rbm_core::kernels::Kernels;
 use rbm_core::{Backend, Dataset, Key, stop};
 
-use super::completion::{Completion, cap_probabilities};
+use super::completion::{Completion, Purpose, cap_probabilities};
 use super::drawn_cells::{self, draw_missing_cells};
 use super::remainder::Remainder;
 use super::scores::Scores;
@@ -56,7 +56,7 @@ impl<B: Backend> Network<B> {
         for places in places.chunks(COMPLETIONS_AT_ONCE) {
             let width = results.len() / rows.len();
             let incomplete: Vec<_> = places.iter().map(|&place| rows[place]).collect();
-            let complete = || self.complete(data, &incomplete, &[], Key::new(0), false);
+            let complete = || self.complete(data, &incomplete, &[], Key::new(0), Purpose::Answer);
             for (place, completion) in places.iter().zip(stop::part(passes(places.len()) / all_passes, complete)?) {
                 write(completion, &mut results[place * width..][..width]);
             }
@@ -66,15 +66,13 @@ impl<B: Backend> Network<B> {
     }
 
     /// Averages over completions of each of the rows, given its label where `labels` has one.
-    ///
-    /// Equal rows get equal answers, unless they are to be `independent`.
     pub fn complete(
         &self,
         data: &Dataset,
         rows: &[usize],
         labels: &[Option<u32>],
         key: Key,
-        independent: bool,
+        purpose: Purpose,
     ) -> Result<Vec<Completion>, Error> {
         let whole = self.download(false);
         let layer = self.layer(Role::Features);
@@ -85,7 +83,7 @@ impl<B: Backend> Network<B> {
             let mut states = vec![0.0; data.columns];
             data.expand(Kernels::widest(), row, &mut states);
             let key = key_of(&states, key);
-            let draw = if independent { key.child(row as u64) } else { key }.rows_from(0);
+            let draw = if purpose == Purpose::Draw { key.child(row as u64) } else { key }.rows_from(0);
             let label = labels.get(row).copied().flatten();
             let remainder = Remainder::new(&self.backend, &whole, &states);
             let mut completion = match &remainder {
@@ -97,7 +95,7 @@ impl<B: Backend> Network<B> {
                             let clusters =
                                 clusters.get_or_init(|| self.independents(self.clusters.as_ref(), None, &[]));
                             let condition = Condition { class: label, given: Some(states.clone()), shares: Vec::new() };
-                            draw_missing_cells(remainder, clusters, &condition.cells(self), label, draw)?
+                            draw_missing_cells(remainder, clusters, &condition.cells(self), label, purpose, draw)?
                         }
                     };
                     remainder.widen(completion, &states)
