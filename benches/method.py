@@ -1,6 +1,8 @@
 """Times loading a model and one call of a method, and prints the seconds. `width` calls it."""
 
 import argparse
+import io
+import os
 import timeit
 from pathlib import Path
 from typing import Any
@@ -20,8 +22,8 @@ def read_rows(path: Path, columns: int) -> Any:
         return np.load(path)
     if contents.startswith(b">"):
         return contents.decode().splitlines()[1::2]
-    path.write_bytes(b"".join(b"0" + line for line in contents.splitlines(keepends=True)))
-    return load_svmlight_file(path, n_features=columns, dtype=np.float32, zero_based=False)[0]
+    labelled = io.BytesIO(b"".join(b"0" + line for line in contents.splitlines(keepends=True)))
+    return load_svmlight_file(labelled, n_features=columns, dtype=np.float32, zero_based=False)[0]
 
 
 def main() -> None:
@@ -30,15 +32,14 @@ def main() -> None:
     parser.add_argument("estimator")
     parser.add_argument("call", help="such as `predict(X)`")
     arguments = parser.parse_args()
-    estimator, path, labels = getattr(rbm, arguments.estimator), arguments.folder / "model", arguments.folder / "labels"
+    os.chdir(arguments.folder)
+    estimator = getattr(rbm, arguments.estimator)
     names = {
-        "load": lambda: estimator.load(path),
-        "X": read_rows(arguments.folder / "data", estimator.load(path).n_features_in_),
-        "y": np.load(labels).ravel() if labels.exists() else None,
+        "estimator": estimator,
+        "X": read_rows(Path("data"), estimator.load("model").n_features_in_),
+        "y": np.load("labels").ravel() if Path("labels").exists() else None,
     }
-    print(
-        f"{'':22}Python {min(timeit.repeat(f'load().{arguments.call}', number=1, repeat=REPEATS, globals=names)):.4f}"
-    )
+    print(min(timeit.repeat(f"estimator.load('model').{arguments.call}", number=1, repeat=REPEATS, globals=names)))
 
 
 if __name__ == "__main__":

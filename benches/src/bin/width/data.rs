@@ -17,6 +17,9 @@ pub enum Kind {
     Words(u64),
 }
 
+/// So many classes stand for a numeric label.
+pub const NUMBER: u64 = 1000;
+
 pub fn data(rows: usize, columns: usize, kind: Kind, classes: u64) -> Result<Data<'static>> {
     let bits = |at: usize| rbm_core::Key::new(0).child(at as u64).bits() >> 11;
     let uniform = move |at| bits(at) as f64 / (1_u64 << 53) as f64;
@@ -42,5 +45,6 @@ pub fn data(rows: usize, columns: usize, kind: Kind, classes: u64) -> Result<Dat
     };
     let mut data = Data::from(table);
     data.labels = (classes > 0).then(|| Labels::new((0..rows).map(|row| bits(!row) % classes)));
+    data.has_numeric_labels = (classes == NUMBER).then_some(true);
     Ok(data)
 }

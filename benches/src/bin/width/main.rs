@@ -1,10 +1,12 @@
 //! Times what the workloads leave out, through the library on every enabled backend, the command and Python.
 //!
-//! Arguments choose the cases whose names contain one of them. The `rbm` command must be built beside this one.
+//! Arguments choose the cases whose names contain one of them, and `BACKEND` one backend. The `rbm` command must be built
+//! beside this one.
 
 mod data;
 mod files;
 mod inference;
+mod jobs;
 mod training;
 
 use std::path::PathBuf;
@@ -12,7 +14,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use rbm::{Data, Engine, Format, Split, Table};
+use rbm::{Data, Engine, Format, OutputFile, Split, Table};
 use tempfile::TempDir;
 
 use data::Kind;
@@ -65,14 +67,26 @@ impl Bench {
         Ok(Data::open(self.path("data"), Split::Train)?)
     }
 
-    /// Times a job on each backend, and a command that does the same.
-    fn compare<T>(&self, work: Work, command: &str, job: impl Fn(&Engine) -> Result<T, rbm::Error>) -> Result<()> {
+    /// Times a job on each backend, and any command that does the same. It gives the time of the first backend.
+    fn compare(&self, work: Option<Work>, command: Option<&str>, job: impl Fn(&Engine) -> Result<()>) -> Result<f64> {
         let job = &job;
         let on = |name| -> Result<Contender> {
             let engine = Engine::new(Some(name), 0)?;
-            Ok((name, Box::new(move || Ok(job(&engine).map(drop)?))))
+            Ok((name, Box::new(move || job(&engine))))
         };
-        self.race(work, command, Engine::enabled().map(on).collect::<Result<_>>()?)
+        let chosen = std::env::var("BACKEND");
+        let backends = Engine::enabled().filter(|name| !chosen.as_ref().is_ok_and(|chosen| chosen != name));
+        let mut contenders: Vec<_> = backends.map(on).collect::<Result<_>>()?;
+        if let Some(command) = command {
+            contenders.push(("files", self.files_of(command)?));
+            contenders.push(("command", Box::new(|| self.command(command))));
+        }
+        let times = race(work, &contenders)?;
+        if let (Some(_), [library, .., files, whole]) = (command, &times[..]) {
+            print!("  ({:.1}×)", (whole - files) / library);
+        }
+        println!();
+        Ok(times[0])
     }
 
     /// Times reading or writing `alone`, and then the whole job of a `command` through the `library` and through itself.
@@ -83,45 +97,71 @@ impl Bench {
         library: impl Fn() -> Result<()>,
         command: &str,
     ) -> Result<()> {
-        self.race(work, command, vec![("alone", Box::new(alone)), ("library", Box::new(library))])
-    }
-
-    fn race<'a>(&'a self, (amount, unit): Work, command: &'a str, mut contenders: Vec<Contender<'a>>) -> Result<()> {
-        contenders.push(("command", Box::new(|| self.command(command))));
-        let mut best = vec![f64::INFINITY; contenders.len()];
-        let mut order: Vec<usize> = (0..contenders.len()).collect();
-        for _ in 0..REPEATS {
-            for &place in &order {
-                let start = Instant::now();
-                contenders[place].1()?;
-                best[place] = best[place].min(start.elapsed().as_secs_f64());
-            }
-            // The contender after the command finds the caches cold, so the order rotates.
-            order[..contenders.len() - 1].rotate_left(1);
-        }
-        print!("   {:8.0} {unit:8}", amount as f64 / best[0] / 1e9);
-        contenders.iter().zip(&best).for_each(|((name, _), seconds)| print!("  {name} {seconds:.4}"));
-        let fastest = best[..best.len() - 1].iter().copied().fold(f64::INFINITY, f64::min);
-        println!("{}", if best[0] > 1.1 * fastest { "  (over 10% behind)" } else { "" });
+        let command = || self.command(command);
+        race(
+            Some(work),
+            &[("alone", Box::new(alone)), ("library", Box::new(library)), ("command", Box::new(command))],
+        )?;
+        println!();
         Ok(())
     }
 
+    /// What a command does beside its job: it starts, reads its files, and writes and syncs the bytes of its result.
+    fn files_of(&self, command: &str) -> Result<Box<dyn Fn() -> Result<()> + '_>> {
+        self.command(command)?;
+        let (inputs, output) = command.split_once(" -o ").map_or((command, None), |(own, name)| (own, Some(name)));
+        let inputs = Vec::from_iter(inputs.split(' ').map(|word| self.path(word)).filter(|path| path.is_file()));
+        let output = output.map(|name| std::fs::read(self.path(name))).transpose()?;
+        Ok(Box::new(move || {
+            self.command("--version")?;
+            for path in &inputs {
+                match path.ends_with("model") || path.ends_with("recipe.toml") {
+                    true => drop(std::fs::read(path)?),
+                    false => drop(Data::open(path, Split::Train)?),
+                }
+            }
+            let write = |bytes| OutputFile::new(self.path("copy"))?.write(|to| to.write_all(bytes));
+            Ok(output.as_deref().map_or(Ok(()), write)?)
+        }))
+    }
+
     /// Times a method on the model and the data that were saved last, if `PYTHON` names a Python that has the package.
-    fn time_python(&self, estimator: &str, call: &str) -> Result<()> {
+    fn time_python(&self, estimator: &str, call: &str, library: f64) -> Result<()> {
         let Some(python) = std::env::var_os("PYTHON") else { return Ok(()) };
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/method.py");
-        let status = Command::new(python).arg(script).arg(self.folder.path()).args([estimator, call]).status()?;
-        ensure!(status.success(), "{estimator}.{call}: {status}");
+        let output = Command::new(python).arg(script).arg(self.folder.path()).args([estimator, call]).output()?;
+        ensure!(output.status.success(), "{estimator}.{call}: {}", String::from_utf8_lossy(&output.stderr));
+        let seconds: f64 = str::from_utf8(&output.stdout)?.trim().parse()?;
+        println!("    Python {seconds:.4}  ({:.1}×)", seconds / library);
         Ok(())
     }
 
     fn command(&self, line: &str) -> Result<()> {
         let mut command = Command::new(std::env::current_exe()?.with_file_name("rbm"));
-        command.args(line.split(' ')).arg("--quiet").current_dir(&self.folder).stdout(Stdio::null());
-        let status = command.status().context("build the command first: cargo build --release -p rbm-cli")?;
-        ensure!(status.success(), "rbm {line}: {status}");
+        command.args(line.split(' ')).current_dir(&self.folder).stdout(Stdio::null());
+        let output = command.output().context("build the command first: cargo build --release -p rbm-cli")?;
+        ensure!(output.status.success(), "rbm {line}: {}", String::from_utf8_lossy(&output.stderr));
         Ok(())
     }
+}
+
+/// Prints and gives the best time of each contender. The rate of any `work` is that of the first.
+fn race(work: Option<Work>, contenders: &[Contender]) -> Result<Vec<f64>> {
+    let mut best = vec![f64::INFINITY; contenders.len()];
+    let mut order = Vec::from_iter(0..contenders.len());
+    for _ in 0..REPEATS {
+        // A contender that follows a command finds the caches cold, so the order turns round.
+        order.reverse();
+        for &place in &order {
+            let start = Instant::now();
+            contenders[place].1()?;
+            best[place] = best[place].min(start.elapsed().as_secs_f64());
+        }
+    }
+    print!("  ");
+    work.inspect(|(amount, unit)| print!("  {:.0} {unit}", *amount as f64 / best[0] / 1e9));
+    contenders.iter().zip(&best).for_each(|((name, _), seconds)| print!("  {name} {seconds:.4}"));
+    Ok(best)
 }
 
 fn main() -> Result<()> {

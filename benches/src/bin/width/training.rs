@@ -65,9 +65,12 @@ pub fn run(bench: &Bench) -> Result<()> {
         };
         let states = if let Kind::Words(count) = kind { columns * count as usize } else { columns };
         bench.compare(
-            (2 * products * rows * states * hidden, "GFLOP/s"),
-            &format!("train {inputs} --recipe recipe.toml -o model"),
-            |engine| Model::fit_with(&data, &settings, FitOptions { engine: Some(engine), ..FitOptions::default() }),
+            Some((2 * products * rows * states * hidden, "GFLOP/s")),
+            Some(&format!("train {inputs} --recipe recipe.toml -o model")),
+            |engine| {
+                let options = FitOptions { engine: Some(engine), ..FitOptions::default() };
+                Ok(Model::fit_with(&data, &settings, options).map(drop)?)
+            },
         )?;
     }
     Ok(())
