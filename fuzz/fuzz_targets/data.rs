@@ -1,11 +1,27 @@
 //! Any bytes are refused, or go through the schema and back out. The part after a form feed is a second
-//! file, read for the first one's model. `fuzz/seeds` and `tests/inputs` lead into each reader.
+//! file, read for the first one's model.
 #![no_main]
 
+use std::sync::LazyLock;
+
+use libfuzzer_sys::Corpus;
 use rbm::{Data, Format, Model, ReadOptions, Settings};
 use rbm_data::Decoding;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+/// What every input must start with: the contents of any file that `MAGIC` names. Without it, most inputs soon drift to
+/// the reader of plain text.
+static MAGIC: LazyLock<Vec<u8>> =
+    LazyLock::new(|| std::env::var_os("MAGIC").map_or(Vec::new(), |path| std::fs::read(path).unwrap()));
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| -> Corpus {
+    if !bytes.starts_with(&MAGIC) {
+        return Corpus::Reject;
+    }
+    read_and_write(bytes);
+    Corpus::Keep
+});
+
+fn read_and_write(bytes: &[u8]) {
     let (first, second) = bytes.split_at(bytes.iter().position(|&byte| byte == 0x0c).unwrap_or(bytes.len()));
     // The length chooses the options, so that every byte stays a part of a file.
     let options = ReadOptions {
@@ -34,4 +50,4 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             assert!(written.is_ok() || format == Format::Npy || options.encoding.is_some(), "{written:?}");
         }
     }
-});
+}
