@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use rbm::{Backend, Gibbs, SampleOptions, Table, Unit};
+use rbm::{Backend, Gibbs, Question, SampleOptions, Table, Unit};
 use rbm_core::{Key, Layer};
 use rbm_models::{Condition, Network, SampleRequest};
 
@@ -199,4 +199,16 @@ fn a_model_refuses_what_it_cannot_answer() {
     );
     let hybrid = fit(&data, "hidden = 5; epochs = 1").unwrap();
     assert_fails(hybrid.sample(1, SampleOptions { class: Some("cat"), ..SampleOptions::default() }), "no class `cat`");
+}
+
+#[test]
+fn a_model_that_only_predicts_says_that_its_scores_and_reconstructions_mean_little() {
+    let data = digits(0..100);
+    for (objective, is_noted) in [("discriminative", true), ("hybrid", false)] {
+        let model = fit(&data, &format!("objective = '{objective}'; hidden = 5; epochs = 1")).unwrap();
+        let has_note =
+            |question| model.query(&data.features, question).unwrap().notes().concat().contains("says little");
+        let questions = [Question::FreeEnergy, Question::Reconstruct(Gibbs::default()), Question::Class];
+        assert_eq!(questions.map(has_note), [is_noted, is_noted, false]);
+    }
 }

@@ -94,8 +94,12 @@ impl Observer for Progress {
         self.epochs = plan.settings().epochs.unwrap_or(0);
         self.figure = if plan.settings().is_fine_tuning() { "loss" } else { "free energy" };
         // In fine-tuning, `hidden` is only that of the first layer.
-        let hidden = plan.settings().hidden.filter(|_| !plan.settings().is_fine_tuning());
-        let recipe = rbm::Settings { hidden, ..plan.settings().clone() }.to_toml().replace(" = ", " ").replace('"', "");
+        let mut settings = plan.settings().clone();
+        // Each layer has had its own size and type since it was pre-trained.
+        if settings.is_fine_tuning() {
+            (settings.hidden, settings.hidden_units) = (None, None);
+        }
+        let recipe = settings.to_toml().replace(" = ", " ").replace('"', "");
         self.note(&format!("settings: {}", recipe.lines().collect::<Vec<_>>().join(", ")));
     }
 

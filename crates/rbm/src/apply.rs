@@ -220,7 +220,13 @@ impl Model {
             }
             _ => {}
         }
-        self.any_query(table, question)
+        let mut query = self.any_query(table, question)?;
+        let is_about_features = matches!(question, Question::FreeEnergy | Question::Reconstruct(_));
+        if is_about_features && !self.has_learned_to_reconstruct() {
+            let note = "this model has only learned to predict its label, so its answer says little about a row";
+            query.encoded.notes.push(note.into());
+        }
+        Ok(query)
     }
 
     pub(crate) fn any_query<'a>(&'a self, table: &'a Table, question: Question) -> Result<Query<'a>, Error> {

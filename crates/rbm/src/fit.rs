@@ -200,7 +200,7 @@ fn notes_on(schema: &Schema, rows: usize) -> Vec<String> {
         let Column::Pooled(pooled) = column else { return None };
         let name = schema.names.as_ref().map_or_else(|| (place + 1).to_string(), |names| format!("`{}`", names[place]));
         Some(format!(
-            "column {name} has {} rare categories, which share one unit",
+            "column {name} has {} rare categories, which share one state",
             column.words()?.len() - pooled.kept()
         ))
     });
