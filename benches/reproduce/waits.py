@@ -53,6 +53,33 @@ def wide_table(bench: Bench) -> Iterator[Figure]:
     yield Figure("test error, %", errors, f"logistic regression {np.mean(peer):.1f}", 1)
 
 
+def million_rows(bench: Bench) -> Iterator[Figure]:
+    """A CSV file of 20 columns of numbers and 10 of words, which follow four factors."""
+    import pandas as pd
+
+    random = np.random.default_rng(0)
+    values = random.normal(size=(1_000_000, 4)) @ random.normal(size=(4, 30)) + random.normal(size=(1_000_000, 30))
+    numbers = {f"number {at}": (np.exp(values[:, at] / 4) if at % 2 else values[:, at]).round(2) for at in range(20)}
+    words = {
+        f"word {at}": pd.cut(values[:, at], at - 17, labels=list("abcdefghijkl"[: at - 17])) for at in range(20, 30)
+    }
+    pd.DataFrame(numbers | words).to_csv(table := bench.scratch / "table.csv", index=False)
+    start = time.perf_counter()
+    bench.train(table, None, 0)
+    yield Figure("time, s", [time.perf_counter() - start], "", 0)
+
+
+def many_sequences(bench: Bench) -> Iterator[Figure]:
+    """100,000 sequences of 300 positions in 1,000 families. Their weights take far longer than the one epoch."""
+    random, letters = np.random.default_rng(0), np.frombuffer(b"ACDEFGHIKLMNPQRSTVWY", np.uint8)
+    rows = random.choice(letters, (1000, 300))[random.integers(1000, size=100_000)]
+    rows = np.where(random.random(rows.shape) < 0.1, random.choice(letters, rows.shape), rows)
+    (family := bench.scratch / "family.fasta").write_bytes(b"".join(b">s\n" + bytes(row) + b"\n" for row in rows))
+    start = time.perf_counter()
+    bench.train(family, None, 0, "--hidden", 1, "--epochs", 1, "--sampler", "cd")
+    yield Figure("time, s", [time.perf_counter() - start], "", 0)
+
+
 def network_error(sizes: list[int], input_dropout: float, dropout: float, rate: float, seconds: float) -> float:
     """The test error of a ReLU network that PyTorch has trained on all 60,000 rows for so long."""
     import torch
@@ -92,5 +119,7 @@ def mnist_beside_networks(bench: Bench) -> Iterator[Figure]:
 CASES: dict[str, Case] = {
     "mnist-filling": filling,
     "wide-table": wide_table,
+    "million-rows": million_rows,
+    "many-sequences": many_sequences,
     "mnist-beside-networks": mnist_beside_networks,
 }
