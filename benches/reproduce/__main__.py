@@ -3,11 +3,11 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from . import __doc__, clusters, published, real_tables, sequences, stacks, tables, waits
+from . import __doc__, clusters, networks, published, real_tables, sequences, stacks, tables, waits
 from .bench import REPOSITORY, Bench
 
 CASES = published.CASES | clusters.CASES | tables.CASES | real_tables.CASES | sequences.CASES | stacks.CASES
-CASES |= waits.CASES
+CASES |= waits.CASES | networks.CASES
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import gzip
 import json
 import statistics
 import subprocess
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,6 +75,12 @@ class Bench:
         settings = ["--recipe", REPOSITORY / f"recipes/{recipe}.toml"] if recipe else []
         flags = [*settings, *arguments, *self.flags, *self.training_flags]
         return json.loads(self.run("train", data, "-o", self.model, "--seed", seed, "--json", *flags))
+
+    def time_training(self, data: Path, seed: int, *arguments: object) -> float:
+        """The seconds that a user waits for a model, with no recipe."""
+        start = time.perf_counter()
+        self.train(data, None, seed, *arguments)
+        return time.perf_counter() - start
 
 
 Case = Callable[[Bench], Iterator[Figure]]

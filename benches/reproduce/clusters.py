@@ -27,12 +27,6 @@ def total_variation(first: Cells, second: Cells) -> float:
     return float(np.abs(shares[0] - shares[1]).sum() / 2)
 
 
-def timed_training(bench: Bench, data: Path, seed: int, *flags: object) -> float:
-    start = time.perf_counter()
-    bench.train(data, None, seed, *flags)
-    return time.perf_counter() - start
-
-
 def sample(bench: Bench, seed: int, count: int = SAMPLES) -> Any:
     return bench.ask("sample", "-n", count, "--seed", seed)["samples"]
 
@@ -55,7 +49,7 @@ class Genomes:
 def genomes(bench: Bench) -> Iterator[Figure]:
     data, rows = Genomes(bench), []
     for seed in bench.seeds(SEEDS):
-        seconds = timed_training(bench, data.training, seed)
+        seconds = bench.time_training(data.training, seed)
         found = bench.ask("evaluate", data.test, "--likelihood", "--seed", seed)
         misplaced = data.misplaced(sample(bench, seed))
         start = time.perf_counter()
@@ -138,7 +132,7 @@ def planted(shares: Sequence[float], columns: int, letters: int, apart: float, r
             is_own = random.random((len(shares), columns, 1)) < apart
             mixture = Mixture(np.array(shares) / sum(shares), np.where(is_own, own, common))
             training, test = mixture.draw(rows, random), mixture.draw(2000, random)
-            seconds = timed_training(bench, save(training, letters, bench.scratch / "training.csv"), seed)
+            seconds = bench.time_training(save(training, letters, bench.scratch / "training.csv"), seed)
             fit = bench.ask("evaluate", save(test, letters, bench.scratch / "test.csv"), "--likelihood", "--seed", seed)
             drawn = np.array(sample(bench, seed))
             drawn = drawn.astype(np.int64) if letters == 2 else np.searchsorted(list("abcdefgh"), drawn)
@@ -169,7 +163,7 @@ def first_of_dna(rows: int, independent: float) -> Case:
 def held_out(bench: Bench, training: Path, test: Path, reference: str) -> Iterator[Figure]:
     rows = []
     for seed in bench.seeds(SEEDS):
-        seconds = timed_training(bench, training, seed)
+        seconds = bench.time_training(training, seed)
         rows.append([bench.ask("evaluate", test, "--likelihood", "--seed", seed)["log_likelihood"], seconds])
     yield from figures([("test log-likelihood", reference), ("training time, s", "")], rows)
 

@@ -11,7 +11,6 @@ import pandas as pd
 from scipy.stats import spearmanr
 
 from .bench import Bench, Case, Figure
-from .clusters import timed_training
 
 Array = Any
 IDENTITY = 0.8
@@ -51,7 +50,7 @@ def beta_lactamase(bench: Bench) -> Iterator[Figure]:
     folder, found = bench.outside("proteins"), []
     measured = pd.read_csv(mutants := folder / "beta-lactamase-mutants.csv").fitness
     for seed in bench.seeds():
-        seconds = timed_training(bench, folder / "beta-lactamase.a2m.gz", seed)
+        seconds = bench.time_training(folder / "beta-lactamase.a2m.gz", seed)
         effects = answer(bench, "mutations", "--mutants", mutants).effect
         spearman = spearmanr(effects, measured, nan_policy="omit").statistic
         found.append({"Spearman": spearman, "mutants": float(effects.count()), "training time, s": seconds})
@@ -68,7 +67,7 @@ def kunitz(bench: Bench) -> Iterator[Figure]:
     folder, found = bench.outside("proteins"), []
     truth = set(pd.read_csv(folder / "kunitz-contacts.csv").itertuples(index=False, name=None))
     for seed in bench.seeds():
-        seconds = timed_training(bench, folder / "kunitz.fasta.gz", seed)
+        seconds = bench.time_training(folder / "kunitz.fasta.gz", seed)
         found.append(precisions(bench, truth, 5, [50, 100]) | {"training time, s": seconds})
     return figures(found)
 
@@ -80,7 +79,7 @@ def family(name: str) -> Case:
         alphabet, known = np.unique(letters), set(map(bytes, letters))
         wanted = connected_correlations(letters, alphabet, weights_of(letters))
         for seed in bench.seeds():
-            seconds = timed_training(bench, path, seed)
+            seconds = bench.time_training(path, seed)
             drawn = bench.scratch / "samples.fasta"
             bench.apply("sample", "-n", SAMPLES, "--steps", 500, "--seed", seed, "-o", drawn)
             samples = letters_of(drawn.read_text())
@@ -119,7 +118,7 @@ def planted_potts(bench: Bench) -> Iterator[Figure]:
     found = []
     for seed in bench.seeds():
         truth = plant_potts(path := bench.scratch / "potts.txt", seed)
-        seconds = timed_training(bench, path, seed)
+        seconds = bench.time_training(path, seed)
         found.append(precisions(bench, truth, 1, [len(truth)]) | {"training time, s": seconds})
     return figures(found)
 
@@ -135,7 +134,7 @@ def ising(bench: Bench) -> Iterator[Figure]:
     path, found = bench.outside("spins/ising-8x8.train.npz"), []
     wanted = observables(next(iter(np.load(path).values())))
     for seed in bench.seeds():
-        timed_training(bench, path, seed)
+        bench.time_training(path, seed)
         bench.apply("sample", "-n", SAMPLES, "--seed", seed, "-o", drawn := bench.scratch / "samples.npy")
         errors = 100 * np.abs(observables(np.load(drawn)) / wanted - 1)
         found.append({"error of the energy, %": errors[0], "of the |magnetisation|, %": errors[1]})

@@ -1,18 +1,13 @@
 """What users wait for, with no settings and with the files included."""
 
-import math
 import time
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from .bench import MNIST, Bench, Case, Figure, mnist
 
 FILLED_ROWS = 2000
-# The hidden layers, the dropout of the inputs and of those layers, and the peak rate of each network that is tried.
-NETWORKS = [([1024], 0.2, 0.2, 0.004), ([512, 512], 0.2, 0.1, 0.003), ([1024, 512], 0.25, 0.2, 0.003)]
-BATCH = 256
 
 
 def filling(bench: Bench) -> Iterator[Figure]:
@@ -42,9 +37,7 @@ def wide_table(bench: Bench) -> Iterator[Figure]:
         np.savez(training := bench.scratch / "training.npz", x=rows[:40].astype(np.float32), y=labels[:40])
         np.savez(test := bench.scratch / "test.npz", x=rows[40:].astype(np.float32), y=labels[40:])
         for times, flags in zip(seconds, [["--no-labels"], []], strict=True):
-            start = time.perf_counter()
-            bench.train(training, None, seed, *flags)
-            times.append(time.perf_counter() - start)
+            times.append(bench.time_training(training, seed, *flags))
         errors.append(100 * bench.ask("evaluate", test)["error"])
         scaled = StandardScaler().fit(rows[:40]).transform(rows)
         peer.append(100 - 100 * LogisticRegression().fit(scaled[:40], labels[:40]).score(scaled[40:], labels[40:]))
@@ -64,9 +57,7 @@ def million_rows(bench: Bench) -> Iterator[Figure]:
         f"word {at}": pd.cut(values[:, at], at - 17, labels=list("abcdefghijkl"[: at - 17])) for at in range(20, 30)
     }
     pd.DataFrame(numbers | words).to_csv(table := bench.scratch / "table.csv", index=False)
-    start = time.perf_counter()
-    bench.train(table, None, 0)
-    yield Figure("time, s", [time.perf_counter() - start], "", 0)
+    yield Figure("time, s", [bench.time_training(table, 0)], "", 0)
 
 
 def many_sequences(bench: Bench) -> Iterator[Figure]:
@@ -75,45 +66,7 @@ def many_sequences(bench: Bench) -> Iterator[Figure]:
     rows = random.choice(letters, (1000, 300))[random.integers(1000, size=100_000)]
     rows = np.where(random.random(rows.shape) < 0.1, random.choice(letters, rows.shape), rows)
     (family := bench.scratch / "family.fasta").write_bytes(b"".join(b">s\n" + bytes(row) + b"\n" for row in rows))
-    start = time.perf_counter()
-    bench.train(family, None, 0, "--hidden", 1, "--epochs", 1, "--sampler", "cd")
-    yield Figure("time, s", [time.perf_counter() - start], "", 0)
-
-
-def network_error(sizes: list[int], input_dropout: float, dropout: float, rate: float, seconds: float) -> float:
-    """The test error of a ReLU network that PyTorch has trained on all 60,000 rows for so long."""
-    import torch
-
-    def tensors(half: str) -> tuple[Any, Any]:
-        images, labels = mnist(half)
-        return torch.tensor(images.reshape(len(images), -1) / 255, dtype=torch.float32), torch.tensor(labels).long()
-
-    (features, classes), (test, answers) = tensors("train"), tensors("t10k")
-    torch.manual_seed(0)
-    torch.set_flush_denormal(True)
-    modules: list[Any] = [torch.nn.Dropout(input_dropout)]
-    for below, above in zip([784, *sizes], sizes, strict=False):
-        modules += [torch.nn.Linear(below, above), torch.nn.ReLU(), torch.nn.Dropout(dropout)]
-    network = torch.nn.Sequential(*modules, torch.nn.Linear(sizes[-1], 10))
-    optimizer = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05, fused=True)
-    start = time.perf_counter()
-    while (done := (time.perf_counter() - start) / seconds) < 1:
-        optimizer.param_groups[0]["lr"] = rate * min(20 * done, 0.5 + 0.5 * math.cos(math.pi * done))
-        rows = torch.randint(len(classes), (BATCH,))
-        optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(network(features[rows]), classes[rows], label_smoothing=0.1).backward()
-        optimizer.step()
-    return 100 * float((network.eval()(test).argmax(1) != answers).float().mean())
-
-
-def mnist_beside_networks(bench: Bench) -> Iterator[Figure]:
-    """Each network gets twice the time that the default classifier took."""
-    start = time.perf_counter()
-    error = 100 * bench.train(MNIST, None, 0)["test_error"]
-    seconds = time.perf_counter() - start
-    yield Figure("time, s", [seconds], "", 0)
-    errors = ", ".join(f"{network_error(*network, 2 * seconds):.2f}" for network in NETWORKS)
-    yield Figure("test error, %", [error], f"PyTorch in twice the time {errors}")
+    yield Figure("time, s", [bench.time_training(family, 0, "--hidden", 1, "--epochs", 1, "--sampler", "cd")], "", 0)
 
 
 CASES: dict[str, Case] = {
@@ -121,5 +74,4 @@ CASES: dict[str, Case] = {
     "wide-table": wide_table,
     "million-rows": million_rows,
     "many-sequences": many_sequences,
-    "mnist-beside-networks": mnist_beside_networks,
 }

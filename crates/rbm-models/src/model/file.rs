@@ -73,6 +73,8 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<(Rbm, T), Error> {
         rbm.check().map_err(|cause| FORMAT.damaged(cause))?;
         match file.version {
             1 => format_1::migrate_model(&file, &mut rbm)?,
+            // No mutated input would get past the checksum.
+            _ if cfg!(fuzzing) => {}
             _ => file.verify()?,
         }
         Ok((rbm, header.about))
