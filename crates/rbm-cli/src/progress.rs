@@ -93,7 +93,6 @@ impl Observer for Progress {
         self.begin(plan.updates());
         self.epochs = plan.settings().epochs.unwrap_or(0);
         self.figure = if plan.settings().is_fine_tuning() { "loss" } else { "free energy" };
-        // In fine-tuning, `hidden` is only that of the first layer.
         let mut settings = plan.settings().clone();
         // Each layer has had its own size and type since it was pre-trained.
         if settings.is_fine_tuning() {

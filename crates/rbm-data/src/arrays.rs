@@ -6,7 +6,7 @@ use std::path::Path;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use crate::read::{contents, npz};
+use crate::read::npz;
 use crate::write::write_npy_header;
 use crate::{Error, Table};
 
@@ -35,9 +35,9 @@ pub fn write_arrays(arrays: &[NamedArray], to: &mut dyn Write) -> io::Result<()>
 
 /// The arrays of a file with their names, if it is NPZ and has several.
 pub fn open_arrays(path: &Path) -> Result<Vec<(String, Table<'static>)>, Error> {
-    // Anything else can be read only once.
+    // Anything but a file can be read only once.
     if !path.is_file() {
         return Ok(Vec::new());
     }
-    contents::load(path).and_then(|bytes| npz::arrays(&bytes)).map_err(|fault| Error::in_file(path, fault))
+    npz::arrays(path).map_err(|fault| Error::in_file(path, fault))
 }

@@ -206,7 +206,7 @@ impl<'a> Table<'a> {
         if let Storage::Floats(values) = &self.storage {
             return Cow::Borrowed(values);
         }
-        let mut values = vec![0.0; self.rows * self.columns];
+        let mut values = rbm_core::pages::defaults(self.rows * self.columns);
         values.chunks_exact_mut(self.columns).enumerate().for_each(|(row, values)| self.read_row(row, values));
         values.into()
     }

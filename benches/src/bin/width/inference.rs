@@ -96,14 +96,15 @@ pub fn run(bench: &Bench) -> Result<()> {
         let settings = Settings { hidden: Some(hidden), epochs: Some(2), ..Settings::default() };
         let model = Model::fit(&bench.as_read(data(1000, columns, kind, classes)?, kind)?, &settings)?;
         model.save(bench.path("model"))?;
-        let data = &data(rows.max(1), columns, kind, if name == "EVALUATE" { classes } else { 0 })?;
-        let files = bench.save(data, kind)?;
+        let data = &data(rows.max(1), columns, kind, classes)?;
+        let (features, labels) = bench.save(data, kind)?;
         let bytes = model.to_bytes();
-        let command = job.command.map(|command| command.replace("DATA", &files));
+        let command =
+            job.command.map(|command| with_constants(command).replace("DATA", features).replace(" LABELS", labels));
         let library = bench.compare(None, command.as_deref(), |engine| {
             (job.library)(Given { model: Model::from_bytes(&bytes)?.on(engine), engine, data, bench })
         })?;
-        job.python.map_or(Ok(()), |[estimator, call]| bench.time_python(estimator, call, library))?;
+        job.python.map_or(Ok(()), |[estimator, call]| bench.time_python(estimator, &with_constants(call), library))?;
     }
     Ok(())
 }

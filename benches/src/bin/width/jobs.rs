@@ -8,9 +8,13 @@ use rbm::{
 
 use crate::Bench;
 
-/// The Gibbs steps and the samples that the commands below ask for.
 const STEPS: usize = 1000;
 const SAMPLES: usize = 200;
+
+/// A command or a call, with the values of the constants that it names.
+pub fn with_constants(text: &str) -> String {
+    text.replace("STEPS", &STEPS.to_string()).replace("SAMPLES", &SAMPLES.to_string())
+}
 
 /// What a job is run on.
 pub struct Given<'a> {
@@ -21,7 +25,7 @@ pub struct Given<'a> {
 }
 
 pub struct Job {
-    /// With `DATA` for the files of the rows.
+    /// With `DATA` for the file of the rows, and `LABELS` for the flag that names their labels.
     pub command: Option<&'static str>,
     /// The estimator, and the call of its method.
     pub python: Option<[&'static str; 2]>,
@@ -53,7 +57,7 @@ pub const QUANTILES: Job = Job {
     library: |Given { model, data, .. }| done(model.regress(&data.features, &[0.1, 0.9])),
 };
 pub const EVALUATE: Job = Job {
-    command: Some("evaluate model DATA"),
+    command: Some("evaluate model DATA LABELS"),
     python: Some(["RBMClassifier", "score(X, y)"]),
     library: |Given { model, data, .. }| done(model.evaluate(data)),
 };
@@ -97,20 +101,20 @@ pub const IMPUTE: Job = Job {
     library: |Given { model, data, .. }| done(model.impute(data, ImputeOptions::default())),
 };
 pub const SAMPLE: Job = Job {
-    command: Some("sample model -n 200 --steps 1000 -o out.npy"),
-    python: Some(["RBM", "sample(200, n_steps=1000)"]),
+    command: Some("sample model -n SAMPLES --steps STEPS -o out.npy"),
+    python: Some(["RBM", "sample(SAMPLES, n_steps=STEPS)"]),
     library: |Given { model, .. }| done(model.sample(SAMPLES, SampleOptions { steps: Some(STEPS), ..<_>::default() })),
 };
-pub const SAMPLE_CLASSES: Job = Job { python: Some(["RBMClassifier", "sample(200, n_steps=1000)"]), ..SAMPLE };
-pub const SAMPLE_NUMBERS: Job = Job { python: Some(["RBMRegressor", "sample(200, n_steps=1000)"]), ..SAMPLE };
+pub const SAMPLE_CLASSES: Job = Job { python: Some(["RBMClassifier", "sample(SAMPLES, n_steps=STEPS)"]), ..SAMPLE };
+pub const SAMPLE_NUMBERS: Job = Job { python: Some(["RBMRegressor", "sample(SAMPLES, n_steps=STEPS)"]), ..SAMPLE };
 pub const CHECK: Job = Job {
     command: Some("check model DATA"),
     python: Some(["RBM", "check(X)"]),
     library: |Given { model, data, .. }| done(model.check(data, CheckOptions::default())),
 };
 pub const LIKELIHOOD: Job = Job {
-    command: Some("evaluate model DATA --likelihood --steps 1000"),
-    python: Some(["RBM", "log_likelihood(X, n_steps=1000)"]),
+    command: Some("evaluate model DATA --likelihood --steps STEPS"),
+    python: Some(["RBM", "log_likelihood(X, n_steps=STEPS)"]),
     library: |Given { model, data, .. }| {
         done(model.likelihood(data, LikelihoodOptions { steps: STEPS, ..<_>::default() }))
     },
@@ -137,7 +141,7 @@ pub const PLOT_RECONSTRUCTIONS: Job = Job {
     library: |Given { model, data, .. }| done(model.plot_reconstructions(&data.features, 50, Gibbs::default())?.png()),
 };
 pub const PLOT_SAMPLES: Job = Job {
-    command: Some("plot samples model -n 200 --steps 1000 -o out.png"),
+    command: Some("plot samples model -n SAMPLES --steps STEPS -o out.png"),
     python: None,
     library: |Given { model, .. }| {
         done(model.plot_samples(SAMPLES, SampleOptions { steps: Some(STEPS), ..<_>::default() })?.png())

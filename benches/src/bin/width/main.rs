@@ -28,6 +28,7 @@ type Contender<'a> = (&'a str, Box<dyn Fn() -> Result<()> + 'a>);
 
 struct Bench {
     filters: Vec<String>,
+    backends: Vec<String>,
     folder: TempDir,
 }
 
@@ -45,8 +46,8 @@ impl Bench {
         self.folder.path().join(name)
     }
 
-    /// Writes data in a format that suits it, and returns the arguments that name it.
-    fn save(&self, data: &Data, kind: Kind) -> Result<String> {
+    /// Writes data in a format that suits it, and returns the arguments that name its features and any labels.
+    fn save(&self, data: &Data, kind: Kind) -> Result<(&str, &str)> {
         let write =
             |name: &str, table: &Table, format| table.write(format, &mut std::fs::File::create(self.path(name))?);
         let format = match kind {
@@ -55,9 +56,9 @@ impl Bench {
             _ => Format::Npy,
         };
         write("data", &data.features, format)?;
-        let Some(labels) = &data.labels else { return Ok("data".into()) };
+        let Some(labels) = &data.labels else { return Ok(("data", "")) };
         write("labels", &Table::from_labels(labels), Format::Npy)?;
-        Ok("data --labels labels".into())
+        Ok(("data", " --labels labels"))
     }
 
     /// Some data as the command would read it: words that come from FASTA are an alignment.
@@ -74,9 +75,7 @@ impl Bench {
             let engine = Engine::new(Some(name), 0)?;
             Ok((name, Box::new(move || job(&engine))))
         };
-        let chosen = std::env::var("BACKEND");
-        let backends = Engine::enabled().filter(|name| !chosen.as_ref().is_ok_and(|chosen| chosen != name));
-        let mut contenders: Vec<_> = backends.map(on).collect::<Result<_>>()?;
+        let mut contenders: Vec<_> = self.backends.iter().map(String::as_str).map(on).collect::<Result<_>>()?;
         if let Some(command) = command {
             contenders.push(("files", self.files_of(command)?));
             contenders.push(("command", Box::new(|| self.command(command))));
@@ -165,7 +164,9 @@ fn race(work: Option<Work>, contenders: &[Contender]) -> Result<Vec<f64>> {
 }
 
 fn main() -> Result<()> {
-    let bench = &Bench { filters: std::env::args().skip(1).collect(), folder: tempfile::tempdir()? };
+    let all = |_| Engine::enabled().map(String::from).collect();
+    let backends = std::env::var("BACKEND").map_or_else(all, |name| vec![name]);
+    let bench = &Bench { filters: std::env::args().skip(1).collect(), backends, folder: tempfile::tempdir()? };
     training::run(bench)?;
     inference::run(bench)?;
     files::run(bench)

@@ -56,7 +56,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         let data = bench.as_read(data(rows, columns, kind, classes)?, kind)?;
         let settings = Settings::from_toml(&recipe)?;
         std::fs::write(bench.path("recipe.toml"), recipe)?;
-        let inputs = bench.save(&data, kind)?;
+        let (features, labels) = bench.save(&data, kind)?;
         // The products of a dense implementation: up and the gradient, then for each chain down and up.
         let products = match others {
             DISCRIMINATIVE => 2,
@@ -66,7 +66,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         let states = if let Kind::Words(count) = kind { columns * count as usize } else { columns };
         bench.compare(
             Some((2 * products * rows * states * hidden, "GFLOP/s")),
-            Some(&format!("train {inputs} --recipe recipe.toml -o model")),
+            Some(&format!("train {features}{labels} --recipe recipe.toml -o model")),
             |engine| {
                 let options = FitOptions { engine: Some(engine), ..FitOptions::default() };
                 Ok(Model::fit_with(&data, &settings, options).map(drop)?)

@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
+use rbm_core::pages;
 
 use crate::error::Fault;
 use crate::storage::Buffer;
@@ -15,19 +16,21 @@ use crate::text::quoted;
 const MAPPED_FROM: u64 = 1 << 24;
 
 pub(crate) fn load(path: &Path) -> Result<Buffer, Fault> {
-    let mut bytes = Vec::new();
     if path == Path::new("-") {
+        let mut bytes = Vec::new();
         io::stdin().read_to_end(&mut bytes)?;
         return Ok(Buffer::Read(bytes));
     }
     let mut file = File::open(path)?;
-    if file.metadata()?.len() >= MAPPED_FROM {
+    let size = file.metadata()?.len();
+    if size >= MAPPED_FROM {
         #[expect(
             unsafe_code,
             reason = "no library can promise that another program leaves the file alone while it is mapped"
         )]
         return Ok(Buffer::Mapped(unsafe { memmap2::Mmap::map(&file) }?));
     }
+    let mut bytes = pages::with_room(size as usize);
     file.read_to_end(&mut bytes)?;
     Ok(Buffer::Read(bytes))
 }

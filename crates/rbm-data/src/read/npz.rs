@@ -1,7 +1,9 @@
 //! Zip archives of NumPy arrays, as `numpy.savez` and `scipy.sparse.save_npz` write them.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::{Cursor, Read};
+use std::path::Path;
 
 use zip::ZipArchive;
 
@@ -9,7 +11,7 @@ use super::array::{Array, Number};
 use super::compression::check_growth;
 use super::missing::Marks;
 use super::source::Contents;
-use super::{LabelColumn, ReadOptions, Split, dense, npy};
+use super::{LabelColumn, ReadOptions, Split, contents, dense, npy};
 use crate::cell::Cell;
 use crate::error::Fault;
 use crate::storage::Buffer;
@@ -175,8 +177,11 @@ pub(super) fn labels(bytes: &[u8], options: &ReadOptions) -> Result<Labels, Faul
 }
 
 /// Each array of an archive that has several, with its name.
-pub(crate) fn arrays(bytes: &[u8]) -> Result<Vec<(String, Table<'static>)>, Fault> {
-    let archive = bytes.starts_with(MAGIC).then(|| Archive::new(bytes)).transpose()?;
+pub(crate) fn arrays(path: &Path) -> Result<Vec<(String, Table<'static>)>, Fault> {
+    let mut start = Vec::new();
+    File::open(path)?.take(MAGIC.len() as u64).read_to_end(&mut start)?;
+    let bytes = (start == MAGIC).then(|| contents::load(path)).transpose()?;
+    let archive = bytes.as_deref().map(Archive::new).transpose()?;
     let Some(mut archive) = archive.filter(|archive| archive.names.len() > 1 && archive.find("indptr").is_none())
     else {
         return Ok(Vec::new());

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 
+use rbm_core::pages;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::de::DeserializeOwned;
@@ -118,7 +119,9 @@ impl<'a> Container<'a> {
     pub(crate) fn floats(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>, String> {
         match self.tensors.tensor(name).map_err(|cause| self.format.damaged(cause))? {
             tensor if tensor.dtype() == Dtype::F32 && tensor.shape() == shape => {
-                Ok(bytemuck::pod_collect_to_vec(tensor.data()))
+                let mut values = pages::defaults(shape.iter().product());
+                bytemuck::cast_slice_mut(&mut values).copy_from_slice(tensor.data());
+                Ok(values)
             }
             _ => Err(self.format.damaged(format!("`{name}` is not an f32 tensor of shape {shape:?}"))),
         }
