@@ -23,8 +23,10 @@ const MOST_CLUSTERED_ROWS: usize = 6000;
 const UPDATES_PER_TILT: u64 = 250;
 const STEPS_PER_TILT: u64 = 150_000;
 const MOST_TILTS: u64 = 8;
-/// A survey of the last tilt may take this share of the Gibbs steps that training took.
-const SHARE_OF_SURVEY: f64 = 0.06;
+/// A survey of the last tilt may take this share of training's Gibbs steps for each weight, within these limits. A large
+/// model trains with fewer steps, but needs as many runs to weigh its clusters.
+const SURVEY_SHARE_PER_WEIGHT: f64 = 5e-7;
+const SURVEY_SHARES: [f64; 2] = [0.06, 0.2];
 /// The likelihood at the end costs about a tenth of so many Gibbs steps, and with so few weights a moment.
 const STEPS_TO_AFFORD_FIT: u64 = 500_000;
 const WEIGHTS_OF_QUICK_FIT: usize = 100_000;
@@ -79,10 +81,21 @@ impl<B: Backend> Trainer<'_, B> {
         self.plan.updates().saturating_mul(per_update as u64)
     }
 
+    fn weight_count(&self) -> usize {
+        self.network.visible_width() * self.network.hidden()
+    }
+
+    /// The most runs times steps in a survey of the last tilt.
+    fn most_survey_work(&self) -> usize {
+        let share = (SURVEY_SHARE_PER_WEIGHT * self.weight_count() as f64).clamp(SURVEY_SHARES[0], SURVEY_SHARES[1]);
+        (share * self.gibbs_steps() as f64) as usize
+    }
+
     /// Whether measuring the likelihood adds little to the run. A tilted run has spent far more on its surveys.
     fn can_afford_fit(&self) -> bool {
-        let weights = self.network.visible_width() * self.network.hidden();
-        self.plan.is_tilted() || self.gibbs_steps() >= STEPS_TO_AFFORD_FIT || weights <= WEIGHTS_OF_QUICK_FIT
+        self.plan.is_tilted()
+            || self.gibbs_steps() >= STEPS_TO_AFFORD_FIT
+            || self.weight_count() <= WEIGHTS_OF_QUICK_FIT
     }
 
     /// The tilt that is due at the end of an epoch, if any.
@@ -105,7 +118,7 @@ impl<B: Backend> Trainer<'_, B> {
             // A trial's model only gives a figure, which the last few percent of the shares do not change.
             let effort = match self.plan.ladder() {
                 Some(_) => Effort { rounds: ROUNDS_OF_TRIAL, ..AT_THE_END },
-                None => Effort { most_work: (SHARE_OF_SURVEY * self.gibbs_steps() as f64) as usize, ..AT_THE_END },
+                None => Effort { most_work: self.most_survey_work(), ..AT_THE_END },
             };
             self.tilt(&network, summary, effort, 0)?.apply(&mut network);
         }
