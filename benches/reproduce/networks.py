@@ -60,7 +60,7 @@ CANDIDATES = [
     Network([1024, 512], 0.35, 0.0, 0.003, weight_decay=0.2, batch_norm=True),
 ]
 # The candidate with the fewest errors in the search.
-TUNED = CANDIDATES[0]
+TUNED = CANDIDATES[3]
 
 
 def search(bench: Bench) -> Iterator[Figure]:
