@@ -15,7 +15,7 @@ SEARCH_SECONDS = 120
 
 @dataclass
 class Network:
-    """Like rbm, it is not told which pixels are neighbours."""
+    """A fully connected ReLU network. Like rbm, it is not told which pixels are neighbours."""
 
     sizes: list[int]
     input_dropout: float
@@ -77,7 +77,7 @@ def search(bench: Bench) -> Iterator[Figure]:
 def beside_network(bench: Bench) -> Iterator[Figure]:
     """The network trains on all 60,000 rows, for twice the time that the default classifier took."""
     seconds, ours, theirs = [], [], []
-    for seed in bench.seeds():
+    for seed in bench.seeds(1):
         seconds.append(bench.time_training(MNIST, seed))
         ours.append(100 * bench.ask("evaluate", MNIST)["error"])
         theirs.append(TUNED.error(mnist("train"), mnist("t10k"), 2 * seconds[-1], seed))
